@@ -1,0 +1,2 @@
+subdir('symbols')
+subdir('unwind')

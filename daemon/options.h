@@ -1,0 +1,47 @@
+/* What the daemon is asked to record. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "shared/segment/handover.h"
+#include "shared/util/quantity.h"
+#include "shared/util/text.h"
+
+/* Sets of sources are masks of 1 << id. */
+enum source_id {
+    SOURCE_SAMPLE,
+    SOURCE_REGIONS,
+    SOURCE_MPI,
+    SOURCE_COUNT,
+};
+
+static inline const char *source_name(enum source_id id)
+{
+    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi"};
+
+    return names[id];
+}
+
+struct daemon_options {
+    char *job_key;
+    char *output;        /* The recording's folder, as an absolute path. It exists. */
+    text_list facts;     /* KEY=VALUE, for the job view. */
+    uint64_t start_ns;   /* When perfd-run started, on CLOCK_MONOTONIC. */
+    uint32_t world_size; /* As the launcher gives it, or 0. */
+
+    uint32_t sources;
+    uint32_t rate_hz;
+    uint32_t max_perf_events; /* Past this many ranks × CPUs, threads are sampled one by one. */
+
+    bool timeline;
+    rank_list timeline_ranks;
+    uint64_t max_bytes;
+
+    text_list include;
+    text_list exclude;
+    uint32_t max_depth; /* 0 for no limit. */
+
+    /* What the job's agents were told. The daemon listens on agent.socket. */
+    struct agent_settings agent;
+};

@@ -1,0 +1,35 @@
+project('perfd', 'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPERFD_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes',
+  language: 'c',
+)
+
+# Every include is spelled from the project's root, so that it shows its layer.
+root_include = include_directories('.')
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+protobuf_c = dependency('libprotobuf-c', version: '>= 1.3')
+zstd = dependency('libzstd', version: '>= 1.4')
+libelf = dependency('libelf')
+libdw = dependency('libdw')
+libiberty = cc.find_library('iberty')
+libevent = dependency('libevent_core', version: '>= 2.1')
+jansson = dependency('jansson')
+
+subdir('proto')
+subdir('shared')
+subdir('agent')
+subdir('daemon')
+subdir('cli')
+if get_option('tests').allowed()
+  subdir('tests')
+endif

@@ -1,0 +1,2 @@
+subdir('util')
+subdir('store')

@@ -1,0 +1,55 @@
+/* Whole reads and writes. */
+#include "shared/util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "shared/util/macros.h"
+#include "shared/util/memory.h"
+
+char *file_read(const char *path, size_t size_max, size_t *size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+
+    size_t capacity = MIN(size_max, 4 * KIB);
+    size_t used = 0;
+    char *content = memory_resize(NULL, capacity + 1, 1);
+    ssize_t count = 0;
+    while (used < size_max &&
+           (count = TEMP_FAILURE_RETRY(read(fd, content + used, capacity - used))) > 0) {
+        used += (size_t)count;
+        if (used == capacity) {
+            capacity = MIN(size_max, 2 * capacity);
+            content = memory_resize(content, capacity + 1, 1);
+        }
+    }
+
+    int code = errno;
+    close(fd);
+    if (count < 0) {
+        free(content);
+        errno = code;
+        return NULL;
+    }
+    content[used] = '\0';
+    if (size)
+        *size = used;
+    return content;
+}
+
+int file_write(int fd, const void *data, size_t size)
+{
+    for (const char *bytes = data; size > 0;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes, size));
+
+        if (count < 0)
+            return -errno;
+        bytes += count;
+        size -= (size_t)count;
+    }
+    return 0;
+}

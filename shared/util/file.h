@@ -1,0 +1,14 @@
+/* Whole reads and writes. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * Returns a file's content, allocated and with a null byte added, or null with errno set. It stops
+ * after `size_max` bytes. It does not ask for the size, so it works under /proc. `size` may be
+ * null.
+ */
+char *file_read(const char *path, size_t size_max, size_t *size);
+
+/* Writes all the data, or returns a negative errno. */
+int file_write(int fd, const void *data, size_t size);

@@ -1,0 +1,33 @@
+/* Allocation that ends the program when memory runs out. */
+#include "shared/util/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared/util/error.h"
+
+void *memory_check(void *memory)
+{
+    if (!memory) {
+        log_line("out of memory");
+        abort();
+    }
+    return memory;
+}
+
+void *memory_new(size_t count, size_t size)
+{
+    return memory_check(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+    return memory_check(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+void *memory_copy(const void *memory, size_t size)
+{
+    void *copy = memory_resize(NULL, size, 1);
+
+    return size ? memcpy(copy, memory, size) : copy;
+}

@@ -1,0 +1,7 @@
+util = declare_dependency(
+  link_with: static_library('util',
+    'array.c', 'error.c', 'file.c', 'map.c', 'memory.c', 'quantity.c', 'text.c',
+    include_directories: root_include,
+  ),
+  include_directories: root_include,
+)

@@ -43,8 +43,8 @@
     (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): item is a declarator. */
-#define array_for_each(item, array)                        \
-    for (__typeof__((array)->items) item = (array)->items; \
+#define array_for_each(item, array)                          \
+    for (__typeof__(*(array)->items) *item = (array)->items; \
          item && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -11,6 +11,10 @@ add_project_arguments(
   '-Wshadow', '-Wstrict-prototypes',
   language: 'c',
 )
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 # Every include is spelled from the project's root, so that it shows its layer.
 root_include = include_directories('.')

@@ -1,0 +1,78 @@
+/* perfd: picks the verb. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/verbs/verbs.h"
+#include "shared/util/text.h"
+
+struct verb {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+};
+
+static const struct verb verbs[] = {
+    {NULL, NULL, NULL},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: perfd VERB [ARGUMENTS]\n\nProfiles MPI jobs from outside the process.\n\n",
+          stream);
+    for (const struct verb *verb = verbs; verb->name; verb++)
+        fprintf(stream, "  %-8s %s\n", verb->name, verb->summary);
+    fputs("\n`perfd VERB --help` describes a verb, and `perfd --version` prints the version.\n",
+          stream);
+}
+
+static const struct verb *find_verb(const char *name)
+{
+    struct text_nearest nearest = {.wrong = name};
+
+    for (const struct verb *verb = verbs; verb->name; verb++) {
+        if (strcmp(verb->name, name) == 0)
+            return verb;
+        text_nearest_consider(&nearest, verb->name);
+    }
+    if (name[0] == '-') {
+        nearest.best = NULL;
+        text_nearest_consider(&nearest, "--help");
+        text_nearest_consider(&nearest, "--version");
+    }
+
+    const char *kind = name[0] == '-' ? "option" : "verb";
+    if (nearest.best)
+        log_line("unknown %s '%s'; did you mean %s? See `perfd --help`.", kind, name, nearest.best);
+    else
+        log_line("unknown %s '%s'; see `perfd --help`", kind, name);
+    return NULL;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("perfd " PERFD_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (asks_for_help(argv[1]) && argc == 2) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (asks_for_help(argv[1])) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
+
+    const struct verb *verb = find_verb(argv[1]);
+    return verb ? verb->run(argc - 1, argv + 1) : EXIT_USAGE;
+}

@@ -1,0 +1,13 @@
+# Each entry builds fuzz_NAME.c against these dependencies. seeds/NAME, if it exists, holds inputs
+# to start from. `meson test --suite fuzz` makes a short run that is the same every time.
+fuzzers = {
+}
+
+foreach name, dependencies : fuzzers
+  seeds = meson.current_source_dir() / 'seeds' / name
+  fuzzer = executable('fuzz_' + name, 'fuzz_' + name + '.c',
+    dependencies: dependencies,
+    link_args: '-fsanitize=fuzzer',
+  )
+  test('fuzz_' + name, files('run'), args: [fuzzer, seeds], suite: 'fuzz', timeout: 300)
+endforeach

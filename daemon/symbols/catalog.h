@@ -1,0 +1,22 @@
+/* All that can be said about the addresses of one binary. Each table is read when first needed. */
+#pragma once
+
+#include "daemon/symbols/binary_private.h"
+
+struct catalog;
+
+/* It owns its strings, which are null if unknown. */
+struct description {
+    char *function;
+    uint64_t function_offset;
+    char *file;
+    uint32_t line;
+};
+
+/* The binary must have content. */
+struct catalog *catalog_create(const struct binary *binary);
+void catalog_destroy(struct catalog *catalog);
+size_t catalog_memory(const struct catalog *catalog);
+
+/* `demand` is how many addresses of the binary have been asked for, which decides what to load. */
+struct description catalog_describe(struct catalog *catalog, uint64_t offset, uint64_t demand);

@@ -1,0 +1,40 @@
+/* The functions in a binary's symbol tables. Names stay in the file until they are asked for. */
+#pragma once
+
+#include "daemon/symbols/elf_file.h"
+#include "daemon/symbols/spans.h"
+
+/* A section of null-terminated names. */
+struct name_section {
+    struct elf_file *file;
+    uint64_t offset;
+    uint64_t size;
+};
+
+struct symbol {
+    uint32_t name;   /* An offset in the section. */
+    uint8_t section; /* An index in the table's `sections`. */
+    bool is_local;
+};
+
+/* All zeros is an empty one. */
+struct symbol_table {
+    ARRAY(struct name_section) sections;
+    ARRAY(struct symbol) symbols;
+    span_list spans; /* Their values are indexes in `symbols`. */
+};
+
+/* Reads .dynsym and .symtab, and those of `debug`, which may be null. The files must outlive it. */
+void symbol_table_init(struct symbol_table *table, struct elf_file *file, struct elf_file *debug);
+void symbol_table_finish(struct symbol_table *table);
+size_t symbol_table_memory(const struct symbol_table *table);
+
+/* Returns the best name of the function that spans_find() found, demangled and allocated, or null.
+ */
+char *symbol_table_name(const struct symbol_table *table, const struct span *function);
+
+/* Finds the names of the symbol table that has this header. */
+bool name_section_init(struct name_section *names, struct elf_file *file, Elf *elf,
+                       const GElf_Shdr *symbols);
+/* Returns a symbol as it is spelled there, allocated, or null. */
+char *name_section_read(const struct name_section *names, uint64_t offset);

@@ -43,3 +43,19 @@ static inline uint64_t clock_read_ticks(enum tick_source source)
 {
     return LIKELY(source == TICKS_FROM_COUNTER) ? clock_read_counter() : clock_now_ns();
 }
+
+/* Near enough to choose intervals by. Times are converted with the rate that the daemon measures.
+ */
+static inline uint64_t clock_nominal_ticks_per_ms(enum tick_source source)
+{
+    if (source != TICKS_FROM_COUNTER)
+        return NS_PER_MS;
+#if defined(__aarch64__)
+    uint64_t frequency_hz;
+
+    __asm__("mrs %0, cntfrq_el0" : "=r"(frequency_hz));
+    return MAX(frequency_hz / 1000, 1);
+#else
+    return 2500000;
+#endif
+}

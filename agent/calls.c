@@ -1,0 +1,348 @@
+/* Opening and closing calls in every case. */
+#include "agent/calls.h"
+
+#include "agent/budget.h"
+#include "agent/functions.h"
+#include "agent/names.h"
+#include "agent/paths.h"
+#include "agent/process.h"
+#include "agent/timeline.h"
+
+static bool is_paused(const struct thread *thread)
+{
+    return thread_pause_state(thread) & PAUSE_REASONS;
+}
+
+static void start_timing(struct thread *thread, struct frame *frame, uint64_t ticks)
+{
+    struct tally_node *tally = thread_tally(thread, frame->node);
+
+    /* A node that counts by name can be open twice. Only the outermost call is timed. */
+    if (tally->total_ticks < 0)
+        return;
+    frame->flags |= FRAME_TIMED;
+    frame->start_ticks = tally->start_ticks = pause_clock(thread_pause_state(thread), ticks);
+    tally->total_ticks -= (int64_t)frame->start_ticks;
+}
+
+/* `whole` is false if the call goes on under another node. */
+static void stop_timing(struct thread *thread, const struct frame *frame, uint64_t ticks,
+                        bool whole)
+{
+    struct tally_node *tally = thread_tally(thread, frame->node);
+    uint64_t end = MAX(pause_clock(thread_pause_state(thread), ticks), tally->start_ticks);
+    uint64_t duration = end - MIN(end, frame->start_ticks);
+    uint64_t others = frame->weight > 1 ? frame->weight - 1 : 0;
+
+    /* The calls that a thinned one stands for did not have to read the clock. */
+    uint64_t estimate = others * (duration - MIN(duration, process.clock_cost_ticks));
+    tally->total_ticks += (int64_t)(end + estimate);
+    tally->estimated_calls += others;
+    if (whole && !(frame->flags & FRAME_UNCOUNTED))
+        calls_note_duration(tally, duration);
+}
+
+/* Gives a frame from the short way the fields that it skipped. */
+static void make_careful(struct thread *thread, struct frame *frame)
+{
+    if (frame->flags & FRAME_CAREFUL)
+        return;
+    frame->flags |= FRAME_CAREFUL;
+    frame->start_ticks = thread_tally(thread, frame->node)->start_ticks;
+    frame->weight = 0;
+}
+
+static void start_capture(struct frame *frame)
+{
+    struct segment_header *header = process.segment.header;
+    uint64_t number = ++header->capture_calls;
+
+    if (number == process.settings.capture_first)
+        pause_set(&header->pause, PAUSE_BY_PROGRAM, false, process_ticks());
+    if (number == process.settings.capture_last)
+        frame->flags |= FRAME_CAPTURE_END;
+}
+
+/* Counts and starts the frame above the top, whose key, anchor, origin and node are set. */
+static void open_call(struct thread *thread)
+{
+    struct frame *frame = thread->top + 1;
+    struct node *node = &thread->nodes[frame->node];
+    struct tally_node *tally = thread_tally(thread, frame->node);
+
+    frame->flags = FRAME_CAREFUL | (paths_is_by_name(thread, frame->node) ? FRAME_RESTATE : 0);
+    frame->weight = 0;
+    if (names_is_captured(node->name))
+        start_capture(frame);
+
+    if (is_paused(thread)) {
+        frame->flags |= FRAME_UNCOUNTED | FRAME_RESTATE;
+        start_timing(thread, frame, process_ticks());
+    } else if (++tally->calls < node->mode && node->mode >= MODE_THINNED_MIN) {
+        frame->flags &= ~(uint32_t)FRAME_RESTATE;
+    } else if (node->mode >= MODE_THINNED_MIN) {
+        frame->weight = budget_take_turn(thread, frame->node, tally->calls);
+        start_timing(thread, frame, process_ticks());
+    } else {
+        uint64_t ticks = process_ticks();
+
+        start_timing(thread, frame, ticks);
+        if (node->mode != MODE_UNLISTED) {
+            frame->flags |= FRAME_LISTED;
+            timeline_add(thread, RING_ENTER, frame->node, thread->top->node, ticks);
+        }
+    }
+    calls_set_top(thread, frame, frame->node);
+}
+
+static void close_call(struct thread *thread, uint64_t ticks, bool whole)
+{
+    struct frame *frame = thread->top;
+
+    make_careful(thread, frame);
+    calls_set_top(thread, frame - 1, frame[-1].node);
+    if (frame == thread->switched)
+        thread->switched = NULL;
+    if (!frame->key)
+        thread->excess = 0;
+    if (frame->flags & FRAME_TIMED)
+        stop_timing(thread, frame, ticks, whole);
+    if (frame->flags & FRAME_LISTED)
+        timeline_add(thread, RING_LEAVE, frame->node, frame->node, ticks);
+    if (frame->flags & FRAME_RESTATE && !is_paused(thread))
+        timeline_restate(thread, ticks);
+    if (frame->flags & FRAME_CAPTURE_END && whole)
+        pause_set(&process.segment.header->pause, PAUSE_BY_PROGRAM, true, ticks);
+}
+
+void calls_close_above(struct thread *thread, const struct frame *frame)
+{
+    if (thread->top <= frame)
+        return;
+
+    uint64_t ticks = process_ticks();
+    while (thread->top > frame)
+        close_call(thread, ticks, true);
+}
+
+/* Opens a call that began earlier, under what is now the top. It is not counted again. */
+static void resume_call(struct thread *thread, struct frame old, uint32_t name, uint64_t ticks)
+{
+    struct frame *frame = thread->top + 1;
+
+    *frame = (struct frame){
+        .key = old.key,
+        .anchor = old.key & KEY_REGION ? thread->top->anchor : old.anchor,
+        .origin = old.origin,
+        .node = paths_child(thread, thread->top->node, name),
+        .flags =
+            FRAME_CAREFUL | FRAME_RESTATE | (old.flags & (FRAME_UNCOUNTED | FRAME_CAPTURE_END)),
+    };
+    if (old.flags & FRAME_TIMED) {
+        start_timing(thread, frame, ticks);
+        frame->start_ticks = old.start_ticks;
+    }
+    calls_set_top(thread, frame, frame->node);
+}
+
+/* Ends a call that is not the innermost. Those inside it go on under its parent. */
+static void close_inner_call(struct thread *thread, struct frame *left)
+{
+    struct frame *top = thread->top;
+    uint64_t ticks = process_ticks();
+
+    while (thread->top >= left)
+        close_call(thread, ticks, thread->top == left);
+    for (struct frame *frame = left + 1; frame <= top; frame++)
+        resume_call(thread, *frame, thread->nodes[frame->node].name, ticks);
+    if (!is_paused(thread))
+        timeline_restate(thread, ticks);
+}
+
+void calls_inherit(struct thread *thread, const struct thread *parent)
+{
+    uint64_t ticks = process_ticks();
+
+    for (const struct frame *old = parent->frames + 1; old <= parent->top && old->key; old++) {
+        struct frame frame = *old;
+
+        frame.flags = FRAME_TIMED | FRAME_UNCOUNTED;
+        resume_call(thread, frame, parent->nodes[old->node].name, ticks);
+    }
+    timeline_restate(thread, ticks);
+}
+
+/* Frames with no key stand for no call: a switch of stacks, or all the calls past the cap. */
+static void open_keyless(struct thread *thread, uint32_t node, uintptr_t anchor)
+{
+    struct frame *frame = thread->top + 1;
+
+    *frame = (struct frame){.anchor = anchor, .node = node, .flags = FRAME_CAREFUL};
+    calls_set_top(thread, frame, node);
+}
+
+void calls_open_switched(struct thread *thread)
+{
+    if (thread->excess)
+        return;
+    open_keyless(thread, TALLY_SWITCHED, UINTPTR_MAX);
+    thread->switched = thread->top;
+    thread->top->flags |= FRAME_RESTATE;
+    if (!is_paused(thread))
+        timeline_restate(thread, process_ticks());
+}
+
+void calls_repair(struct thread *thread)
+{
+    uint32_t node = thread->top[1].node;
+    struct tally_node *tally = thread_tally(thread, node);
+
+    calls_set_top(thread, thread->top, thread->top->node);
+    for (const struct frame *frame = thread->top; frame > thread->frames; frame--) {
+        if (frame->node == node)
+            return;
+    }
+    if (tally->total_ticks < 0)
+        tally->total_ticks += (int64_t)tally->start_ticks;
+}
+
+static uint32_t name_of(uint64_t key)
+{
+    if (!(key & (KEY_REGION | KEY_SCOPED)))
+        return function_name(key);
+
+    enum name_kind kind = names_kind((uint32_t)key);
+    bool callable = kind == NAME_REGION || kind == NAME_MPI || (uint32_t)key == NAME_OTHER;
+    return callable ? (uint32_t)key : NAME_NULL;
+}
+
+static void count_loosely(uint32_t name)
+{
+    if (!(process.segment.header->pause.state & PAUSE_REASONS))
+        names_shared(name)->loose_calls++;
+}
+
+static void remember_edge(struct thread *thread, const struct call *call, bool inlined)
+{
+    const struct frame *frame = thread->top + 1;
+    uint32_t parent = thread->top->node;
+    uint64_t origin = call_origin(call->call_site, call->hook_site);
+    uint64_t offset = call->key & KEY_REGION ? 0 : call->anchor - call->stack_pointer;
+
+    if (!paths_is_by_name(thread, frame->node) && offset < UINT32_MAX) {
+        *calls_edge(thread, call->key, origin, parent) = (struct edge){
+            call->key, origin, parent, frame->node, (uint32_t)offset, (uint32_t)offset + !inlined,
+        };
+    }
+}
+
+static void enter_named(struct thread *thread, struct call *call, uint32_t name)
+{
+    if (thread->excess && call->stack_pointer < thread->top->anchor) {
+        thread->excess++;
+        count_loosely(name);
+        return;
+    }
+
+    bool inlined = stack_settle(thread, call);
+    if (thread->top >= thread->frames + THREAD_FRAMES_MAX) {
+        open_keyless(thread, TALLY_OTHER, call->anchor);
+        thread->excess = 1;
+        count_loosely(name);
+        return;
+    }
+    thread->top[1] = (struct frame){
+        .key = call->key,
+        .anchor = call->anchor,
+        .origin = call->key & KEY_REGION ? call->stack_pointer
+                                         : call_origin(call->call_site, call->hook_site),
+        .node = paths_child(thread, thread->top->node, name),
+    };
+    remember_edge(thread, call, inlined);
+    open_call(thread);
+}
+
+static bool is_wanted(uint64_t key)
+{
+    return process_wants_regions() ||
+           (key & KEY_SCOPED && process_ready() && names_kind((uint32_t)key) == NAME_MPI);
+}
+
+void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uintptr_t hook_site,
+                 uintptr_t anchor)
+{
+    if (!is_wanted(key) || !process_ready())
+        return;
+
+    struct call call = {key, stack_pointer, call_site, hook_site, anchor};
+    struct thread *thread = thread_acquire(stack_pointer);
+    uint32_t name = name_of(key);
+    if (thread && name != NAME_NULL)
+        enter_named(thread, &call, name);
+    else
+        count_loosely(name);
+    if (thread)
+        thread_release(thread);
+}
+
+static bool has_region_above(const struct thread *thread, const struct frame *frame)
+{
+    while (++frame <= thread->top) {
+        if (frame->key & (KEY_REGION | KEY_SCOPED))
+            return true;
+    }
+    return false;
+}
+
+static void leave_anywhere(struct thread *thread, const struct call *call)
+{
+    if (thread->excess && call->stack_pointer <= thread->top->anchor) {
+        if (--thread->excess == 0)
+            calls_close_above(thread, thread->top - 1);
+        return;
+    }
+
+    struct frame *left = stack_find_left(thread, call);
+    /* A function that is not open was entered on another stack, which is nobody's mistake. */
+    bool named = call->key & (KEY_REGION | KEY_SCOPED);
+    if (!left && call->key & KEY_REGION) {
+        uint32_t name = name_of(call->key);
+
+        if (name == NAME_NULL)
+            count_loosely(name);
+        else
+            names_shared(name)->not_open++;
+    } else if (left == thread->top) {
+        calls_close_above(thread, left - 1);
+    } else if (left) {
+        if (named && has_region_above(thread, left))
+            names_shared(name_of(call->key))->out_of_order++;
+        close_inner_call(thread, left);
+    }
+}
+
+void calls_leave(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uintptr_t hook_site)
+{
+    struct thread *thread = is_wanted(key) ? thread_acquire(stack_pointer) : NULL;
+
+    if (thread) {
+        leave_anywhere(thread, &(struct call){key, stack_pointer, call_site, hook_site, 0});
+        thread_release(thread);
+    }
+}
+
+void calls_finish_enter(struct thread *thread)
+{
+    open_call(thread);
+    thread_release(thread);
+}
+
+void calls_finish_leave(struct thread *thread)
+{
+    uint64_t ticks = process_ticks();
+
+    close_call(thread, ticks, true);
+    if (ticks > thread->review_ticks)
+        budget_review(thread, ticks);
+    thread_release(thread);
+}

@@ -1,0 +1,6 @@
+/* Naming a function by its module and offset, which outlast the address. */
+#pragma once
+
+#include <stdint.h>
+
+uint32_t function_name(uintptr_t address);

@@ -1,0 +1,25 @@
+/* The agent's side of the segment: making it, mapping it and handing it over. */
+#pragma once
+
+#include "shared/segment/layout.h"
+
+struct segment {
+    struct segment_header *header;
+    struct segment_geometry geometry; /* The header's copy could be overwritten. */
+    int fd;
+    uint64_t inode;
+    char *mapped_end; /* Of the part that was mapped last. */
+};
+
+/* A forked child passes its parent's geometry, since it keeps the parent's names. */
+int segment_create(struct segment *segment, const struct segment_geometry *inherited,
+                   uint64_t ring_bytes);
+void segment_close(struct segment *segment);
+
+/* Slots must be mapped in order, and one at a time. */
+struct segment_slot *segment_map_slot(struct segment *segment, uint32_t index);
+
+/* Sends the descriptor, or the reason why there is none. It never waits for the daemon. */
+void segment_hand_over(const char *socket_name, int fd, int error);
+
+bool segment_daemon_lives(const char *socket_name);

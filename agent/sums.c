@@ -1,0 +1,42 @@
+/* A thread's keyed sums. */
+#include "agent/sums.h"
+
+#include "agent/process.h"
+#include "shared/util/hash.h"
+
+static uint32_t add_sum(struct thread *thread, enum sum_kind kind, uint32_t node, uint64_t key)
+{
+    uint32_t index = thread->sum_count++;
+
+    thread->sums[index] = (struct tally_sum){.kind = kind, .node = node, .key = key};
+    /* Pairs with the daemon's acquire of the count: it must see the sum first. */
+    atomic_store_explicit(&thread->slot->sum_count, thread->sum_count, memory_order_release);
+    return index;
+}
+
+void sums_init(struct thread *thread)
+{
+    for (int kind = 0; kind < SUM_KIND_COUNT; kind++)
+        add_sum(thread, (enum sum_kind)kind, TALLY_ROOT, SUM_OTHER_KEY);
+}
+
+struct tally_sum *sums_find(struct thread *thread, enum sum_kind kind, uint64_t key)
+{
+    uint32_t capacity = process.segment.geometry.sums;
+    uint32_t node = thread->top->node;
+
+    for (uint64_t probe = hash_mix(key, (uint64_t)(node << 8 | kind) << 32);; probe++) {
+        uint16_t *entry = &thread->sum_index[probe & (2 * capacity - 1)];
+
+        if (!*entry) {
+            if (thread->sum_count == capacity)
+                return &thread->sums[kind];
+            *entry = (uint16_t)add_sum(thread, kind, node, key);
+            return &thread->sums[*entry];
+        }
+
+        struct tally_sum *sum = &thread->sums[*entry];
+        if (sum->key == key && sum->node == node && sum->kind == kind)
+            return sum;
+    }
+}

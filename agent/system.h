@@ -1,0 +1,59 @@
+/*
+ * How the agent reaches the system. It makes system calls directly, because the job may wrap libc's
+ * functions, and because those can be cancellation points.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define AGENT_EXPORT __attribute__((visibility("default")))
+#define AGENT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/*
+ * Binds a function that glibc 2.34 moved into libc to its old version, weakly, so that the agent
+ * still loads in a container with an older glibc. There it is null unless the job has its library.
+ */
+#if defined(__x86_64__)
+#define SYSTEM_FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define SYSTEM_FIRST_GLIBC "GLIBC_2.17"
+#endif
+#define SYSTEM_OLD_SYMBOL(name)                          \
+    extern __typeof__(name)(name) __attribute__((weak)); \
+    __asm__(".symver " #name "," #name "@" SYSTEM_FIRST_GLIBC)
+
+/* Zeroed memory that is left out of core dumps; private if fd is -1. Null on failure. */
+void *system_map(size_t bytes, int fd, size_t offset);
+void system_unmap(void *memory, size_t bytes);
+
+uint64_t system_limit(int resource);
+
+/* Returns the mask to restore. Signals that report a fault stay unblocked. */
+uint64_t system_block_signals(void);
+void system_restore_signals(uint64_t mask);
+
+/* Reads the start of a file as a string, which is empty on failure. */
+void system_read_file(const char *path, char *text, size_t size);
+
+struct system_mapping {
+    uintptr_t start;
+    uintptr_t end;
+    uint64_t offset;
+    uint64_t inode;
+    const char *path;
+};
+
+/*
+ * Calls `found` with the mapping that holds the address, if there is one. It reads /proc, since the
+ * loader's own lists need a lock that a forked child or a signal handler may never get.
+ */
+void system_find_mapping(uintptr_t address,
+                         void (*found)(void *context, const struct system_mapping *mapping),
+                         void *context);
+
+/* Parses digits of base 10 or 16, and steps over the one character that follows them. */
+uint64_t system_parse_number(const char **text, unsigned base);

@@ -1,0 +1,143 @@
+/*
+ * A thread's private state. Everything that the agent follows, such as an index or a pointer, is
+ * here. The slot gets only results, so a stray write to the segment cannot crash the job.
+ */
+#pragma once
+
+#include "agent/system.h"
+#include "shared/segment/layout.h"
+
+#define THREAD_EDGE_BITS 11
+#define THREAD_EDGES (1 << THREAD_EDGE_BITS)
+#define THREAD_PATH_DEPTH_MAX 256
+#define THREAD_FRAMES_MAX 2048
+
+/* What is called: a function's address, or a name with one of these bits. */
+#define KEY_REGION (UINT64_C(1) << 63) /* It may end in another function than it began in. */
+#define KEY_SCOPED (UINT64_C(1) << 62) /* It belongs to its function's stack frame. */
+
+enum frame_flag {
+    FRAME_TIMED = 1,
+    FRAME_LISTED = 2,     /* Its enter is in the timeline. */
+    FRAME_CAREFUL = 4,    /* It needs calls_close(). The fields below `flags` are valid. */
+    FRAME_RESTATE = 8,    /* The timeline could not tell by itself where the thread goes on. */
+    FRAME_UNCOUNTED = 16, /* It began during a pause or before a fork. */
+    FRAME_CAPTURE_END = 32,
+};
+
+/* An open call. */
+struct frame {
+    uint64_t key;
+    uintptr_t anchor; /* Just above its function's return address. A region has its parent's. */
+    uint64_t origin;  /* See call_origin(). For a region, the stack pointer at its enter. */
+    uint32_t node;
+    uint32_t flags;
+    uint64_t start_ticks; /* Of the whole call, which may have moved to another node since. */
+    uint64_t weight;      /* How many calls a thinned call stands for, or 0. */
+};
+
+/* A call that stack_settle() has seen from here before, and found to nest under this parent. */
+struct edge {
+    uint64_t key;
+    uint64_t origin;
+    uint32_t parent;
+    uint32_t node;
+    uint32_t anchor_offset; /* From the stack pointer to the anchor. */
+    uint32_t reach;         /* The parent's anchor is at least this far above the stack pointer. */
+};
+
+/* How a node's calls are recorded. Any larger value thins: it is the number of the next timed call.
+ */
+enum node_mode {
+    MODE_LISTED,
+    MODE_UNLISTED,
+    MODE_CAREFUL,
+    MODE_THINNED_MIN,
+};
+#define MODE_FILTERED UINT64_MAX
+
+struct node {
+    uint64_t mode;
+    uint32_t parent;
+    uint32_t name;
+    uint32_t depth;
+    uint32_t period;         /* Of a thinned node. */
+    uint64_t settled_calls;  /* Of a thinned node: those that its total covers. */
+    uint64_t reviewed_calls; /* As at the last review. */
+};
+
+struct thread {
+    /* While the agent is at work on this thread, the stack pointer of its caller. */
+    uintptr_t busy;
+    struct frame *top;
+    struct segment_slot *slot;
+    const _Atomic uint64_t *pause;
+    struct node *nodes;
+    uint64_t review_ticks;
+    struct ring_writer ring;
+
+    struct frame *switched; /* The frame of TALLY_SWITCHED, if it is open. */
+    uint64_t excess;        /* Open calls beyond THREAD_FRAMES_MAX. */
+    uintptr_t stack_low;    /* 0 until it is needed. */
+    uintptr_t stack_high;
+
+    uint32_t node_count;
+    uint32_t sum_count;
+    uint16_t *node_index;
+    uint16_t *sum_index;
+    struct tally_sum *sums;
+
+    uint64_t reviewed_ticks;
+    int64_t credit; /* What measuring may still cost, in the segment's units of cost. */
+    uint64_t random;
+    bool daemon_gone;
+    int exit_rounds;
+
+    /* Frame 0 is the root. Cached edges can add a whole path without looking at the cap. */
+    struct frame frames[THREAD_FRAMES_MAX + THREAD_PATH_DEPTH_MAX + 4];
+    _Alignas(64) struct edge edges[THREAD_EDGES];
+};
+
+/* Never null: until a thread has a slot, it points to one that is always busy. */
+extern AGENT_THREAD_LOCAL struct thread *thread_self __attribute__((visibility("hidden")));
+
+/* The fences keep a signal handler on this thread from seeing the work outside the mark. */
+static inline void thread_mark_busy(struct thread *thread, uintptr_t stack_pointer)
+{
+    thread->busy = stack_pointer;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void thread_release(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = 0;
+}
+
+struct thread *thread_acquire_slowly(uintptr_t stack_pointer);
+
+/* Returns this thread, marked busy; or null if it has no slot, or the agent was interrupted. */
+static inline struct thread *thread_acquire(uintptr_t stack_pointer)
+{
+    struct thread *thread = thread_self;
+
+    if (UNLIKELY(thread->busy))
+        return thread_acquire_slowly(stack_pointer);
+    thread_mark_busy(thread, stack_pointer);
+    return thread;
+}
+
+static inline uint64_t thread_pause_state(const struct thread *thread)
+{
+    return atomic_load_explicit(thread->pause, memory_order_relaxed);
+}
+
+static inline struct tally_node *thread_tally(struct thread *thread, uint32_t node)
+{
+    return &slot_nodes(thread->slot)[node];
+}
+
+void threads_initialize(void);
+void threads_forget_parent(void);
+/* Empties every thread's edges. */
+void threads_forget_addresses(void);

@@ -1,0 +1,178 @@
+/*
+ * A segment: the memory that one process shares with the daemon.
+ *
+ *     header | names | text | slot 0 | slot 1 | ...
+ *     slot:  header | nodes | sums | ring
+ *
+ * The file is sparse and has its whole size from the start. Both sides map it slot by slot.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "shared/segment/pause.h"
+#include "shared/segment/ring.h"
+#include "shared/segment/tally.h"
+
+#define SEGMENT_FILE_NAME "perfd-segment"
+#define SEGMENT_MAGIC UINT64_C(0x6765736466726570)
+#define SEGMENT_VERSION 1
+
+/* The caps. A process with tight resource limits gets smaller ones. */
+#define SEGMENT_NAMES_MAX 65536
+#define SEGMENT_TEXT_MAX (16 * MIB)
+#define SEGMENT_NAME_SIZE_MAX 8192
+#define SEGMENT_SLOTS_MAX 4096
+#define SEGMENT_NODES_MAX 32768
+#define SEGMENT_SUMS_MAX 32768
+
+struct segment_geometry {
+    uint32_t page_bytes;
+    uint32_t names;
+    uint32_t text_bytes;
+    uint32_t slots;
+    uint32_t nodes;
+    uint32_t sums;
+    uint32_t ring_words; /* A power of two. */
+};
+
+/* Costs are in 1/256 of a tick, since some counters tick only every 40 ns. */
+#define SEGMENT_COST_SCALE 256
+
+struct segment_header {
+    _Atomic uint64_t magic; /* Written last. */
+    uint32_t version;
+    uint32_t tick_source;
+    struct segment_geometry geometry;
+    int32_t pid; /* In the process's own namespace, like a slot's tid. */
+    uint64_t start_ticks;
+    uint32_t timed_cost; /* Of an enter and a leave. */
+    uint32_t thinned_cost;
+
+    _Atomic int32_t rank; /* Valid once world_size is set. */
+    _Atomic int32_t world_size;
+    _Atomic uint32_t name_count;
+    _Atomic uint32_t slot_count;
+    _Atomic uint64_t lost_records; /* Messages, counter values and marks that had no slot to use. */
+    _Atomic uint64_t capture_calls; /* Of the region that --capture names. */
+
+    _Alignas(128) struct pause pause;
+};
+
+enum name_kind {
+    NAME_UNWRITTEN,
+    NAME_SPECIAL,
+    NAME_FUNCTION, /* No text. With a module, the value is an offset in it; else an address. */
+    NAME_REGION,
+    NAME_MPI,
+    NAME_COUNTER, /* Two texts: name and unit. */
+    NAME_MODULE,  /* The text is the path, and the value the inode. */
+    NAME_FACT,    /* Two texts: key and value. */
+    NAME_NOTE,    /* Two texts: source and sentence. */
+};
+
+/* Every segment starts with these, of kind NAME_SPECIAL. */
+enum special_name {
+    NAME_NULL,
+    NAME_OTHER,
+    NAME_NO_PATH,
+    NAME_SWITCHED,
+    NAME_FIRST_FREE,
+};
+
+struct segment_name {
+    _Atomic uint32_t kind; /* Written last. */
+    uint32_t module;
+    uint32_t text_offset;
+    uint32_t text_size; /* Each text ends with a null byte, which counts. */
+    uint64_t value;
+    _Atomic uint64_t loose_calls; /* Counted with neither path nor time. */
+    _Atomic uint32_t not_open;    /* Misuse: see perfd.v1.Misuse. */
+    _Atomic uint32_t out_of_order;
+};
+
+/*
+ * A slot's numbers only ever grow, from one thread to the next, and the daemon credits each thread
+ * with the difference. So a thread can take over a slot that the daemon has not read; what is
+ * unread then belongs to no single thread.
+ */
+enum slot_state {
+    SLOT_UNUSED,
+    SLOT_TAKEN, /* A thread is moving in. */
+    SLOT_ACTIVE,
+    SLOT_ENDED,
+    SLOT_READING, /* The daemon is reading it for the last time. */
+    SLOT_FREE,
+};
+
+struct segment_slot {
+    _Atomic uint32_t state;
+    _Atomic int32_t tid;
+    _Atomic uint32_t takeovers; /* Times that a thread moved in while the slot was unread. */
+    _Atomic uint32_t node_count;
+    _Atomic uint32_t sum_count;
+
+    /* What the thread writes all the time lies apart from what the daemon polls. */
+    _Alignas(128) _Atomic uint32_t open_node;
+    struct tally_wait wait;
+    struct ring ring;
+};
+
+static inline size_t segment_round_up(const struct segment_geometry *geometry, size_t bytes)
+{
+    return (bytes + geometry->page_bytes - 1) / geometry->page_bytes * geometry->page_bytes;
+}
+
+static inline size_t segment_text_offset(const struct segment_geometry *geometry)
+{
+    return sizeof(struct segment_header) + geometry->names * sizeof(struct segment_name);
+}
+
+static inline size_t segment_head_bytes(const struct segment_geometry *geometry)
+{
+    return segment_round_up(geometry, segment_text_offset(geometry) + geometry->text_bytes);
+}
+
+static inline size_t slot_sums_offset(const struct segment_geometry *geometry)
+{
+    return sizeof(struct segment_slot) + geometry->nodes * sizeof(struct tally_node);
+}
+
+static inline size_t slot_ring_offset(const struct segment_geometry *geometry)
+{
+    return segment_round_up(geometry,
+                            slot_sums_offset(geometry) + geometry->sums * sizeof(struct tally_sum));
+}
+
+static inline size_t slot_bytes(const struct segment_geometry *geometry)
+{
+    return slot_ring_offset(geometry) +
+           segment_round_up(geometry, geometry->ring_words * sizeof(uint64_t));
+}
+
+static inline size_t segment_slot_offset(const struct segment_geometry *geometry, uint32_t slot)
+{
+    return segment_head_bytes(geometry) + slot * slot_bytes(geometry);
+}
+
+static inline struct segment_name *segment_names(struct segment_header *header)
+{
+    return (struct segment_name *)(header + 1);
+}
+
+static inline struct tally_node *slot_nodes(struct segment_slot *slot)
+{
+    return (struct tally_node *)(slot + 1);
+}
+
+static inline struct tally_sum *slot_sums(struct segment_slot *slot,
+                                          const struct segment_geometry *geometry)
+{
+    return (struct tally_sum *)((char *)slot + slot_sums_offset(geometry));
+}
+
+static inline uint64_t *slot_ring_words(struct segment_slot *slot,
+                                        const struct segment_geometry *geometry)
+{
+    return (uint64_t *)((char *)slot + slot_ring_offset(geometry));
+}

@@ -1,0 +1,177 @@
+/*
+ * A thread's timeline: a ring of words with one writer and one reader.
+ *
+ * A record's first word is ticks << 18 | subject << 2 | type. The subject of an enter, leave or
+ * restate is a node of the tally. That of a long record is its kind << 8 | the words that follow.
+ * The 46 bits of ticks last for hours, and the reader takes the rest from its own clock.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "shared/util/macros.h"
+
+#define RING_TICKS_SHIFT 18
+#define RING_SUBJECT_MAX 0xffff
+#define RING_PAYLOAD_MAX 128
+
+enum ring_type {
+    RING_LEAVE = 0,
+    RING_ENTER = 1,
+    RING_LONG = 2,
+    RING_RESTATE = 3, /* The thread is in this node, which the last record would not tell. */
+};
+
+enum ring_kind {
+    RING_GAP,     /* The ring is full from here on. */
+    RING_RESUME,  /* The gap ends: ring.lost, and the node that the thread is in. */
+    RING_SEND,    /* From here to RING_COUNTER_ADD, the values of perfd.v1.EventChunk.Record, */
+    RING_RECEIVE, /* but with a name for a site. */
+    RING_COLLECTIVE,
+    RING_COUNTER_SET,
+    RING_COUNTER_ADD,
+    RING_MARK, /* The node, then the text, padded with null bytes. */
+};
+
+/* Head and tail count words for ever. They lie 128 bytes apart, since lines are fetched in pairs.
+ */
+struct ring {
+    _Alignas(128) _Atomic uint64_t head;
+    _Atomic uint64_t lost; /* Events that found no room. */
+    _Alignas(128) _Atomic uint64_t tail;
+};
+
+static inline uint64_t ring_word(enum ring_type type, uint32_t subject, uint64_t ticks)
+{
+    return ticks << RING_TICKS_SHIFT | subject << 2 | type;
+}
+
+static inline uint64_t ring_long_word(enum ring_kind kind, uint32_t payload_words, uint64_t ticks)
+{
+    return ring_word(RING_LONG, (uint32_t)kind << 8 | payload_words, ticks);
+}
+
+static inline enum ring_type ring_word_type(uint64_t word)
+{
+    return (enum ring_type)(word & 3);
+}
+
+static inline uint32_t ring_word_subject(uint64_t word)
+{
+    return word >> 2 & RING_SUBJECT_MAX;
+}
+
+static inline enum ring_kind ring_word_kind(uint64_t word)
+{
+    return (enum ring_kind)(ring_word_subject(word) >> 8);
+}
+
+static inline uint32_t ring_word_payload(uint64_t word)
+{
+    return ring_word_subject(word) & 0xff;
+}
+
+/* How many ticks after `reference` the record was made; negative if before. */
+static inline int64_t ring_word_ticks_since(uint64_t word, uint64_t reference)
+{
+    return (int64_t)(word - (reference << RING_TICKS_SHIFT)) >> RING_TICKS_SHIFT;
+}
+
+/* In the writer's private memory, so that damage to the ring cannot make it write elsewhere. */
+struct ring_writer {
+    uint64_t head;
+    uint64_t limit; /* Up to here there is room without looking at the tail. */
+    uint64_t mask;
+    uint64_t *words;
+    struct ring *ring;
+    bool dropping;
+};
+
+static inline bool ring_reserve(const struct ring_writer *writer, uint32_t words)
+{
+    return writer->head + words <= writer->limit;
+}
+
+static inline void ring_put(struct ring_writer *writer, uint32_t index, uint64_t word)
+{
+    writer->words[(writer->head + index) & writer->mask] = word;
+}
+
+/* Makes the reserved words visible to the reader. */
+static inline void ring_commit(struct ring_writer *writer, uint32_t words)
+{
+    writer->head += words;
+    /* Pairs with the acquire in ring_readable(): the record must be seen before the head. */
+    atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+}
+
+/* One word is always kept back, to say that a gap begins. */
+static inline uint64_t ring_room(const struct ring_writer *writer)
+{
+    /* Pairs with the release in ring_release(): the reader is done with the words before the tail.
+     */
+    uint64_t used = writer->head - atomic_load_explicit(&writer->ring->tail, memory_order_acquire);
+
+    return used < writer->mask ? writer->mask - used : 0;
+}
+
+/*
+ * For when ring_reserve() fails: looks at the tail, and reserves the words if they fit now. If not,
+ * it counts a lost event. A gap lasts until half the ring is free, so that a slow reader gets few
+ * long runs and not many short ones. `node` is where the thread is before the event.
+ */
+static inline bool ring_reserve_or_drop(struct ring_writer *writer, uint32_t words, uint32_t node,
+                                        uint64_t ticks)
+{
+    uint64_t room = ring_room(writer);
+    uint64_t lost = atomic_load_explicit(&writer->ring->lost, memory_order_relaxed);
+
+    if (room < (writer->dropping ? writer->mask / 2 : words)) {
+        if (!writer->dropping) {
+            ring_put(writer, 0, ring_long_word(RING_GAP, 0, ticks));
+            ring_commit(writer, 1);
+        }
+        writer->dropping = true;
+        writer->limit = writer->head;
+        atomic_store_explicit(&writer->ring->lost, lost + 1, memory_order_relaxed);
+        return false;
+    }
+    writer->limit = writer->head + room;
+    if (writer->dropping) {
+        ring_put(writer, 0, ring_long_word(RING_RESUME, 2, ticks));
+        ring_put(writer, 1, lost);
+        ring_put(writer, 2, node);
+        ring_commit(writer, 3);
+        writer->dropping = false;
+    }
+    return true;
+}
+
+struct ring_reader {
+    uint64_t tail;
+    uint64_t mask;
+    const uint64_t *words;
+    struct ring *ring;
+};
+
+/* The words that wait to be read. More than the ring holds means that it is damaged. */
+static inline uint64_t ring_readable(const struct ring_reader *reader)
+{
+    /* Pairs with the release in ring_commit(). */
+    return atomic_load_explicit(&reader->ring->head, memory_order_acquire) - reader->tail;
+}
+
+static inline uint64_t ring_get(const struct ring_reader *reader, uint64_t index)
+{
+    /* Exactly one load, so that the word that was checked is the word that is used. */
+    return __atomic_load_n(&reader->words[(reader->tail + index) & reader->mask], __ATOMIC_RELAXED);
+}
+
+static inline void ring_release(struct ring_reader *reader, uint64_t words)
+{
+    reader->tail += words;
+    /* Pairs with the acquire in ring_room(). */
+    atomic_store_explicit(&reader->ring->tail, reader->tail, memory_order_release);
+}

@@ -1,0 +1,75 @@
+/*
+ * A thread's totals. The thread alone writes them, and each number changes in one store, so they
+ * can be read at any moment, and after the process is killed.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define TALLY_ROOT 0
+#define TALLY_NO_PATH 1  /* The parent of calls that are counted by name alone. */
+#define TALLY_SWITCHED 2 /* The parent of calls on another stack than the thread's own. */
+#define TALLY_OTHER 3    /* Under TALLY_NO_PATH: calls for which no node is left. */
+#define TALLY_FIRST_FREE 4
+
+/* One call path. Its times are on the pause clock. */
+struct tally_node {
+    uint32_t parent; /* Smaller than the node's own index. */
+    uint32_t name;
+    uint64_t calls;
+    /* Less the start at an enter and plus the end at a leave, so negative while a call is timed. */
+    int64_t total_ticks;
+    uint64_t start_ticks;
+    uint64_t inverted_min_ticks; /* Inverted so that zero means that no call has ended. */
+    uint64_t max_ticks;
+    uint64_t estimated_calls;
+    _Atomic uint32_t off_timeline; /* The budget has taken it out. */
+    _Atomic uint32_t filtered;     /* Set by the daemon: there is no need to time it. */
+};
+
+_Static_assert(sizeof(struct tally_node) == 64, "a node is one cache line");
+
+static inline uint64_t tally_total_ticks(int64_t total_ticks, uint64_t now_ticks)
+{
+    int64_t total = total_ticks < 0 ? total_ticks + (int64_t)(now_ticks & INT64_MAX) : total_ticks;
+
+    return total < 0 ? 0 : (uint64_t)total;
+}
+
+enum sum_kind {
+    SUM_SENT, /* The first four are those of perfd.v1.TrafficTotal.Kind. The key is a rank. */
+    SUM_RECEIVED,
+    SUM_COLLECTIVE_SENT,
+    SUM_COLLECTIVE_RECEIVED,
+    SUM_COUNTER_SET, /* The key is a name. */
+    SUM_COUNTER_ADD,
+    SUM_KIND_COUNT,
+};
+
+/* The key of the sums that take what is past the cap: one of each kind, at the kind's index. */
+#define SUM_OTHER_KEY UINT64_MAX
+
+struct tally_sum {
+    uint32_t kind;
+    uint32_t node;
+    uint64_t key;
+    uint64_t count;
+    union {
+        uint64_t bytes;
+        struct {
+            double sum;
+            double min;
+            double max;
+        };
+    };
+};
+
+/* The peer that the open call waits for, while `node` is open and was entered at `start_ticks`. */
+struct tally_wait {
+    uint32_t node;
+    int32_t peer;
+    int32_t tag;
+    uint64_t communicator;
+    uint64_t start_ticks;
+};

@@ -27,3 +27,5 @@ import('pkgconfig').generate(libperfd,
   description: 'Regions, counters and marks for the perfd profiler',
   libraries: '-Wl,-rpath,${libdir}',
 )
+
+subdir('mpi')

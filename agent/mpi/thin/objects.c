@@ -1,0 +1,150 @@
+/* Walks the loader's list of objects, and reads their dynamic symbol tables. */
+#include "agent/mpi/thin/objects.h"
+
+#include <link.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "shared/util/macros.h"
+
+struct address_search {
+    const void *address;
+    struct object *found;
+};
+
+struct function_search {
+    const char *name;
+    bool past_thin_layer;
+    void *found;
+};
+
+struct symbol_table {
+    const Elf64_Sym *symbols;
+    const char *names;
+    size_t count;
+};
+
+static struct object describe(const struct dl_phdr_info *info)
+{
+    struct object object = {.path = info->dlpi_name, .start = UINTPTR_MAX};
+
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const Elf64_Phdr *header = &info->dlpi_phdr[i];
+
+        if (header->p_type != PT_LOAD)
+            continue;
+        object.start = MIN(object.start, info->dlpi_addr + header->p_vaddr);
+        object.end = MAX(object.end, info->dlpi_addr + header->p_vaddr + header->p_memsz);
+    }
+    return object;
+}
+
+static int match_address(struct dl_phdr_info *info, size_t size UNUSED, void *data)
+{
+    struct address_search *search = data;
+    struct object object = describe(info);
+
+    if (!object_contains(&object, search->address))
+        return 0;
+    *search->found = object;
+    return 1;
+}
+
+bool objects_find(const void *address, struct object *object)
+{
+    struct address_search search = {.address = address, .found = object};
+
+    return dl_iterate_phdr(match_address, &search);
+}
+
+struct object objects_thin_layer(void)
+{
+    struct object object = {.path = ""};
+
+    objects_find(objects_thin_layer, &object);
+    return object;
+}
+
+static void *at_offset(const struct dl_phdr_info *info, uintptr_t offset)
+{
+    return (void *)(info->dlpi_addr + offset); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* The loader turns these offsets into addresses only where the dynamic section is writable. */
+static const void *dynamic_pointer(const struct dl_phdr_info *info, const Elf64_Dyn *entry)
+{
+    uintptr_t value = entry->d_un.d_ptr;
+
+    return at_offset(info, value < info->dlpi_addr ? value : value - info->dlpi_addr);
+}
+
+/* A GNU hash table states no count: the symbols end with the chain that starts last. */
+static size_t count_gnu_symbols(const uint32_t *table)
+{
+    uint32_t bucket_count = table[0], first_hashed = table[1], filter_words = table[2];
+    const uint32_t *buckets = table + 4 + 2 * (size_t)filter_words;
+    const uint32_t *chains = buckets + bucket_count;
+    uint32_t last = 0;
+
+    for (uint32_t i = 0; i < bucket_count; i++)
+        last = MAX(last, buckets[i]);
+    if (last == 0)
+        return 0;
+    while (!(chains[last - first_hashed] & 1))
+        last++;
+    return (size_t)last + 1;
+}
+
+static struct symbol_table read_symbol_table(const struct dl_phdr_info *info)
+{
+    struct symbol_table table = {0};
+    const Elf64_Dyn *entry = NULL;
+
+    for (size_t i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            entry = at_offset(info, info->dlpi_phdr[i].p_vaddr);
+    for (; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            table.symbols = dynamic_pointer(info, entry);
+        else if (entry->d_tag == DT_STRTAB)
+            table.names = dynamic_pointer(info, entry);
+        else if (entry->d_tag == DT_HASH)
+            table.count = ((const uint32_t *)dynamic_pointer(info, entry))[1];
+        else if (entry->d_tag == DT_GNU_HASH)
+            table.count = count_gnu_symbols(dynamic_pointer(info, entry));
+    }
+    return table;
+}
+
+static int match_function(struct dl_phdr_info *info, size_t size UNUSED, void *data)
+{
+    struct function_search *search = data;
+
+    if (!search->past_thin_layer) {
+        struct object object = describe(info);
+
+        search->past_thin_layer = object_contains(&object, match_function);
+        return 0;
+    }
+
+    struct symbol_table table = read_symbol_table(info);
+
+    for (size_t i = 0; table.symbols && table.names && i < table.count; i++) {
+        const Elf64_Sym *symbol = &table.symbols[i];
+
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+            strcmp(table.names + symbol->st_name, search->name) == 0) {
+            search->found = at_offset(info, symbol->st_value);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void *objects_find_function(const char *name)
+{
+    struct function_search search = {.name = name};
+
+    dl_iterate_phdr(match_function, &search);
+    return search.found;
+}

@@ -1,0 +1,22 @@
+/* Questions about the loaded programs and libraries, answered without the dl functions. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct object {
+    const char *path; /* Empty for the program. Lasts while the object is loaded. */
+    uintptr_t start;
+    uintptr_t end;
+};
+
+static inline bool object_contains(const struct object *object, const void *address)
+{
+    return (uintptr_t)address >= object->start && (uintptr_t)address < object->end;
+}
+
+bool objects_find(const void *address, struct object *object);
+struct object objects_thin_layer(void);
+
+/* Returns the first function of that name in an object loaded after the thin layer, or null. */
+void *objects_find_function(const char *name);

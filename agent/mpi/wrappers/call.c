@@ -1,0 +1,32 @@
+/* The rare paths of entering a call and of finding its communicator. */
+#include "agent/mpi/wrappers/call.h"
+
+/* No MPI call takes this much stack, so a frame that far off belongs to another stack. */
+#define MAX_NESTED_BYTES MIB
+
+_Thread_local struct open_call open_call;
+
+/*
+ * An error handler may leave a wrapper by longjmp or by an exception. That wrapper is gone if the
+ * new call is not below it, or if its frame has been written over.
+ */
+__attribute__((no_sanitize("address"))) bool call_is_nested(const struct open_call *open,
+                                                            void *const *frame)
+{
+    uintptr_t depth = (uintptr_t)open->frame - (uintptr_t)frame;
+
+    return depth > 0 && depth < MAX_NESTED_BYTES && open->frame[1] == open->return_word;
+}
+
+void call_adopt(struct call *call)
+{
+    static atomic_flag noted = ATOMIC_FLAG_INIT;
+
+    if (call->handle == library.comm_null)
+        return;
+    if (world_state() == WORLD_RUNNING)
+        call->communicator = communicator_adopt(call->handle);
+    else
+        world_note_once(&noted, "MPI calls outside MPI_Init and MPI_Finalize have no peers or "
+                                "bytes, for lack of world ranks; call MPI_Init too");
+}

@@ -1,0 +1,72 @@
+/* What every wrapper does on its way in and out. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "agent/module.h"
+#include "agent/mpi/wrappers/communicator.h"
+#include "agent/mpi/wrappers/library.h"
+#include "agent/mpi/wrappers/world.h"
+#include "shared/util/macros.h"
+
+/* The wrapper that a thread is in. */
+struct open_call {
+    void *const *frame; /* Null if there is none. */
+    const void *return_word;
+};
+
+struct call {
+    struct open_call *open;
+    uint32_t name;
+    MPI_Comm handle;                   /* The communicator that it uses, or MPI_COMM_NULL. */
+    struct communicator *communicator; /* A reference to its record, once that is known. */
+};
+
+extern HIDDEN _Thread_local struct open_call open_call;
+
+bool call_is_nested(const struct open_call *open, void *const *frame);
+void call_adopt(struct call *call);
+
+/* Returns false for a call made from within another, which is passed on and not measured. */
+static inline bool call_enter(struct call *call, unsigned index, void *const *frame,
+                              const void *call_site)
+{
+    struct open_call *open = &open_call;
+
+    if (UNLIKELY(open->frame) && call_is_nested(open, frame))
+        return false;
+    /* On both processors a frame starts with the caller's frame and the return address. */
+    *open = (struct open_call){.frame = frame, .return_word = frame[1]};
+    if (UNLIKELY(world_state() == WORLD_WAITING))
+        world_start();
+    *call = (struct call){.open = open, .name = library.names[index], .handle = library.comm_null};
+    perfd_module_enter(call->name, frame, call_site);
+    return true;
+}
+
+static inline void call_use(struct call *call, MPI_Comm handle)
+{
+    call->handle = handle;
+    if (LIKELY(world_state() == WORLD_RUNNING))
+        call->communicator =
+            handle == library.comm_world ? &communicator_world : communicator_find(handle);
+}
+
+/* Only for a call that succeeded, which proves its handle valid. May return null. */
+static inline struct communicator *call_communicator(struct call *call)
+{
+    if (UNLIKELY(!call->communicator))
+        call_adopt(call);
+    return call->communicator;
+}
+
+static inline void call_leave(struct call *call)
+{
+    perfd_module_leave(call->name);
+    call->open->frame = NULL;
+    if (call->communicator && call->communicator != &communicator_world) {
+        world_lock();
+        communicator_release(call->communicator);
+        world_unlock();
+    }
+}

@@ -1,0 +1,154 @@
+/* Works out the bytes that a rank gives to and gets from each kind of collective. */
+#include "agent/mpi/wrappers/collective.h"
+
+#include "agent/mpi/wrappers/type.h"
+
+/* A rank's part in a collective with a root. The root's own group has none if there are two. */
+struct role {
+    int root; /* As a world rank. */
+    bool is_root;
+    bool is_member; /* It has a block of its own. */
+};
+
+static struct role role_in(const struct communicator *communicator, int root)
+{
+    struct role role = {.root = communicator_world_rank(communicator, root)};
+
+    role.is_root = root == (communicator->inter ? MPI_ROOT : communicator->rank);
+    role.is_member = root >= 0;
+    if (role.is_root)
+        role.root = communicator_world.rank;
+    return role;
+}
+
+static uint64_t one_block(const struct blocks *blocks, int rank)
+{
+    return type_bytes(blocks->counts ? blocks->counts[rank] : blocks->count,
+                      blocks->types ? blocks->types[rank] : blocks->type);
+}
+
+static uint64_t all_blocks(const struct blocks *blocks, int ranks)
+{
+    uint64_t total = 0;
+
+    if (!blocks->counts)
+        return (uint64_t)ranks * one_block(blocks, 0);
+    for (int rank = 0; rank < ranks; rank++)
+        total += blocks->types ? one_block(blocks, rank) : (uint64_t)blocks->counts[rank];
+    return blocks->types ? total : type_bytes((MPI_Count)total, blocks->type);
+}
+
+void collective_symmetric(struct call *call, uint64_t bytes)
+{
+    if (call_communicator(call))
+        perfd_module_collective(MODULE_NO_RANK, call->communicator->id, bytes, bytes);
+}
+
+void collective_broadcast(struct call *call, int root, MPI_Count count, MPI_Datatype type)
+{
+    if (!call_communicator(call))
+        return;
+
+    struct role role = role_in(call->communicator, root);
+    uint64_t bytes = role.is_root || role.is_member ? type_bytes(count, type) : 0;
+
+    perfd_module_collective(role.root, call->communicator->id, role.is_root ? bytes : 0,
+                            role.is_root ? 0 : bytes);
+}
+
+void collective_reduce(struct call *call, int root, MPI_Count count, MPI_Datatype type)
+{
+    if (!call_communicator(call))
+        return;
+
+    struct role role = role_in(call->communicator, root);
+    uint64_t bytes = role.is_root || role.is_member ? type_bytes(count, type) : 0;
+
+    perfd_module_collective(role.root, call->communicator->id, role.is_member ? bytes : 0,
+                            role.is_root ? bytes : 0);
+}
+
+void collective_exclusive_scan(struct call *call, MPI_Count count, MPI_Datatype type)
+{
+    const struct communicator *communicator = call_communicator(call);
+    uint64_t bytes = type_bytes(count, type);
+
+    if (communicator)
+        perfd_module_collective(MODULE_NO_RANK, communicator->id, bytes,
+                                communicator->rank > 0 ? bytes : 0);
+}
+
+void collective_reduce_scatter(struct call *call, const struct blocks *blocks)
+{
+    const struct communicator *communicator = call_communicator(call);
+
+    if (communicator)
+        perfd_module_collective(MODULE_NO_RANK, communicator->id,
+                                all_blocks(blocks, communicator->size),
+                                one_block(blocks, communicator->rank));
+}
+
+/* A rank's own block, which lies among the root's when it is in place. */
+static uint64_t own_block(const struct communicator *communicator, bool in_place,
+                          const struct blocks *own, const struct blocks *all)
+{
+    return in_place && !communicator->inter ? one_block(all, communicator->rank)
+                                            : one_block(own, 0);
+}
+
+void collective_gather(struct call *call, int root, bool in_place, const struct blocks *send,
+                       const struct blocks *receive)
+{
+    const struct communicator *communicator = call_communicator(call);
+
+    if (!communicator)
+        return;
+
+    struct role role = role_in(communicator, root);
+    uint64_t sent =
+        role.is_member ? own_block(communicator, in_place && role.is_root, send, receive) : 0;
+    uint64_t received = role.is_root ? all_blocks(receive, communicator->peer_count) : 0;
+
+    perfd_module_collective(role.root, communicator->id, sent, received);
+}
+
+void collective_scatter(struct call *call, int root, bool in_place, const struct blocks *send,
+                        const struct blocks *receive)
+{
+    const struct communicator *communicator = call_communicator(call);
+
+    if (!communicator)
+        return;
+
+    struct role role = role_in(communicator, root);
+    uint64_t sent = role.is_root ? all_blocks(send, communicator->peer_count) : 0;
+    uint64_t received =
+        role.is_member ? own_block(communicator, in_place && role.is_root, receive, send) : 0;
+
+    perfd_module_collective(role.root, communicator->id, sent, received);
+}
+
+void collective_allgather(struct call *call, bool in_place, const struct blocks *send,
+                          const struct blocks *receive)
+{
+    const struct communicator *communicator = call_communicator(call);
+
+    if (communicator)
+        perfd_module_collective(MODULE_NO_RANK, communicator->id,
+                                own_block(communicator, in_place, send, receive),
+                                all_blocks(receive, communicator->peer_count));
+}
+
+void collective_alltoall(struct call *call, bool in_place, const struct blocks *send,
+                         const struct blocks *receive)
+{
+    const struct communicator *communicator = call_communicator(call);
+
+    if (!communicator)
+        return;
+
+    uint64_t received = all_blocks(receive, communicator->peer_count);
+    uint64_t sent = in_place ? received : all_blocks(send, communicator->peer_count);
+
+    perfd_module_collective(MODULE_NO_RANK, communicator->id, sent, received);
+}

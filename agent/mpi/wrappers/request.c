@@ -1,0 +1,111 @@
+/*
+ * The table of requests. MPI reuses a handle as soon as its request ends, and gives one shared
+ * handle to all sends that ended at once, so a new request always displaces the old.
+ */
+#include "agent/mpi/wrappers/request.h"
+
+#include "agent/mpi/wrappers/type.h"
+
+static struct handles requests;
+static struct request *spares;
+
+struct request *request_find(MPI_Request handle)
+{
+    struct request *request = handles_get(&requests, HANDLE_KEY(handle));
+
+    if (request)
+        request->references++;
+    return request;
+}
+
+void request_release(struct request *request)
+{
+    if (!request || --request->references > 0)
+        return;
+    communicator_release(request->communicator);
+    request->next_spare = spares;
+    spares = request;
+}
+
+static void insert(struct request *request, MPI_Request handle)
+{
+    request->key = HANDLE_KEY(handle);
+    request->references++;
+    request_release(handles_put(&requests, request->key, request));
+}
+
+void request_move(struct request *request, MPI_Request handle)
+{
+    /* Another thread may have been given the old handle by now. */
+    if (handles_get(&requests, request->key) == request)
+        request_release(handles_remove(&requests, request->key));
+    if (handle != library.request_null)
+        insert(request, handle);
+}
+
+static struct request *allocate(void)
+{
+    struct request *request = spares;
+
+    if (!request)
+        return world_allocate(1, sizeof(*request));
+    spares = request->next_spare;
+    return request;
+}
+
+static inline void track(struct call *call, MPI_Request handle, struct request fields)
+{
+    struct communicator *communicator = call_communicator(call);
+
+    if (world_state() != WORLD_RUNNING)
+        return;
+    world_lock();
+    struct request *request = communicator && fields.peer != MPI_PROC_NULL ? allocate() : NULL;
+
+    if (request) {
+        *request = fields;
+        request->communicator = communicator_retain(communicator);
+        insert(request, handle);
+    } else {
+        request_release(handles_remove(&requests, HANDLE_KEY(handle)));
+    }
+    world_unlock();
+}
+
+void request_send(struct call *call, MPI_Request handle, int peer, int tag)
+{
+    track(call, handle, (struct request){.peer = peer, .tag = tag, .active = true});
+}
+
+void request_receive(struct call *call, MPI_Request handle, int peer, int tag)
+{
+    track(call, handle,
+          (struct request){.peer = peer, .tag = tag, .receives = true, .active = true});
+}
+
+void request_persistent_send(struct call *call, MPI_Request handle, int peer, int tag,
+                             MPI_Count count, MPI_Datatype type)
+{
+    uint64_t bytes = peer == MPI_PROC_NULL ? 0 : type_bytes(count, type);
+
+    track(call, handle,
+          (struct request){.peer = peer, .tag = tag, .bytes = bytes, .persistent = true});
+}
+
+void request_persistent_receive(struct call *call, MPI_Request handle, int peer, int tag)
+{
+    track(call, handle,
+          (struct request){.peer = peer, .tag = tag, .receives = true, .persistent = true});
+}
+
+void request_cancelled(MPI_Request handle)
+{
+    if (world_state() != WORLD_RUNNING)
+        return;
+    world_lock();
+    struct request *request = handles_get(&requests, HANDLE_KEY(handle));
+
+    if (request)
+        request->cancelled = true;
+    world_unlock();
+}

@@ -1,0 +1,39 @@
+/* Remembers what each request is for, until it is completed or freed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "agent/mpi/wrappers/call.h"
+
+struct request {
+    union {
+        struct communicator *communicator; /* A reference. */
+        struct request *next_spare;
+    };
+    uint64_t key;        /* Of its handle. */
+    uint64_t bytes;      /* What a persistent send sends on each start. */
+    int peer;            /* As the job gave it, so it may be MPI_ANY_SOURCE. */
+    int tag;             /* Likewise. */
+    unsigned references; /* One for the table, and one for each call that is working on it. */
+    bool receives;
+    bool persistent;
+    bool active;
+    bool cancelled; /* The job has asked for it, which need not succeed. Under the world's lock. */
+};
+
+void request_send(struct call *call, MPI_Request handle, int peer, int tag);
+void request_receive(struct call *call, MPI_Request handle, int peer, int tag);
+void request_persistent_send(struct call *call, MPI_Request handle, int peer, int tag,
+                             MPI_Count count, MPI_Datatype type);
+void request_persistent_receive(struct call *call, MPI_Request handle, int peer, int tag);
+void request_cancelled(MPI_Request handle);
+
+/* The rest need the world's lock. */
+
+/* Returns a reference, or null. */
+struct request *request_find(MPI_Request handle);
+void request_release(struct request *request);
+
+/* Follows a request that MPI has given another handle, or MPI_REQUEST_NULL. */
+void request_move(struct request *request, MPI_Request handle);

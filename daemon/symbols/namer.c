@@ -1,14 +1,17 @@
 /* The namer's thread, its queues, and the cap on the tables that it keeps. */
 #include "daemon/symbols/namer.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "daemon/symbols/catalog.h"
 #include "daemon/symbols/demangle.h"
 #include "shared/segment/clock.h"
 #include "shared/util/memory.h"
 
+#define DESCRIPTORS_RESERVED 1000
 #define CATALOGS_MAX 128
 #define CATALOG_MEMORY_MAX (48 * MIB)
 /* Tables that do not fit are read again for each batch. Rests this much longer keep that cheap. */
@@ -175,6 +178,19 @@ static void *run_thread(void *context)
     return NULL;
 }
 
+/* Once a process has two threads, each doubling of its descriptor table stalls for milliseconds. */
+static void reserve_descriptors(void)
+{
+    int low = open("/", O_PATH | O_CLOEXEC);
+    if (low < 0)
+        return;
+
+    int high = fcntl(low, F_DUPFD_CLOEXEC, DESCRIPTORS_RESERVED);
+    if (high >= 0)
+        close(high);
+    close(low);
+}
+
 static bool start_thread(struct namer *namer)
 {
     pthread_attr_t attributes;
@@ -202,6 +218,7 @@ struct namer *namer_create(void)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&namer->changed, &attributes);
     pthread_condattr_destroy(&attributes);
+    reserve_descriptors();
     namer->has_thread = start_thread(namer);
     return namer;
 }

@@ -128,6 +128,7 @@ enum effect {
     SHRINK,
     POP_RBP,
     BRANCH,
+    SHORT_JUMP,
     JUMP,
     TAIL_CALL,
     RETURN
@@ -149,6 +150,12 @@ static const struct instruction stub_instructions[] = {
     {"\x48\x83\x3d", 8, PLAIN},      /* cmpq $N,X(%rip) */
     {"\x80\x3d", 7, PLAIN},          /* cmpb $N,X(%rip) */
     {"\xc6\x05", 7, PLAIN},          /* movb $N,X(%rip) */
+    {"\xb8", 5, PLAIN},              /* mov $N,%eax */
+    {"\xbe", 5, PLAIN},              /* mov $N,%esi */
+    {"\xbf", 5, PLAIN},              /* mov $N,%edi */
+    {"\x48\xc7\xc0", 7, PLAIN},      /* mov $N,%rax */
+    {"\x48\x3d", 6, PLAIN},          /* cmp $N,%rax */
+    {"\x48\x81\xee", 7, PLAIN},      /* sub $N,%rsi */
     {"\x48\x39\xf8", 3, PLAIN},      /* cmp %rdi,%rax */
     {"\x48\x85\xc0", 3, PLAIN},      /* test %rax,%rax */
     {"\x48\x29\xfe", 3, PLAIN},      /* sub %rdi,%rsi */
@@ -168,6 +175,7 @@ static const struct instruction stub_instructions[] = {
     {"\x74", 2, BRANCH},             /* je X */
     {"\x75", 2, BRANCH},             /* jne X */
     {"\x7c", 2, BRANCH},             /* jl X */
+    {"\xeb", 2, SHORT_JUMP},         /* jmp X */
     {"\xe9", 5, JUMP},               /* jmp X */
     {"\xff\x25", 6, TAIL_CALL},      /* jmp *X(%rip) */
     {"\xf2\xff\x25", 7, TAIL_CALL},  /* bnd jmp *X(%rip) */
@@ -220,6 +228,9 @@ static bool follow_path(const uint8_t *code, bool takes_branches, struct rule *r
             break;
         case BRANCH:
             at += takes_branches ? (int8_t)code[at - 1] : 0;
+            break;
+        case SHORT_JUMP:
+            at += (int8_t)code[at - 1];
             break;
         case JUMP:
             memcpy(&distance, code + at - sizeof(distance), sizeof(distance));

@@ -1,5 +1,16 @@
+# For workshop.h.
+workshop = declare_dependency(compile_args: [
+  '-DWORKSHOP_COMPILER="@0@"'.format(' '.join(cc.cmd_array())),
+  '-DWORKSHOP_SAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
+])
+optimised = declare_dependency(compile_args: ['-O2', '-fomit-frame-pointer'])
+
 # Each entry builds test_NAME.c against these dependencies.
 unit_tests = {
+  'binaries': [symbols, workshop],
+  'names': [symbols, workshop],
+  'unwind': [unwind, optimised],
+  'unwind_steps': [unwind, workshop],
   'util': [util],
 }
 

@@ -59,6 +59,15 @@ static void add_ranges(span_list *spans, Dwarf_Die *die, size_t value)
         spans_add(spans, start, end - start, (uint32_t)value);
 }
 
+/* libdw reads past the end of a section whose last string has no end. */
+static bool has_whole_strings(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_section(elf, name, &header), NULL);
+
+    return !data || !data->d_size || ((const char *)data->d_buf)[data->d_size - 1] == '\0';
+}
+
 struct lines *lines_create(struct elf_file *file)
 {
     struct lines *lines = memory_new(1, sizeof(*lines));
@@ -66,7 +75,8 @@ struct lines *lines_create(struct elf_file *file)
     lines->elf = elf_file_begin(file);
     lines->memory = elf_file_select_dwarf(file, lines->elf, sections);
     lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
-    if (!lines->dwarf || !elf_file_is_intact(file)) {
+    if (!lines->dwarf || !has_whole_strings(lines->elf, ".debug_str") ||
+        !has_whole_strings(lines->elf, ".debug_line_str") || !elf_file_is_intact(file)) {
         lines_destroy(lines);
         return NULL;
     }

@@ -85,7 +85,7 @@ bool processor_is_signal_return(const uint8_t *code)
 /* glibc's __startcontext: mov x0, x19; cbnz x0, setcontext (or cbz, over a jump there) */
 static bool is_coroutine_return(const uint8_t *code)
 {
-    ptrdiff_t first = (instruction_at(code, 0) & 0xffffff3f) == 0xd503241f; /* bti */
+    ptrdiff_t first = (instruction_at(code, 0) & 0xfffff01f) == NOP; /* Or bti. */
 
     return instruction_at(code, first) == 0xaa1303e0 &&
            (instruction_at(code, first + 1) & 0xfe00001f) == 0xb4000000;

@@ -152,6 +152,13 @@ UNIT_TEST(test_old_compressed_dwarf_with_no_aranges_is_read)
     assert_full_names();
 }
 
+UNIT_TEST(test_damaged_dwarf_costs_only_the_lines)
+{
+    load(BUILD "-o a && printf endless >text && objcopy --update-section .debug_str=text a");
+    assert_string_equal(name_of(exported)->function, "first");
+    assert_string_equal(name_of(exported)->file, "");
+}
+
 UNIT_TEST(test_stripped_function_has_a_start_and_no_name)
 {
     load(BUILD "-s -o a");
@@ -318,6 +325,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         NAMER_TEST(test_function_file_and_line_are_found),
         NAMER_TEST(test_old_compressed_dwarf_with_no_aranges_is_read),
+        NAMER_TEST(test_damaged_dwarf_costs_only_the_lines),
         NAMER_TEST(test_stripped_function_has_a_start_and_no_name),
         NAMER_TEST(test_debug_link_is_followed),
         NAMER_TEST(test_debug_link_is_followed_by_checksum),

@@ -4,18 +4,17 @@
 /* No MPI call takes this much stack, so a frame that far off belongs to another stack. */
 #define MAX_NESTED_BYTES MIB
 
-_Thread_local struct open_call open_call;
+CALL_THREAD_LOCAL struct open_call open_call;
 
 /*
  * An error handler may leave a wrapper by longjmp or by an exception. That wrapper is gone if the
  * new call is not below it, or if its frame has been written over.
  */
-__attribute__((no_sanitize("address"))) bool call_is_nested(const struct open_call *open,
-                                                            void *const *frame)
+__attribute__((no_sanitize("address"))) bool call_is_nested(void *const *frame)
 {
-    uintptr_t depth = (uintptr_t)open->frame - (uintptr_t)frame;
+    uintptr_t depth = (uintptr_t)open_call.frame - (uintptr_t)frame;
 
-    return depth > 0 && depth < MAX_NESTED_BYTES && open->frame[1] == open->return_word;
+    return depth > 0 && depth < MAX_NESTED_BYTES && open_call.frame[1] == open_call.return_word;
 }
 
 void call_adopt(struct call *call)

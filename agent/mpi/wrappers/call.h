@@ -16,30 +16,30 @@ struct open_call {
 };
 
 struct call {
-    struct open_call *open;
     uint32_t name;
     MPI_Comm handle;                   /* The communicator that it uses, or MPI_COMM_NULL. */
     struct communicator *communicator; /* A reference to its record, once that is known. */
 };
 
-extern HIDDEN _Thread_local struct open_call open_call;
+/* The loader keeps room for a few such variables in late libraries, and they need no call. */
+#define CALL_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-bool call_is_nested(const struct open_call *open, void *const *frame);
+extern HIDDEN CALL_THREAD_LOCAL struct open_call open_call;
+
+bool call_is_nested(void *const *frame);
 void call_adopt(struct call *call);
 
 /* Returns false for a call made from within another, which is passed on and not measured. */
 static inline bool call_enter(struct call *call, unsigned index, void *const *frame,
                               const void *call_site)
 {
-    struct open_call *open = &open_call;
-
-    if (UNLIKELY(open->frame) && call_is_nested(open, frame))
+    if (UNLIKELY(open_call.frame) && call_is_nested(frame))
         return false;
     /* On both processors a frame starts with the caller's frame and the return address. */
-    *open = (struct open_call){.frame = frame, .return_word = frame[1]};
+    open_call = (struct open_call){.frame = frame, .return_word = frame[1]};
     if (UNLIKELY(world_state() == WORLD_WAITING))
         world_start();
-    *call = (struct call){.open = open, .name = library.names[index], .handle = library.comm_null};
+    *call = (struct call){.name = library.names[index], .handle = library.comm_null};
     perfd_module_enter(call->name, frame, call_site);
     return true;
 }
@@ -63,7 +63,7 @@ static inline struct communicator *call_communicator(struct call *call)
 static inline void call_leave(struct call *call)
 {
     perfd_module_leave(call->name);
-    call->open->frame = NULL;
+    open_call.frame = NULL;
     if (call->communicator && call->communicator != &communicator_world) {
         world_lock();
         communicator_release(call->communicator);

@@ -53,7 +53,9 @@ static struct request *allocate(void)
     return request;
 }
 
-static inline void track(struct call *call, MPI_Request handle, struct request fields)
+/* Inlined, so that the fields go straight into the record. */
+__attribute__((always_inline)) static inline void track(struct call *call, MPI_Request handle,
+                                                        struct request fields)
 {
     struct communicator *communicator = call_communicator(call);
 

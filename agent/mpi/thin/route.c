@@ -66,15 +66,19 @@ static void remember(const void *address, const struct provider *provider)
     atomic_store_explicit(&callers[index].provider, provider, memory_order_release);
 }
 
-static void *route_globally(unsigned call)
+static void *route_globally(unsigned call, const void *caller)
 {
     void *next = provider_lookup(NULL, call_names[call]);
     const struct provider *provider = next ? provider_get(NULL) : NULL;
 
     if (!provider)
         return next;
-    for (unsigned each = 0; each < CALL_COUNT; each++)
-        publish(each, provider->targets[each]);
+    /* Libraries that already use a private MPI keep it when another becomes global. */
+    if (atomic_load_explicit(&caller_count, memory_order_relaxed) > 0)
+        remember(caller, provider);
+    else
+        for (unsigned each = 0; each < CALL_COUNT; each++)
+            publish(each, provider->targets[each]);
     return provider->targets[call];
 }
 
@@ -98,7 +102,7 @@ static void *route_privately(unsigned call, const void *caller, const void *insi
 
 static void *route_with_loader(unsigned call, const void *caller)
 {
-    void *target = route_globally(call);
+    void *target = route_globally(call, caller);
 
     if (!target)
         target = route_privately(call, caller, caller);

@@ -29,3 +29,4 @@ import('pkgconfig').generate(libperfd,
 )
 
 subdir('mpi')
+subdir('preload')

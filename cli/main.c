@@ -13,6 +13,8 @@ struct verb {
 };
 
 static const struct verb verbs[] = {
+    {"run", verb_run, "Record a job; the same as perfd-run"},
+    {"doctor", verb_doctor, "Show what works on this machine, and how to turn on the rest"},
     {NULL, NULL, NULL},
 };
 

@@ -1,6 +1,13 @@
+subdir('options')
+subdir('launch')
+
 verb_sources = files(
+  'verbs/doctor.c',
+  'verbs/run.c',
 )
 verb_dependencies = [
+  launch,
+  get_variable('daemon', []),
   util,
 ]
 
@@ -9,4 +16,10 @@ verbs = declare_dependency(
   dependencies: verb_dependencies,
 )
 
-executable('perfd', 'main.c', dependencies: verbs, install: true)
+if is_variable('daemon')
+  executable('perfd', 'main.c', dependencies: verbs, install: true)
+  executable('perfd-run', 'run_main.c', dependencies: verbs, install: true)
+else
+  executable('perfd', 'main.c', dependencies: verbs, install: true,
+    link_args: '-Wl,--defsym=daemon_run=0,--defsym=daemon_probe_sampling=0')
+endif

@@ -1,6 +1,7 @@
-/* Whole reads and writes. */
+/* Whole reads and writes, and letting go of descriptors. */
 #include "shared/util/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -52,4 +53,34 @@ int file_write(int fd, const void *data, size_t size)
         size -= (size_t)count;
     }
     return 0;
+}
+
+static void close_above_standard(int kept)
+{
+    DIR *listing = opendir("/proc/self/fd");
+
+    if (!listing) {
+        for (int fd = getdtablesize() - 1; fd > STDERR_FILENO; fd--) {
+            if (fd != kept)
+                close(fd);
+        }
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+
+        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(listing))
+            close(fd);
+    }
+    closedir(listing);
+}
+
+void file_close_others(int kept)
+{
+    close_above_standard(kept);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        close(fd);
+        /* It takes the lowest free number, which is the one just closed. */
+        open("/dev/null", O_RDWR);
+    }
 }

@@ -1,4 +1,4 @@
-/* Whole reads and writes. */
+/* Whole reads and writes, and letting go of descriptors. */
 #pragma once
 
 #include <stddef.h>
@@ -12,3 +12,7 @@ char *file_read(const char *path, size_t size_max, size_t *size);
 
 /* Writes all the data, or returns a negative errno. */
 int file_write(int fd, const void *data, size_t size);
+
+/* Closes every descriptor above standard error but `kept`, and points the first three at nothing.
+ */
+void file_close_others(int kept);

@@ -1,0 +1,16 @@
+# Relative, so that an installed prefix can be moved.
+libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
+
+launch = declare_dependency(
+  link_with: static_library('launch',
+    'child.c', 'command.c', 'facts.c', 'folder.c', 'job.c', 'launcher.c', 'libraries.c',
+    'witness.c',
+    c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
+    dependencies: [client, options, store],
+  ),
+  dependencies: [client, options, store],
+)

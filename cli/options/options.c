@@ -1,0 +1,160 @@
+/* Gathers settings from the flags, the environment and the config file. */
+#include "cli/options/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "cli/options/config.h"
+#include "cli/options/resolve.h"
+#include "shared/util/memory.h"
+
+static int refuse_flag(const char *word, const char *name, struct error *error)
+{
+    struct text_nearest builtin = {.wrong = name};
+    const char *nearest = option_nearest(name);
+
+    text_nearest_consider(&builtin, "help");
+    text_nearest_consider(&builtin, "version");
+    if (nearest)
+        text_nearest_consider(&builtin, nearest);
+    if (builtin.best)
+        return error_set(error, EINVAL,
+                         "unknown option '%s'; did you mean --%s? See `perfd-run --help`.", word,
+                         builtin.best);
+    return error_set(error, EINVAL, "unknown option '%s'; see `perfd-run --help`", word);
+}
+
+/* Looks up "--name[=VALUE]" or "-o[VALUE]". *value is null unless the word holds one. */
+static const struct option_type *find_flag(const char *word, const char **value,
+                                           struct error *error)
+{
+    const char *start = word + (word[1] == '-' ? 2 : 1);
+    const char *equals = strchrnul(start, '=');
+    char *name = memory_check(strndup(start, (size_t)(equals - start)));
+    const struct option_type *type = option_find(name);
+
+    *value = *equals ? equals + 1 : NULL;
+    if (word[1] != '-') {
+        /* "-output" is a long option with a dash missing, and no folder named "utput". */
+        bool lacks_dash = type != NULL;
+
+        type = option_types;
+        while (type->name && type->letter != word[1])
+            type++;
+        if (lacks_dash || !type->name || (word[2] && !type->argument))
+            type = NULL;
+        *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+    }
+    if (!type)
+        refuse_flag(word, name, error);
+    free(name);
+    return type;
+}
+
+/* Reads the flag at *arguments, and moves on past it and its value. */
+static int read_flag(char ***arguments, setting_list *settings, struct error *error)
+{
+    const char *value;
+    const struct option_type *type = find_flag(*(*arguments)++, &value, error);
+
+    if (!type)
+        return -EINVAL;
+    if (!value && !type->argument)
+        value = "on";
+    if (!value && **arguments && !text_after(**arguments, "--"))
+        value = *(*arguments)++;
+    if (!value || !*value)
+        return error_set(error, EINVAL, "--%s needs a value, as in --%s=%s", type->name, type->name,
+                         type->argument ? type->argument : "on");
+    *array_push(settings) =
+        (struct setting){type, ORIGIN_FLAG, text_format("--%s", type->name), text_copy(value)};
+    return 0;
+}
+
+static int read_flags(struct options *options, char **arguments, setting_list *settings,
+                      struct error *error)
+{
+    while (*arguments && (*arguments)[0] == '-' && (*arguments)[1]) {
+        if (strcmp(*arguments, "--") == 0) {
+            arguments++;
+            break;
+        }
+        if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
+            options->request = OPTIONS_HELP;
+        else if (strcmp(*arguments, "--version") == 0)
+            options->request = OPTIONS_VERSION;
+        if (options->request != OPTIONS_RECORD)
+            break;
+        if (read_flag(&arguments, settings, error) < 0)
+            return -EINVAL;
+    }
+    options->operands = arguments;
+    return 0;
+}
+
+static void read_environment(setting_list *settings)
+{
+    for (const struct option_type *type = option_types; type->name; type++) {
+        char *variable = text_format("PERFD_%s", type->name);
+
+        for (char *letter = variable; *letter; letter++)
+            *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+
+        const char *value = getenv(variable);
+        if (value && *value)
+            *array_push(settings) =
+                (struct setting){type, ORIGIN_ENVIRONMENT, variable, text_copy(value)};
+        else
+            free(variable);
+    }
+}
+
+static int read_config(setting_list *settings, struct error *error)
+{
+    const struct option_type *type = option_find("config");
+    const char *path = NULL;
+
+    array_for_each(setting, settings) {
+        if (setting->type == type)
+            path = setting->value;
+    }
+    return path ? config_read(path, settings, error) : 0;
+}
+
+int options_parse(struct options *options, char **arguments, struct error *error)
+{
+    setting_list settings = {0};
+
+    *options = (struct options){0};
+    read_environment(&settings);
+    int result = read_flags(options, arguments, &settings, error);
+    if (result == 0 && options->request == OPTIONS_RECORD) {
+        result = read_config(&settings, error);
+        if (result == 0)
+            result = options_resolve(options, &settings, error);
+    }
+    setting_list_finish(&settings);
+    return result;
+}
+
+void options_finish(struct options *options)
+{
+    free(options->output);
+    options->output = NULL;
+    text_list_finish(&options->daemon.facts);
+    text_list_finish(&options->daemon.include);
+    text_list_finish(&options->daemon.exclude);
+    array_finish(&options->daemon.timeline_ranks);
+}
+
+void options_set_start(struct options *options, uint64_t start_ns)
+{
+    struct agent_settings *agent = &options->daemon.agent;
+
+    options->daemon.start_ns = start_ns;
+    if (options->delay_ns)
+        agent->window_start_ns = start_ns + options->delay_ns;
+    if (options->duration_ns)
+        agent->window_end_ns = start_ns + options->delay_ns + options->duration_ns;
+}

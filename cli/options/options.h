@@ -1,0 +1,36 @@
+/* The recording options, gathered from flags, the environment and a config file. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/options.h"
+#include "shared/util/error.h"
+
+struct options {
+    /* All but what depends on the launch: key, folder, socket, start, world size and window. */
+    struct daemon_options daemon;
+
+    char *output; /* As typed, or null for the default. */
+    bool output_is_flag;
+    bool force;
+    bool quiet;
+    uint32_t required_sources;
+    uint64_t delay_ns;
+    uint64_t duration_ns; /* 0 for no end. */
+
+    enum options_request {
+        OPTIONS_RECORD,
+        OPTIONS_HELP,
+        OPTIONS_VERSION,
+    } request;
+    char **operands; /* What follows the options in argv. */
+};
+
+/* `arguments` ends with a null and lacks the program's name. Finish the options even on failure. */
+int options_parse(struct options *options, char **arguments, struct error *error);
+void options_finish(struct options *options);
+
+/* Starts the clock that --delay and --duration count from. */
+void options_set_start(struct options *options, uint64_t start_ns);
+
+void options_print_help(FILE *stream);

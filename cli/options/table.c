@@ -1,0 +1,342 @@
+/* The one table of options, and how each value is read. */
+#include "cli/options/table.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/options/pattern.h"
+
+#define RATE_MAX_HZ 10000
+#define PPM_PER_PERCENT 10000
+
+static int parse_switch(const char *text, bool *on, struct error *error)
+{
+    static const char *const spellings[] = {"on", "off", "true", "false", "yes", "no", "1", "0"};
+
+    for (size_t i = 0; i < LENGTH(spellings); i++) {
+        if (strcasecmp(text, spellings[i]) == 0) {
+            *on = i % 2 == 0;
+            return 0;
+        }
+    }
+    return error_set(error, EINVAL, "'%s' is neither on nor off", text);
+}
+
+static int parse_flag(const char *text, uint64_t *flags, enum agent_flag flag, struct error *error)
+{
+    bool on = false;
+    int result = parse_switch(text, &on, error);
+
+    *flags = on ? *flags | flag : *flags & ~(uint64_t)flag;
+    return result;
+}
+
+static int parse_number(const char *text, uint32_t min, uint32_t max, uint32_t *number,
+                        struct error *error)
+{
+    uint64_t count;
+
+    if (quantity_parse_count(text, &count, error) < 0 || count < min || count > max)
+        return error_set(error, EINVAL, "'%s' is not a whole number from %" PRIu32 " to %" PRIu32,
+                         text, min, max);
+    *number = (uint32_t)count;
+    return 0;
+}
+
+static int parse_source(const char *name, uint32_t *sources, struct error *error)
+{
+    struct text_nearest nearest = {.wrong = name};
+    char known[256] = "";
+    size_t used = 0;
+
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+        if (strcasecmp(name, source_name(id)) == 0) {
+            *sources |= 1U << id;
+            return 0;
+        }
+        text_nearest_consider(&nearest, source_name(id));
+        used += (size_t)snprintf(known + used, sizeof(known) - used, "%s%s", id ? ", " : "",
+                                 source_name(id));
+    }
+    if (nearest.best)
+        return error_set(error, EINVAL, "unknown source '%s'; did you mean %s?", name,
+                         nearest.best);
+    return error_set(error, EINVAL, "unknown source '%s'; the sources are %s", name, known);
+}
+
+int option_parse_sources(const char *text, uint32_t *sources, struct error *error)
+{
+    text_list names = {0};
+
+    *sources = 0;
+    text_split(&names, text, ',');
+    int result = names.count ? 0 : parse_source(text, sources, error);
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        result = parse_source(names.items[i], sources, error);
+    text_list_finish(&names);
+    return result;
+}
+
+static int set_output(struct options *options, const char *value, struct error *error)
+{
+    free(options->output);
+    options->output = text_copy(value);
+    return pattern_check(value, error);
+}
+
+static int set_force(struct options *options, const char *value, struct error *error)
+{
+    return parse_switch(value, &options->force, error);
+}
+
+static int set_label(struct options *options, const char *value, struct error *error)
+{
+    size_t key_length = strcspn(value, "=");
+
+    if (key_length == 0 || !value[key_length])
+        return error_set(error, EINVAL, "'%s' is not KEY=VALUE, such as mesh=fine", value);
+
+    char *label = text_format("label.%s", value);
+    array_for_each(fact, &options->daemon.facts) {
+        if (strncmp(*fact, label, strcspn(label, "=") + 1) == 0) {
+            free(*fact);
+            *fact = label;
+            return 0;
+        }
+    }
+    array_append(&options->daemon.facts, label);
+    return 0;
+}
+
+static int set_with(struct options *options, const char *value, struct error *error)
+{
+    uint32_t sources;
+    int result = option_parse_sources(value, &sources, error);
+
+    options->daemon.sources |= sources;
+    return result;
+}
+
+static int set_without(struct options *options, const char *value, struct error *error)
+{
+    uint32_t sources;
+    int result = option_parse_sources(value, &sources, error);
+
+    options->daemon.sources &= ~sources;
+    return result;
+}
+
+static int set_require(struct options *options, const char *value, struct error *error)
+{
+    uint32_t sources;
+    int result = option_parse_sources(value, &sources, error);
+
+    options->required_sources |= sources;
+    return result;
+}
+
+static int set_rate(struct options *options, const char *value, struct error *error)
+{
+    return parse_number(value, 1, RATE_MAX_HZ, &options->daemon.rate_hz, error);
+}
+
+static int set_timeline(struct options *options, const char *value, struct error *error)
+{
+    return parse_switch(value, &options->daemon.timeline, error);
+}
+
+static int set_timeline_ranks(struct options *options, const char *value, struct error *error)
+{
+    array_finish(&options->daemon.timeline_ranks);
+    if (strcasecmp(value, "all") == 0)
+        return 0;
+    return rank_list_parse(value, &options->daemon.timeline_ranks, error);
+}
+
+static int set_budget(struct options *options, const char *value, struct error *error)
+{
+    char *end;
+    double ppm = strtod(value, &end) * PPM_PER_PERCENT + 0.5;
+    bool decimal = end == value + strspn(value, "0123456789.");
+
+    end += strspn(end, " ");
+    if (strcasecmp(value, "off") == 0)
+        options->daemon.agent.budget_ppm = 0;
+    else if (decimal && (!*end || strcmp(end, "%") == 0) && ppm >= 1 &&
+             ppm < 100 * PPM_PER_PERCENT + 1)
+        options->daemon.agent.budget_ppm = (uint64_t)ppm;
+    else
+        return error_set(error, EINVAL, "'%s' is neither off nor a percentage above 0, up to 100",
+                         value);
+    return 0;
+}
+
+static int set_lossless(struct options *options, const char *value, struct error *error)
+{
+    return parse_flag(value, &options->daemon.agent.flags, AGENT_LOSSLESS, error);
+}
+
+static int set_ring_size(struct options *options, const char *value, struct error *error)
+{
+    uint64_t bytes;
+    uint64_t rounded = AGENT_RING_BYTES_MIN;
+
+    if (quantity_parse_size(value, &bytes, error) < 0)
+        return -EINVAL;
+    if (bytes < AGENT_RING_BYTES_MIN || bytes > AGENT_RING_BYTES_MAX)
+        return error_set(error, EINVAL, "'%s' is not a size from %" PRIu64 "K to %" PRIu64 "G",
+                         value, AGENT_RING_BYTES_MIN / KIB, AGENT_RING_BYTES_MAX / GIB);
+    while (rounded < bytes)
+        rounded *= 2;
+    options->daemon.agent.ring_bytes = rounded;
+    return 0;
+}
+
+static int set_max_size(struct options *options, const char *value, struct error *error)
+{
+    if (quantity_parse_size(value, &options->daemon.max_bytes, error) < 0)
+        return -EINVAL;
+    if (options->daemon.max_bytes < KIB)
+        return error_set(error, EINVAL, "'%s' is less than 1K; give a size such as 500M", value);
+    return 0;
+}
+
+static int set_start_paused(struct options *options, const char *value, struct error *error)
+{
+    return parse_flag(value, &options->daemon.agent.flags, AGENT_START_PAUSED, error);
+}
+
+static int set_delay(struct options *options, const char *value, struct error *error)
+{
+    return quantity_parse_time(value, &options->delay_ns, error);
+}
+
+static int set_duration(struct options *options, const char *value, struct error *error)
+{
+    if (quantity_parse_time(value, &options->duration_ns, error) < 0)
+        return -EINVAL;
+    if (options->duration_ns == 0)
+        return error_set(error, EINVAL, "'%s' would record nothing; give a time such as 30s",
+                         value);
+    return 0;
+}
+
+/* "100-110", or "100" alone. */
+static bool parse_calls(const char *text, uint64_t *first, uint64_t *last)
+{
+    struct error ignored;
+    char *first_text = text_copy(text);
+    char *dash = strchr(first_text, '-');
+
+    if (dash)
+        *dash = '\0';
+    bool valid = quantity_parse_count(first_text, first, &ignored) == 0 &&
+                 quantity_parse_count(dash ? dash + 1 : first_text, last, &ignored) == 0;
+    free(first_text);
+    return valid && *first >= 1 && *first <= *last;
+}
+
+static int set_capture(struct options *options, const char *value, struct error *error)
+{
+    struct agent_settings *agent = &options->daemon.agent;
+    const char *colon = strrchr(value, ':');
+
+    if (!colon || colon == value ||
+        !parse_calls(colon + 1, &agent->capture_first, &agent->capture_last))
+        return error_set(error, EINVAL,
+                         "'%s' is not REGION:FIRST-LAST, such as step:100-110; calls count from 1",
+                         value);
+    if (colon - value >= AGENT_CAPTURE_NAME_MAX)
+        return error_set(error, EINVAL, "the region's name is longer than %d bytes",
+                         AGENT_CAPTURE_NAME_MAX - 1);
+    snprintf(agent->capture_region, sizeof(agent->capture_region), "%.*s", (int)(colon - value),
+             value);
+    return 0;
+}
+
+static int set_include(struct options *options, const char *value, struct error *error UNUSED)
+{
+    array_append(&options->daemon.include, text_copy(value));
+    return 0;
+}
+
+static int set_exclude(struct options *options, const char *value, struct error *error UNUSED)
+{
+    array_append(&options->daemon.exclude, text_copy(value));
+    return 0;
+}
+
+static int set_max_depth(struct options *options, const char *value, struct error *error)
+{
+    return parse_number(value, 0, INT32_MAX, &options->daemon.max_depth, error);
+}
+
+static int set_max_perf_events(struct options *options, const char *value, struct error *error)
+{
+    return parse_number(value, 0, INT32_MAX, &options->daemon.max_perf_events, error);
+}
+
+static int set_quiet(struct options *options, const char *value, struct error *error)
+{
+    return parse_switch(value, &options->quiet, error);
+}
+
+const struct option_type option_types[] = {
+    {"output", 'o', "DIR", NULL, set_output, OPTION_NOT_A_FACT,
+     "The recording, in place of PROGRAM-JOB.perfd; %j is the job's key, %q{VAR} a variable"},
+    {"force", 0, NULL, "off", set_force, OPTION_NOT_A_FACT,
+     "Replace another job's recording in that folder"},
+    {"label", 0, "KEY=VALUE", NULL, set_label, OPTION_MERGES | OPTION_NOT_A_FACT,
+     "A fact for the job view; repeats"},
+    {"with", 0, "LIST", "sample,regions,mpi", set_with, OPTION_MERGES, "Sources to turn on"},
+    {"without", 0, "LIST", NULL, set_without, OPTION_MERGES, "Sources to turn off"},
+    {"require", 0, "LIST", NULL, set_require, OPTION_REPEATS,
+     "Do not start the job unless these sources work"},
+    {"rate", 0, "HZ", "199", set_rate, 0, "Samples per second of a thread's CPU time"},
+    {"timeline", 0, "on|off", "on", set_timeline, 0, "Store each event, beside the totals"},
+    {"timeline-ranks", 0, "LIST", "all", set_timeline_ranks, 0,
+     "The ranks whose timeline is stored, such as 0,4-7"},
+    {"budget", 0, "PERCENT|off", "2", set_budget, 0,
+     "How much of a thread's time measuring may take"},
+    {"lossless", 0, NULL, "off", set_lossless, 0,
+     "Thin and drop nothing, even if the job must wait"},
+    {"ring-size", 0, "SIZE", "1M", set_ring_size, 0, "Each thread's buffer for events"},
+    {"max-size", 0, "SIZE", "2G", set_max_size, 0,
+     "Past this size of a node's file, keep only the timeline's end"},
+    {"start-paused", 0, NULL, "off", set_start_paused, 0, "Record nothing before perfd_resume"},
+    {"delay", 0, "TIME", NULL, set_delay, 0, "Start recording after this long"},
+    {"duration", 0, "TIME", NULL, set_duration, 0, "Stop recording after this much more"},
+    {"capture", 0, "REGION:FIRST-LAST", NULL, set_capture, 0,
+     "Record only during these calls of a region"},
+    {"include", 0, "GLOB", NULL, set_include, OPTION_REPEATS,
+     "Record only these functions and regions; repeats"},
+    {"exclude", 0, "GLOB", NULL, set_exclude, OPTION_REPEATS,
+     "Leave out these functions and regions; repeats"},
+    {"max-depth", 0, "N", "0", set_max_depth, 0,
+     "Leave out calls nested deeper than this; 0 for no limit"},
+    {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,
+     "Past this many ranks times CPUs, sample thread by thread"},
+    {"config", 0, "FILE", NULL, NULL, OPTION_NOT_A_FACT, "Read options from this file"},
+    {"quiet", 'q', NULL, "off", set_quiet, OPTION_NOT_A_FACT, "Print no summary at the end"},
+    {NULL, 0, NULL, NULL, NULL, 0, NULL},
+};
+
+const struct option_type *option_find(const char *name)
+{
+    for (const struct option_type *type = option_types; type->name; type++) {
+        if (strcmp(type->name, name) == 0)
+            return type;
+    }
+    return NULL;
+}
+
+const char *option_nearest(const char *wrong)
+{
+    struct text_nearest nearest = {.wrong = wrong};
+
+    for (const struct option_type *type = option_types; type->name; type++)
+        text_nearest_consider(&nearest, type->name);
+    return nearest.best;
+}

@@ -1,0 +1,167 @@
+/* perfd doctor: what works on this machine, and how to turn on the rest. */
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/launch/libraries.h"
+#include "cli/verbs/verbs.h"
+#include "daemon/daemon.h"
+#include "shared/util/file.h"
+
+#define PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
+#define PERF_LOCK_FILE "/proc/sys/kernel/perf_event_mlock_kb"
+#define YAMA_FILE "/proc/sys/kernel/yama/ptrace_scope"
+#define CLOCK_FILE "/sys/devices/system/clocksource/clocksource0/available_clocksource"
+
+/* The kernel's default allowance for each CPU, which sample buffers are sized to fit. */
+#define PERF_LOCK_DEFAULT_KIB 516
+
+static const char *const state_names[] = {
+    [SOURCE_OFF] = "off",
+    [SOURCE_ON] = "ok",
+    [SOURCE_FALLBACK] = "limited",
+};
+
+/* Prints one line, and frees the text. */
+static void tell(const char *subject, enum source_state state, char *text)
+{
+    char *printable = text_escape(text, TEXT_PRINTABLE);
+
+    printf("%-14s %-8s %s\n", subject, state_names[state], printable);
+    free(printable);
+    free(text);
+}
+
+static bool read_setting(const char *path, long *value)
+{
+    char *text = file_read(path, 64, NULL);
+    bool found = text != NULL;
+
+    *value = found ? strtol(text, NULL, 10) : 0;
+    free(text);
+    return found;
+}
+
+static void check_sampling(void)
+{
+    struct error reason = {""};
+    enum source_state state = daemon_probe_sampling(&reason);
+
+    tell("sampling", state, text_copy(state == SOURCE_ON ? "through perf_event" : reason.text));
+}
+
+static void check_paranoia(void)
+{
+    const char *subject = "perf_event";
+    long level;
+
+    if (!read_setting(PARANOID_FILE, &level))
+        tell(subject, SOURCE_OFF, text_copy("this kernel was built without CONFIG_PERF_EVENTS"));
+    else if (level <= 2 || geteuid() == 0)
+        tell(subject, SOURCE_ON, text_format("perf_event_paranoid is %ld", level));
+    else
+        tell(subject, SOURCE_OFF,
+             text_format("perf_event_paranoid is %ld; as root, run "
+                         "`sysctl kernel.perf_event_paranoid=2`",
+                         level));
+}
+
+static void check_ptrace(void)
+{
+    const char *subject = "ptrace";
+    long scope;
+
+    if (!read_setting(YAMA_FILE, &scope) || scope == 0)
+        tell(subject, SOURCE_ON, text_copy("not restricted by Yama"));
+    else if (scope == 1 || (scope == 2 && geteuid() == 0))
+        tell(subject, SOURCE_ON,
+             text_format("Yama's ptrace_scope is %ld; perfd-run lets the daemon trace its child",
+                         scope));
+    else
+        tell(subject, SOURCE_OFF,
+             text_format("Yama's ptrace_scope is %ld, so sampling has no fallback; as root, set "
+                         "kernel.yama.ptrace_scope=1%s",
+                         scope, scope > 2 ? " and reboot" : ""));
+}
+
+static void check_locked_memory(void)
+{
+    struct rlimit limit = {0};
+    long per_cpu_kib;
+
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    read_setting(PERF_LOCK_FILE, &per_cpu_kib);
+    if (limit.rlim_cur == RLIM_INFINITY) {
+        tell("locked memory", SOURCE_ON, text_copy("no limit"));
+        return;
+    }
+
+    /* The allowance is the user's, so a second job on the node has only its own limit to use. */
+    uint64_t limit_kib = limit.rlim_cur / KIB;
+    bool enough = per_cpu_kib >= PERF_LOCK_DEFAULT_KIB && limit_kib >= PERF_LOCK_DEFAULT_KIB;
+    tell("locked memory", enough ? SOURCE_ON : SOURCE_FALLBACK,
+         text_format("%ld KiB per CPU and %" PRIu64 " KiB more for sample buffers%s", per_cpu_kib,
+                     limit_kib, enough ? "" : "; if samples are lost, raise `ulimit -l`"));
+}
+
+static void check_clock(void)
+{
+    char *sources = file_read(CLOCK_FILE, KIB, NULL);
+
+    if (sources && (strstr(sources, "tsc ") || strstr(sources, "arch_sys_counter ")))
+        tell("clock", SOURCE_ON, text_copy("events are timed by the processor's counter"));
+    else
+        tell("clock", SOURCE_FALLBACK,
+             text_copy("the kernel does not trust the processor's counter, so events are timed by "
+                       "the slower CLOCK_MONOTONIC; `dmesg | grep -i clocksource` says why"));
+    free(sources);
+}
+
+static void check_mpi(const struct libraries *libraries, const char *subject, const char *option)
+{
+    char *module = text_format("mpi-%s.so", option);
+
+    if (libraries_have_mpi(libraries, LIBRARY_MPI) && libraries_have_mpi(libraries, module))
+        tell(subject, SOURCE_ON, text_format("%s/%s", libraries->mpi_folder, module));
+    else
+        tell(subject, SOURCE_OFF,
+             text_format("%s is not installed; build perfd with that MPI's headers and "
+                         "-D%s=enabled",
+                         module, option));
+    free(module);
+}
+
+static void check_libraries(void)
+{
+    struct libraries libraries;
+    struct error error;
+
+    if (libraries_init(&libraries, &error) < 0) {
+        tell("agent", SOURCE_OFF, text_copy(error.text));
+    } else {
+        tell("agent", SOURCE_ON, text_format("%s/%s", libraries.core_folder, LIBRARY_CORE));
+        check_mpi(&libraries, "Open MPI", "openmpi");
+        check_mpi(&libraries, "MPICH", "mpich");
+    }
+    libraries_finish(&libraries);
+}
+
+int verb_doctor(int argc, char **argv)
+{
+    if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
+        puts("Usage: perfd doctor\n\n"
+             "Shows what works for this user on this machine, and how to turn on the rest.");
+        return EXIT_SUCCESS;
+    }
+    if (argc > 1) {
+        log_line("doctor takes no arguments, and was given '%s'", argv[1]);
+        return EXIT_USAGE;
+    }
+    check_sampling();
+    check_paranoia();
+    check_ptrace();
+    check_locked_memory();
+    check_clock();
+    check_libraries();
+    return EXIT_SUCCESS;
+}

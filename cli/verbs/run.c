@@ -1,0 +1,314 @@
+/* perfd run: records a job from its start, and ends as the job did. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cli/launch/child.h"
+#include "cli/launch/command.h"
+#include "cli/launch/facts.h"
+#include "cli/launch/folder.h"
+#include "cli/launch/job.h"
+#include "cli/launch/launcher.h"
+#include "cli/launch/libraries.h"
+#include "cli/verbs/verbs.h"
+#include "daemon/daemon.h"
+#include "shared/segment/clock.h"
+#include "shared/util/rank.h"
+
+#pragma weak report_brief
+
+#define EXIT_REFUSED 125
+
+/* How long the summary waits for the other ranks on its node, or for a launcher's helpers. */
+#define RANK_LINGER_MS 1000
+#define JOB_LINGER_MS 200
+
+struct run {
+    struct options options;
+    struct job job;
+    struct libraries libraries;
+    uint32_t preloaded_sources;
+    struct client client;
+    struct child child;
+    bool created_folder;
+    bool folder_is_unusable;
+};
+
+/* A launcher repeats perfd-run for every rank, and they all meet the same trouble. */
+static void warn(const struct run *run, const char *cause, const char *consequence)
+{
+    if (run->job.role == JOB_WHOLE || launcher_is_first_on_node())
+        log_line("%s (%s)", cause, consequence);
+}
+
+static void show_daemon_warning(const struct control_reply *reply)
+{
+    if (reply->warning[0])
+        log_line("%s", reply->warning);
+}
+
+static int refuse(const struct error *error)
+{
+    log_line("%s", error->text);
+    return EXIT_REFUSED;
+}
+
+static int refuse_command(int result, const struct error *error)
+{
+    log_line("%s", error->text);
+    return result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static int check_required(const struct run *run, enum source_id id, const char *reason,
+                          struct error *error)
+{
+    if (!(run->options.required_sources & 1U << id))
+        return 0;
+    return error_set(error, ENOTSUP, "--require %s is not met: %s", source_name(id), reason);
+}
+
+/* Finds out what it can before there is a folder or a daemon to clean up. */
+static int probe_sources(struct run *run, struct error *error)
+{
+    uint32_t wanted = run->options.daemon.sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
+    struct error reason;
+
+    if (run->options.required_sources & 1U << SOURCE_SAMPLE &&
+        daemon_probe_sampling(&reason) == SOURCE_OFF)
+        return check_required(run, SOURCE_SAMPLE, reason.text, error);
+    if (wanted && libraries_init(&run->libraries, &reason) < 0) {
+        if (check_required(run, SOURCE_REGIONS, reason.text, error) < 0 ||
+            check_required(run, SOURCE_MPI, reason.text, error) < 0)
+            return -ENOTSUP;
+        warn(run, reason.text, "regions and MPI calls are not recorded");
+        return 0;
+    }
+    run->preloaded_sources = wanted;
+    if (libraries_have_mpi(&run->libraries, LIBRARY_MPI))
+        return 0;
+    run->preloaded_sources &= ~(1U << SOURCE_MPI);
+    return check_required(run, SOURCE_MPI, "perfd was built with no MPI; see `perfd doctor`",
+                          error);
+}
+
+static int prepare_folder(void *context, struct error *error)
+{
+    struct run *run = context;
+    int result = folder_prepare(&run->job, run->options.force, &run->created_folder, error);
+
+    run->folder_is_unusable = result < 0;
+    return result;
+}
+
+static int connect_daemon(struct run *run, struct error *error)
+{
+    struct daemon_options *daemon = &run->options.daemon;
+    struct client_start start = {daemon, prepare_folder, run};
+    struct control_reply reply;
+
+    daemon->job_key = run->job.key;
+    daemon->output = run->job.folder;
+    if (run->job.role != JOB_WHOLE)
+        daemon->world_size = rank_from_environment(NULL, NULL).world_size;
+    memcpy(daemon->agent.socket, run->job.socket, sizeof(daemon->agent.socket));
+    facts_gather(&daemon->facts, run->options.operands);
+
+    int result = client_connect(&run->client, &start, &reply, error);
+    if (result < 0)
+        return result;
+    show_daemon_warning(&reply);
+    /* The rank that started the daemon may run another program, and have chosen another name. */
+    if (reply.output[0]) {
+        free(run->job.folder);
+        run->job.folder = text_copy(reply.output);
+    }
+    return 0;
+}
+
+static void export_settings(const struct run *run)
+{
+    const struct agent_settings *agent = &run->options.daemon.agent;
+
+    job_export(&run->job);
+    if (run->job.outer_is_here && getenv(AGENT_SETTINGS_VARIABLE) && getenv("LD_PRELOAD") &&
+        strstr(getenv("LD_PRELOAD"), LIBRARY_CORE))
+        return;
+
+    char *value = text_format("%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
+                              ",%" PRIu64 ",%s,%s",
+                              agent->flags, agent->ring_bytes, agent->budget_ppm,
+                              agent->window_start_ns, agent->window_end_ns, agent->capture_first,
+                              agent->capture_last, agent->socket, agent->capture_region);
+    setenv(AGENT_SETTINGS_VARIABLE, value, 1);
+    free(value);
+    if (run->preloaded_sources)
+        libraries_preload(&run->libraries, run->preloaded_sources & 1U << SOURCE_MPI);
+}
+
+/* Fails only if the job must not run. */
+static int await_join(struct run *run, struct error *error)
+{
+    struct control_reply reply;
+
+    int result = client_await_join(&run->client, &reply, error);
+    if (result < 0 && run->options.required_sources)
+        return result;
+    if (result < 0) {
+        warn(run, error->text, "the job runs, but may not be recorded");
+        return 0;
+    }
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+        if (!(reply.working_sources & 1U << id) &&
+            check_required(run, id, reply.reasons[id], error) < 0)
+            return -ENOTSUP;
+    }
+    show_daemon_warning(&reply);
+    return 0;
+}
+
+static bool prints_summary(const struct run *run)
+{
+    return !run->options.quiet &&
+           (run->job.role == JOB_WHOLE ||
+            (run->job.role == JOB_RANK && rank_from_environment(NULL, NULL).rank <= 0));
+}
+
+/* Returns whether the recording is up to date. */
+static bool report_end(struct run *run, struct control_request end)
+{
+    struct control_reply reply;
+    struct error error;
+
+    if (run->client.socket < 0)
+        return false;
+    if (run->job.role == JOB_WHOLE)
+        end.linger_ms = JOB_LINGER_MS;
+    /* After a failure, the launcher is waiting for this rank's exit to end the others. */
+    else if (prints_summary(run) && end.wait_status == 0)
+        end.linger_ms = RANK_LINGER_MS;
+
+    if (client_report_end(&run->client, end, &reply, &error) < 0) {
+        warn(run, error.text, "the recording may lack its end");
+        return false;
+    }
+    client_close(&run->client);
+    show_daemon_warning(&reply);
+    return true;
+}
+
+static int supervise(struct run *run, int *wait_status)
+{
+    struct control_request end = {0};
+    struct error error;
+
+    bool refused = await_join(run, &error) < 0;
+    child_release(&run->child, !refused);
+    int exec_code = child_wait(&run->child, &end);
+    bool complete = report_end(run, end);
+    child_reap(&run->child);
+
+    if (refused || exec_code)
+        folder_discard(&run->job, run->created_folder);
+    if (refused)
+        return refuse(&error);
+    if (exec_code)
+        return refuse_command(command_explain(run->options.operands[0], exec_code, &error), &error);
+
+    if (report_brief && prints_summary(run) &&
+        report_brief(job_folder_name(&run->job), stderr, &error) < 0 && complete)
+        log_line("%s", error.text);
+    *wait_status = end.wait_status;
+    return 0;
+}
+
+/* Puts the job in perfd-run's place, unless the trouble is one for which it must not run. */
+static int run_unrecorded(struct run *run, struct error *error)
+{
+    char **command = run->options.operands;
+
+    if (run->created_folder)
+        folder_discard(&run->job, true);
+    if (run->options.required_sources || (run->folder_is_unusable && run->job.role == JOB_WHOLE))
+        return refuse(error);
+    warn(run, error->text, "the job runs, but is not recorded here");
+    execvp(command[0], command);
+    return refuse_command(command_explain(command[0], errno, error), error);
+}
+
+/* Returns 0 with the job's wait status, or perfd-run's own exit code. */
+static int record(struct run *run, int *wait_status)
+{
+    struct error error;
+
+    int result = command_check(run->options.operands[0], &error);
+    if (result < 0)
+        return refuse_command(result, &error);
+
+    run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
+    if (run->folder_is_unusable)
+        return run_unrecorded(run, &error);
+    if (probe_sources(run, &error) < 0)
+        return refuse(&error);
+    if (connect_daemon(run, &error) < 0)
+        return run_unrecorded(run, &error);
+    export_settings(run);
+    if (child_start(&run->child, run->options.operands, &run->client, &error) < 0)
+        return run_unrecorded(run, &error);
+    return supervise(run, wait_status);
+}
+
+/* Keeps sockets off the numbers of closed standard streams. The job still finds those closed. */
+static void reserve_standard_streams(void)
+{
+    int fd;
+
+    do
+        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void print_help(void)
+{
+    puts("Usage: perfd-run [OPTIONS] [--] COMMAND...\n"
+         "\n"
+         "Records a job, for `perfd report`. It may stand before a launcher or behind one:\n"
+         "\n"
+         "  perfd-run -- mpirun -np 4 ./app\n"
+         "  mpirun -np 4 perfd-run -- ./app\n"
+         "\n"
+         "Options:");
+    options_print_help(stdout);
+    puts("\nperfd-run ends as the job did. Its own exit codes are 125 (wrong options, an\n"
+         "unusable folder, an unmet --require), 126 (cannot run) and 127 (not found).");
+}
+
+int verb_run(int argc, char **argv)
+{
+    uint64_t start_ns = clock_now_ns();
+    struct run run = {.client.socket = -1};
+    struct error error;
+    int wait_status = 0;
+    int code = EXIT_SUCCESS;
+
+    reserve_standard_streams();
+    if (options_parse(&run.options, argv + MIN(argc, 1), &error) < 0) {
+        code = refuse(&error);
+    } else if (run.options.request == OPTIONS_HELP) {
+        print_help();
+    } else if (run.options.request == OPTIONS_VERSION) {
+        puts("perfd " PERFD_VERSION);
+    } else if (!run.options.operands[0]) {
+        log_line("no command to run; give one, as in `perfd-run -- ./app`");
+        code = EXIT_REFUSED;
+    } else {
+        options_set_start(&run.options, start_ns);
+        code = record(&run, &wait_status);
+    }
+    libraries_finish(&run.libraries);
+    job_finish(&run.job);
+    options_finish(&run.options);
+    return code ? code : child_imitate(wait_status);
+}

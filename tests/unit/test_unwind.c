@@ -92,7 +92,7 @@ static void handle_signal(int number UNUSED)
 
 UNIT_TEST(test_stack_unwinds_through_a_signal_frame)
 {
-    signal(SIGUSR1, handle_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle_signal}, NULL);
     raise(SIGUSR1);
     assert_whole_descent();
     assert_ends_at_program_entry();

@@ -79,6 +79,13 @@ bool libraries_have_mpi(const struct libraries *libraries, const char *name)
     return libraries->mpi_folder && has_file(libraries->mpi_folder, name);
 }
 
+bool libraries_are_preloaded(void)
+{
+    const char *list = getenv("LD_PRELOAD");
+
+    return list && strstr(list, LIBRARY_CORE);
+}
+
 /* Adds to a variable that is a list with colons, unless `sign` shows that it was done before. */
 static void append_once(const char *variable, const char *sign, const char *entry)
 {

@@ -22,5 +22,8 @@ void libraries_finish(struct libraries *libraries);
 /* `name` is a file in the MPI folder. */
 bool libraries_have_mpi(const struct libraries *libraries, const char *name);
 
+/* Whether the core is in this process's LD_PRELOAD. */
+bool libraries_are_preloaded(void);
+
 /* Adds the core, and if asked the MPI layer, to this process's LD_PRELOAD. */
 void libraries_preload(const struct libraries *libraries, bool with_mpi);

@@ -131,8 +131,7 @@ static void export_settings(const struct run *run)
     const struct agent_settings *agent = &run->options.daemon.agent;
 
     job_export(&run->job);
-    if (run->job.outer_is_here && getenv(AGENT_SETTINGS_VARIABLE) && getenv("LD_PRELOAD") &&
-        strstr(getenv("LD_PRELOAD"), LIBRARY_CORE))
+    if (run->job.outer_is_here && getenv(AGENT_SETTINGS_VARIABLE) && libraries_are_preloaded())
         return;
 
     char *value = text_format("%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64

@@ -1,6 +1,7 @@
 # Each entry builds fuzz_NAME.c against these dependencies. seeds/NAME, if it exists, holds inputs
 # to start from. `meson test --suite fuzz` makes a short run that is the same every time.
 fuzzers = {
+  'config': [options],
   'unwind': [unwind],
 }
 

@@ -9,6 +9,7 @@ optimised = declare_dependency(compile_args: ['-O2', '-fomit-frame-pointer'])
 unit_tests = {
   'binaries': [symbols, workshop],
   'names': [symbols, workshop],
+  'options': [options],
   'unwind': [unwind, optimised],
   'unwind_steps': [unwind, workshop],
   'util': [util],

@@ -9,11 +9,27 @@
 #include "shared/util/memory.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0" /* What copying from a web page leaves. */
+
+static size_t blank_length(const char *text)
+{
+    return text_after(text, NO_BREAK_SPACE) ? strlen(NO_BREAK_SPACE)
+                                            : !!isblank((unsigned char)*text);
+}
 
 static char *skip_blanks(char *text)
 {
-    return text + strspn(text, BLANKS);
+    while (blank_length(text))
+        text += blank_length(text);
+    return text;
+}
+
+/* Goes to the next blank, or one of `ends`. */
+static char *skip_word(char *text, const char *ends)
+{
+    while (*text && !blank_length(text) && !strchr(ends, *text))
+        text++;
+    return text;
 }
 
 static bool is_blank_or_comment(char *text)
@@ -36,10 +52,8 @@ static char *cut_value(char *text)
 
     /* A comment starts only after a blank, so that a glob or a path may hold its sign. */
     char *end = text;
-    while (!is_blank_or_comment(end)) {
-        end = skip_blanks(end);
-        end += strcspn(end, BLANKS);
-    }
+    while (!is_blank_or_comment(end))
+        end = skip_word(skip_blanks(end), "");
     *end = '\0';
     return text;
 }
@@ -65,7 +79,7 @@ static const struct option_type *find_option(const char *typed, struct error *er
 static int parse_line(char *line, struct setting *setting, struct error *error)
 {
     char *name = skip_blanks(line);
-    char *name_end = name + strcspn(name, BLANKS "=:");
+    char *name_end = skip_word(name, "=:");
     char *rest = skip_blanks(name_end);
     bool assigned = *rest == '=' || *rest == ':';
     const char *value = cut_value(assigned ? skip_blanks(rest + 1) : rest);

@@ -200,6 +200,7 @@ UNIT_TEST(test_config_is_read_as_people_save_it)
         "Ring-Size = \"4M\" # quoted\n",
         "ring_size: '4096 KiB'\n",
         "--ring-size 4M  ; as on the command line\n",
+        "ring-size\u00a0=\u00a04M\n",
         "ring-size = 8K\nring-size = 4M\n",
     };
 

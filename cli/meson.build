@@ -1,14 +1,21 @@
 subdir('options')
 subdir('launch')
+subdir('profile')
+subdir('render')
+subdir('views')
 
 verb_sources = files(
   'verbs/doctor.c',
+  'verbs/list.c',
+  'verbs/report.c',
+  'verbs/report_options.c',
   'verbs/run.c',
 )
 verb_dependencies = [
   launch,
   get_variable('daemon', []),
   util,
+  views,
 ]
 
 verbs = declare_dependency(

@@ -16,8 +16,6 @@
 #include "shared/segment/clock.h"
 #include "shared/util/rank.h"
 
-#pragma weak report_brief
-
 #define EXIT_REFUSED 125
 
 /* How long the summary waits for the other ranks on its node, or for a launcher's helpers. */
@@ -214,8 +212,8 @@ static int supervise(struct run *run, int *wait_status)
     if (exec_code)
         return refuse_command(command_explain(run->options.operands[0], exec_code, &error), &error);
 
-    if (report_brief && prints_summary(run) &&
-        report_brief(job_folder_name(&run->job), stderr, &error) < 0 && complete)
+    if (prints_summary(run) && report_brief(job_folder_name(&run->job), stderr, &error) < 0 &&
+        complete)
         log_line("%s", error.text);
     *wait_status = end.wait_status;
     return 0;

@@ -1,0 +1,210 @@
+/* Loads a recording: finds its files, and reads the totals of each. */
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/profile/clocks.h"
+#include "cli/profile/link.h"
+#include "cli/profile/measures.h"
+#include "cli/profile/profile.h"
+#include "cli/profile/roles.h"
+#include "shared/util/file.h"
+#include "shared/util/memory.h"
+#include "shared/util/text.h"
+
+struct loader {
+    struct profile *profile;
+    struct map hosts;
+    struct rows rows; /* Of the file that is being read. */
+};
+
+static int compare_paths(const void *left, const void *right)
+{
+    return strverscmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int list_files(const char *path, text_list *paths, struct error *error)
+{
+    DIR *folder = opendir(path);
+
+    if (!folder && errno == ENOTDIR && text_ends_with(path, STORE_FILE_SUFFIX)) {
+        array_append(paths, text_copy(path));
+        return 0;
+    }
+    if (!folder)
+        return error_set(error, errno,
+                         "cannot open the recording %s: %s; name a folder that perfd-run wrote",
+                         path, strerror(errno));
+
+    const char *separator = text_ends_with(path, "/") ? "" : "/";
+    for (struct dirent *entry; paths->count <= PROFILE_FILES_MAX && (entry = readdir(folder));) {
+        if (text_ends_with(entry->d_name, STORE_FILE_SUFFIX))
+            array_append(paths, text_format("%s%s%s", path, separator, entry->d_name));
+    }
+    closedir(folder);
+    if (paths->count == 0)
+        return error_set(error, ENOENT,
+                         "%s is not a recording: it has no *" STORE_FILE_SUFFIX
+                         " file; name a folder that perfd-run wrote",
+                         path);
+    if (paths->count > PROFILE_FILES_MAX)
+        return error_set(error, EFBIG, "%s has more than %d files; move some to another folder",
+                         path, PROFILE_FILES_MAX);
+    array_sort(paths, compare_paths);
+    return 0;
+}
+
+/* A daemon that was killed may stay a zombie for long where nothing reaps orphans. */
+static bool process_is_zombie(uint32_t pid)
+{
+    char *path = text_format("/proc/%u/stat", pid);
+    char *status = file_read(path, KIB, NULL);
+    const char *name_end = status ? strrchr(status, ')') : NULL;
+    bool zombie = name_end && text_after(name_end, ") Z");
+
+    free(status);
+    free(path);
+    return zombie;
+}
+
+static bool daemon_lives(const Perfd__V1__Node *node)
+{
+    char *boot_id = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
+    size_t length = boot_id ? strcspn(boot_id, "\n") : 0;
+    bool same_boot = length > 0 && strncmp(node->boot_id, boot_id, length) == 0;
+
+    free(boot_id);
+    return same_boot && node->daemon_pid > 0 && node->daemon_pid <= INT32_MAX &&
+           (kill((pid_t)node->daemon_pid, 0) == 0 || errno == EPERM) &&
+           !process_is_zombie(node->daemon_pid);
+}
+
+/* A file whose own description was lost still has its host in its name, HOST.N.pb.zst. */
+static uint32_t find_host(struct loader *loader, const struct file *file)
+{
+    struct profile *profile = loader->profile;
+    const char *host = file->node.host;
+
+    if (!*host) {
+        char *stem = text_copy(file->name);
+
+        stem[subtract_capped(strlen(stem), strlen(STORE_FILE_SUFFIX))] = '\0';
+        char *number = strrchr(stem, '.');
+        if (number)
+            *number = '\0';
+        host = text_pool_keep(&profile->texts, stem);
+        free(stem);
+    }
+
+    union map_value *index = map_put(&loader->hosts, (const void *)&host, sizeof(host));
+    if (!index->number) {
+        array_append(&profile->hosts, host);
+        index->number = profile->hosts.count;
+    }
+    return (uint32_t)index->number - 1;
+}
+
+static void merge_frame(void *context, const struct store_frame *frame)
+{
+    struct loader *loader = context;
+
+    rows_merge(&loader->rows, frame->message, &loader->profile->texts);
+}
+
+static void describe_file(struct file *file, const struct rows *rows)
+{
+    if (rows->nodes.count > 0) {
+        file->node = rows->nodes.items[0];
+    } else {
+        array_for_each(process, &rows->processes) {
+            if (!file->node.start_ns || process->start_ns < file->node.start_ns)
+                file->node.start_ns = process->start_ns;
+            file->node.now_ns = MAX(file->node.now_ns, MAX(process->start_ns, process->end_ns));
+        }
+    }
+    file->realtime_ns = clocks_realtime_ns(rows, file->node.start_ns);
+    file->overflowed = rows->overflowed;
+    if (rows->places.count == 0)
+        file->state = FILE_EMPTY;
+    else if (file->node.finished)
+        file->state = FILE_FINISHED;
+    else
+        file->state = daemon_lives(&file->node) ? FILE_GROWING : FILE_ENDED_EARLY;
+}
+
+static int load_file(struct loader *loader, const char *path, struct error *error)
+{
+    struct profile *profile = loader->profile;
+    struct file *file = array_push(&profile->files);
+    struct store_reader *reader = NULL;
+    int result = store_reader_open(path, &reader, error);
+
+    file->path = text_copy(path);
+    file->name = text_pool_keep(&profile->texts, basename(path));
+    perfd__v1__node__init(&file->node);
+    if (result < 0) {
+        file->state = FILE_UNREADABLE;
+        file->failure = text_pool_keep(&profile->texts, error->text);
+    } else {
+        store_read_totals(reader, merge_frame, loader);
+        file->health = store_reader_health(reader);
+        store_reader_close(reader);
+        describe_file(file, &loader->rows);
+    }
+    file->host = find_host(loader, file);
+    profile->world_size = MAX(profile->world_size, MIN(file->node.world_size, INT32_MAX));
+    link_file(profile, file, &loader->rows);
+    rows_finish(&loader->rows);
+    loader->rows = (struct rows){0};
+    return result;
+}
+
+/* A file that cannot be opened is only missing, unless that goes for all of them. */
+static int load_files(struct profile *profile, const text_list *paths, struct error *error)
+{
+    struct loader loader = {.profile = profile};
+    bool any_opened = false;
+    int result = 0;
+
+    for (size_t i = 0; i < paths->count && result != -EPROTONOSUPPORT; i++) {
+        result = load_file(&loader, paths->items[i], error);
+        any_opened |= result == 0;
+    }
+    map_finish(&loader.hosts);
+    return any_opened && result != -EPROTONOSUPPORT ? 0 : result;
+}
+
+static const char *name_recording(struct profile *profile, const char *path)
+{
+    char *copy = text_copy(path);
+
+    for (size_t length = strlen(copy); length > 1 && copy[length - 1] == '/'; length--)
+        copy[length - 1] = '\0';
+
+    const char *name = text_pool_keep(&profile->texts, basename(copy));
+    free(copy);
+    return name;
+}
+
+int profile_load(const char *path, struct profile **loaded, struct error *error)
+{
+    struct profile *profile = memory_new(1, sizeof(*profile));
+    text_list paths = {0};
+    int result = list_files(path, &paths, error);
+
+    link_init(profile);
+    if (result == 0)
+        result = load_files(profile, &paths, error);
+    text_list_finish(&paths);
+    if (result < 0) {
+        profile_destroy(profile);
+        return result;
+    }
+    profile->name = name_recording(profile, path);
+    clocks_align(profile);
+    measures_settle(profile);
+    roles_assign(profile);
+    *loaded = profile;
+    return 0;
+}

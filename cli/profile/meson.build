@@ -1,0 +1,8 @@
+profile = declare_dependency(
+  link_with: static_library('profile',
+    'clocks.c', 'link.c', 'load.c', 'measures.c', 'profile.c', 'replay.c', 'roles.c', 'rows.c',
+    'tree.c',
+    dependencies: store,
+  ),
+  dependencies: store,
+)

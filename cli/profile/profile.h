@@ -1,0 +1,290 @@
+/*
+ * A recording, loaded: all its files joined, with every reference checked.
+ *
+ * References are indexes into the profile's arrays. Points in time are nanoseconds from the job's
+ * start, except in the rows of the schema that are kept as they were read. Strings belong to the
+ * profile, and equal strings have equal addresses.
+ */
+#pragma once
+
+#include "cli/profile/rows.h"
+#include "cli/profile/tree.h"
+#include "shared/store/reader.h"
+#include "shared/util/error.h"
+#include "shared/util/number.h"
+
+#define PROFILE_FILES_MAX 65536
+#define PROFILE_NONE UINT32_MAX
+
+/* The names that every profile has. */
+enum {
+    NAME_UNKNOWN,
+    NAME_OTHER,
+    NAME_CUT,
+    NAME_NO_PATH,
+    NAME_SWITCHED_STACK,
+};
+
+/* A function, region, MPI call or counter, the same in all processes. */
+struct name {
+    const char *text;
+    const char *module; /* The binary's file name, or empty. */
+    const char *unit;
+    Perfd__V1__Site__Kind kind;
+};
+
+/* A line of a function. */
+struct location {
+    const char *file;
+    uint32_t line;
+    uint32_t name;
+};
+
+struct span {
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+typedef ARRAY(struct span) span_list;
+
+enum file_state {
+    FILE_FINISHED,
+    FILE_GROWING,
+    FILE_ENDED_EARLY,
+    FILE_EMPTY, /* Not one frame of totals is whole. */
+    FILE_UNREADABLE,
+};
+
+struct file {
+    char *path;
+    const char *name;
+    const char *failure; /* Why it is FILE_UNREADABLE. */
+    enum file_state state;
+    struct store_health health;
+    bool overflowed; /* It has more rows than a reader keeps. */
+    uint32_t host;
+    Perfd__V1__Node node;
+    uint64_t realtime_ns; /* The wall clock at node.start_ns, or 0 if unknown. */
+    uint64_t delay_ns;    /* From the job's start to node.start_ns. */
+    ARRAY(Perfd__V1__Fact) facts;
+    ARRAY(Perfd__V1__Source) sources;
+    ARRAY(Perfd__V1__Note) notes;
+    struct map ids; /* See link.h. */
+};
+
+struct process {
+    Perfd__V1__Process row;
+    uint32_t file;
+    uint32_t parent; /* Smaller than its own index, or PROFILE_NONE. */
+    int32_t rank;    /* Or -1. */
+    bool undefined;  /* It stands for the file's processes whose rows were lost. */
+    bool wrapper;    /* A shell, a launcher or the like, which runs the real program. */
+    bool uses_mpi;
+    bool left_mpi; /* It called MPI_Finalize. */
+    struct span life;
+    span_list pauses; /* In order, and apart. */
+};
+
+struct thread {
+    Perfd__V1__Thread row;
+    uint32_t process;
+    int32_t number; /* Or -1. */
+    struct span life;
+};
+
+struct rank {
+    int32_t number;
+    uint32_t process; /* The one that does its work. */
+};
+
+/* Who measured something, and where. */
+struct origin {
+    uint32_t thread;
+    uint32_t path;
+    uint32_t interval; /* 0 unless the timeline was replayed by intervals. */
+};
+
+/* One per origin. */
+struct call {
+    struct origin origin;
+    bool timed;
+    bool estimated;
+    bool self_estimated; /* Its own time or a child's is estimated. */
+    uint64_t calls;
+    uint64_t open;
+    uint64_t total_ns;
+    uint64_t self_ns;
+    uint64_t min_ns; /* Valid if max_ns is not 0. */
+    uint64_t max_ns;
+};
+
+struct sample {
+    struct origin origin;
+    uint32_t stack;
+    uint32_t location;
+    uint64_t samples;
+    uint64_t cpu_ns;
+};
+
+struct traffic {
+    struct origin origin;
+    Perfd__V1__TrafficTotal__Kind kind;
+    int32_t peer; /* Or -1. */
+    uint64_t count;
+    uint64_t bytes;
+};
+
+struct counter {
+    struct origin origin;
+    uint32_t name;
+    bool added;
+    uint64_t count;
+    double sum;
+    double min;
+    double max;
+};
+
+/* What views add up. Each list is in order of rank, thread and interval. */
+struct measures {
+    ARRAY(struct call) calls;
+    ARRAY(struct sample) samples;
+    ARRAY(struct traffic) traffic;
+    ARRAY(struct counter) counters;
+};
+
+struct mark {
+    struct origin origin;
+    uint64_t time_ns;
+    const char *text;
+};
+
+struct position {
+    struct origin origin;
+    uint32_t stack;      /* Of the last sample, or 0. */
+    uint32_t location;   /* Of the last sample. */
+    int32_t peer;        /* Or -1. */
+    uint64_t inside_ns;  /* For how long it had been in the innermost call, or 0 if unknown. */
+    uint64_t sampled_ns; /* When the last sample was taken. */
+};
+
+struct misuse {
+    uint32_t name;
+    Perfd__V1__Misuse__Kind kind;
+    uint64_t count;
+};
+
+struct binary {
+    const char *path;
+    const char *build_id;
+    uint32_t host;
+};
+
+struct profile {
+    const char *name;      /* The folder's. */
+    uint64_t realtime_ns;  /* The wall clock at the job's start, or 0 if unknown. */
+    uint64_t wall_ns;      /* From the start to the last thing recorded. */
+    uint32_t world_size;   /* Or 0 if unknown. */
+    uint32_t main_process; /* The one that does the work of a job with no ranks, or PROFILE_NONE. */
+    ARRAY(struct file) files;
+    ARRAY(const char *) hosts;
+    ARRAY(struct process) processes;
+    ARRAY(struct thread) threads;
+    ARRAY(struct rank) ranks; /* Those that were recorded, in order. */
+    ARRAY(struct name) names;
+    ARRAY(struct location) locations;
+    ARRAY(struct binary) binaries; /* Those that have sites, once per file. */
+    struct tree paths;             /* Measured calls, without the hidden ones. */
+    struct tree stacks;            /* Sampled calls, by function. A cut one starts at NAME_CUT. */
+    struct measures measures;
+    ARRAY(struct mark) marks;
+    ARRAY(struct position) positions; /* Of threads that lived as long as their process. */
+    ARRAY(struct misuse) misuses;
+    struct text_pool texts;
+    struct map name_indexes;
+    struct map location_indexes;
+};
+
+/* Loads the totals of a recording's folder, or of one of its files. */
+int profile_load(const char *path, struct profile **profile, struct error *error);
+void profile_destroy(struct profile *profile);
+
+/* Returns null if none of that rank's processes was recorded. */
+const struct rank *profile_find_rank(const struct profile *profile, int32_t number);
+
+/* Returns the share of the timeline, from 0 to 1, that the recording holds. */
+double profile_timeline_coverage(const struct profile *profile);
+
+/* What recording the job took. */
+struct cost {
+    uint64_t daemon_cpu_ns;
+    uint64_t daemon_max_rss_bytes;
+    uint64_t inside_job_ns; /* Estimated: measuring and sampling. */
+    uint64_t job_cpu_ns;    /* What to compare them with. */
+};
+
+struct cost profile_cost(const struct profile *profile);
+
+/* Returns the first file's value of a fact, or null. */
+const char *profile_fact(const struct profile *profile, const char *key);
+
+/* Converts a point on a file's monotonic clock. */
+static inline uint64_t file_time_ns(const struct file *file, uint64_t monotonic_ns)
+{
+    return add_capped(subtract_capped(monotonic_ns, file->node.start_ns), file->delay_ns);
+}
+
+/* Returns the time whose timeline was not stored because of the size limit; it may be empty. */
+struct span file_timeline_cut(const struct file *file);
+
+static inline uint64_t span_length_ns(struct span span)
+{
+    return subtract_capped(span.end_ns, span.start_ns);
+}
+
+/* Returns how much of a span lies outside a process's pauses. */
+uint64_t process_recorded_ns(const struct process *process, struct span span);
+
+/* Returns the file name of the process's program, allocated. */
+char *process_program(const struct process *process);
+
+static inline const struct process *profile_process_of(const struct profile *profile,
+                                                       uint32_t thread)
+{
+    return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+/* Whether a process belongs to the launcher: the job has ranks, and it has none. */
+static inline bool profile_is_launcher(const struct profile *profile, const struct process *process)
+{
+    return profile->ranks.count > 0 && process->rank < 0 && !process->undefined;
+}
+
+static inline const struct name *profile_path_name(const struct profile *profile, uint32_t path)
+{
+    return &profile->names.items[profile->paths.nodes.items[path].name];
+}
+
+static inline bool profile_path_is_mpi(const struct profile *profile, uint32_t path)
+{
+    return profile_path_name(profile, path)->kind == PERFD__V1__SITE__KIND__MPI;
+}
+
+/* Whether a path is a call, and not the root or one that only groups its children. */
+static inline bool profile_path_is_call(const struct profile *profile, uint32_t path)
+{
+    uint32_t name = profile->paths.nodes.items[path].name;
+
+    return path != 0 && name != NAME_NO_PATH && name != NAME_SWITCHED_STACK;
+}
+
+static inline bool traffic_is_sent(const struct traffic *traffic)
+{
+    return traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__SENT ||
+           traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__COLLECTIVE_SENT;
+}
+
+static inline bool traffic_is_received(const struct traffic *traffic)
+{
+    return traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__RECEIVED ||
+           traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__COLLECTIVE_RECEIVED;
+}

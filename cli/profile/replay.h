@@ -1,0 +1,24 @@
+/* Replays the timeline into the same measures that the totals give, for a window of time. */
+#pragma once
+
+#include "cli/profile/profile.h"
+
+#define REPLAY_INTERVALS_MAX 1000000
+#define REPLAY_ROWS_MAX ((size_t)1 << 22)
+
+struct window {
+    uint64_t since_ns;
+    uint64_t until_ns;    /* Not included. */
+    uint64_t interval_ns; /* Intervals count from since_ns. 0 makes the window one interval. */
+};
+
+static inline bool window_contains(const struct window *window, uint64_t time_ns)
+{
+    return time_ns >= window->since_ns && time_ns < window->until_ns;
+}
+
+/*
+ * Replaces the profile's measures. A call counts in the interval where it began, and its time in
+ * those where it ran. Memory follows the number of rows that result, not of events.
+ */
+int profile_replay(struct profile *profile, const struct window *window, struct error *error);

@@ -1,0 +1,53 @@
+/* The latest version of every row of one file, as the schema has them. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/perfd.pb-c.h"
+#include "shared/util/array.h"
+#include "shared/util/macros.h"
+#include "shared/util/map.h"
+
+/* Per file and kind of row. */
+#define ROWS_MAX ((size_t)1 << 24)
+/* Of all the distinct strings of a recording. */
+#define TEXT_POOL_BYTES_MAX (512 * MIB)
+
+/* Keeps each string once, as valid UTF-8, so that equal strings have equal addresses. */
+struct text_pool {
+    struct map texts;
+    size_t size_bytes;
+    bool overflowed;
+};
+
+const char *text_pool_keep(struct text_pool *pool, const char *text)
+    __attribute__((returns_nonnull));
+void text_pool_finish(struct text_pool *pool);
+
+struct rows {
+    ARRAY(Perfd__V1__Node) nodes;
+    ARRAY(Perfd__V1__Fact) facts;
+    ARRAY(Perfd__V1__Clock) clocks;
+    ARRAY(Perfd__V1__Source) sources;
+    ARRAY(Perfd__V1__Note) notes;
+    ARRAY(Perfd__V1__Module) modules;
+    ARRAY(Perfd__V1__Site) sites;
+    ARRAY(Perfd__V1__Path) paths;
+    ARRAY(Perfd__V1__Stack) stacks;
+    ARRAY(Perfd__V1__Process) processes;
+    ARRAY(Perfd__V1__Thread) threads;
+    ARRAY(Perfd__V1__CallTotal) call_totals;
+    ARRAY(Perfd__V1__SampleTotal) sample_totals;
+    ARRAY(Perfd__V1__TrafficTotal) traffic_totals;
+    ARRAY(Perfd__V1__CounterTotal) counter_totals;
+    ARRAY(Perfd__V1__Misuse) misuses;
+    ARRAY(Perfd__V1__Mark) marks;
+    ARRAY(Perfd__V1__Pause) pauses;
+    ARRAY(Perfd__V1__Position) positions;
+    struct map places; /* From a row's kind and key to its index plus 1. */
+    bool overflowed;
+};
+
+/* Adds a frame's rows, or replaces the earlier ones. Their strings then belong to the pool. */
+void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct text_pool *pool);
+void rows_finish(struct rows *rows);

@@ -1,0 +1,61 @@
+/* Draws a document as text for people. */
+#include "cli/render/grid.h"
+#include "cli/render/render.h"
+#include "cli/render/words.h"
+
+#define NOTES_MAX 20
+#define SENTENCE_WIDTH_MAX 600
+/* Tables that share a page stay narrow enough to be pasted. */
+#define COMPOSITE_WIDTH_MAX 100
+
+static void print_sentence(const char *style, const char *indent, const char *sentence,
+                           const struct screen *screen, FILE *stream)
+{
+    char *printable = words_clip(sentence, SENTENCE_WIDTH_MAX);
+
+    if (style && screen->colour)
+        fprintf(stream, "%s%s%s" STYLE_PLAIN "\n", indent, style, printable);
+    else
+        fprintf(stream, "%s%s\n", indent, printable);
+    free(printable);
+}
+
+static void print_section(const struct document *document, const struct section *section,
+                          struct screen screen, FILE *stream)
+{
+    const char *indent = document->composite ? "  " : "";
+
+    fputc('\n', stream);
+    if (document->composite) {
+        screen.width = MIN(screen.width, COMPOSITE_WIDTH_MAX);
+        print_sentence(STYLE_BOLD, "", section->name, &screen, stream);
+    }
+    grid_print(&section->table, &screen, indent, !document->composite, stream);
+    if (section->remark)
+        print_sentence(NULL, indent, section->remark, &screen, stream);
+}
+
+static void render(const struct document *document, const struct screen *screen, FILE *stream)
+{
+    size_t note_count = document->notes.count;
+
+    array_for_each(alert, &document->alerts)
+        print_sentence(STYLE_ALERT, "", *alert, screen, stream);
+    if (document->alerts.count > 0)
+        fputc('\n', stream);
+    array_for_each(heading, &document->headings)
+        print_sentence(heading == document->headings.items ? STYLE_BOLD : NULL, "", *heading,
+                       screen, stream);
+    array_for_each(section, &document->sections) {
+        if (section->audience != FOR_PROGRAMS)
+            print_section(document, section, *screen, stream);
+    }
+    if (note_count > 0)
+        fputc('\n', stream);
+    for (size_t i = 0; i < MIN(note_count, NOTES_MAX); i++)
+        print_sentence(NULL, "", document->notes.items[i], screen, stream);
+    if (note_count > NOTES_MAX)
+        fprintf(stream, "Cut to %d of %zu notes; --format json has all.\n", NOTES_MAX, note_count);
+}
+
+const struct format text_output = {.name = "text", .shows_notes_to_people = true, .render = render};

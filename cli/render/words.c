@@ -1,0 +1,179 @@
+/* Numbers and names, spelled for people. */
+#include "cli/render/words.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ELLIPSIS "..."
+#define PATH_SEPARATOR " > "
+#define WIDTH_MIN 8
+
+struct words words_count(uint64_t count)
+{
+    struct words words = {0};
+    char digits[sizeof("18446744073709551615")];
+    int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+    char *end = words.text;
+
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits[i];
+    }
+    return words;
+}
+
+/* Shows three digits, or all of those before the point. */
+static struct words with_unit(double value, const char *unit)
+{
+    struct words words;
+
+    snprintf(words.text, sizeof(words.text), "%.*f %s", (value < 9.995) + (value < 99.95), value,
+             unit);
+    return words;
+}
+
+struct words words_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    struct words words;
+
+    for (; value >= (double)KIB; unit++)
+        value /= (double)KIB;
+    if (unit > 0)
+        return with_unit(value, units[unit]);
+    snprintf(words.text, sizeof(words.text), "%" PRIu64 " B", bytes);
+    return words;
+}
+
+struct words words_seconds(double seconds)
+{
+    struct words words = {"0"};
+
+    if (seconds >= 0.9995)
+        return with_unit(seconds, "s");
+    if (seconds >= 0.9995e-3)
+        return with_unit(seconds * 1e3, "ms");
+    if (seconds >= 0.9995e-6)
+        return with_unit(seconds * 1e6, "us");
+    if (seconds > 0)
+        snprintf(words.text, sizeof(words.text), "%.0f ns", seconds * 1e9);
+    return words;
+}
+
+struct words words_time(uint64_t time_ns)
+{
+    return words_seconds((double)time_ns / (double)NS_PER_S);
+}
+
+struct words words_percent(double fraction)
+{
+    struct words words = {"<0.1%"};
+
+    /* A part must not pass for nothing, nor for the whole. */
+    if (fraction > 0.999 && fraction < 1)
+        fraction = 0.999;
+    if (fraction == 0 || fraction >= 0.0005)
+        snprintf(words.text, sizeof(words.text), "%.1f%%", 100 * fraction);
+    return words;
+}
+
+static bool starts_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) != 0x80;
+}
+
+size_t words_width(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text++)
+        width += starts_character(*text);
+    return width;
+}
+
+static const char *skip_characters(const char *text, size_t count)
+{
+    for (; *text; text++) {
+        if (starts_character(*text) && count-- == 0)
+            break;
+    }
+    return text;
+}
+
+/* Turns "map<int, vector<int>>::find" into "map<>::find", unless the brackets do not pair. */
+static void drop_template_arguments(char *text)
+{
+    char *short_text = text_copy(text);
+    size_t length = 0;
+    int depth = 0;
+
+    for (const char *next = text; *next && depth >= 0; next++) {
+        depth -= *next == '>';
+        if (depth == 0)
+            short_text[length++] = *next;
+        depth += *next == '<';
+    }
+    if (depth == 0) {
+        memcpy(text, short_text, length);
+        text[length] = '\0';
+    }
+    free(short_text);
+}
+
+/* Frees `text` if it has to cut it. The last `tail` characters stay. */
+static char *cut(char *text, size_t width, size_t tail)
+{
+    size_t length = words_width(text);
+
+    if (length <= width)
+        return text;
+
+    const char *head_end = skip_characters(text, width - strlen(ELLIPSIS) - tail);
+    char *shorter = text_format("%.*s" ELLIPSIS "%s", (int)(head_end - text), text,
+                                skip_characters(text, length - tail));
+    free(text);
+    return shorter;
+}
+
+char *words_shorten(const char *text, size_t width)
+{
+    char *printable = text_escape(text, TEXT_PRINTABLE);
+
+    width = MAX(width, WIDTH_MIN);
+    if (words_width(printable) > width)
+        drop_template_arguments(printable);
+    return cut(printable, width, (width - strlen(ELLIPSIS)) / 2);
+}
+
+char *words_clip(const char *text, size_t width)
+{
+    return cut(text_escape(text, TEXT_PRINTABLE), MAX(width, WIDTH_MIN), 0);
+}
+
+char *words_path(const struct table_path *path, size_t width)
+{
+    const size_t reserve = strlen(ELLIPSIS PATH_SEPARATOR);
+
+    if (!path)
+        return text_copy("");
+    width = MAX(width, WIDTH_MIN + reserve);
+
+    char *text = words_shorten(path->name, width - (path->parent ? reserve : 0));
+    for (path = path->parent; path; path = path->parent) {
+        char *name = words_shorten(path->name, width / 2);
+        size_t needed = words_width(name) + strlen(PATH_SEPARATOR) + words_width(text);
+        bool fits = needed + (path->parent ? reserve : 0) <= width;
+        char *longer = text_format("%s" PATH_SEPARATOR "%s", fits ? name : ELLIPSIS, text);
+
+        free(name);
+        free(text);
+        text = longer;
+        if (!fits)
+            break;
+    }
+    return text;
+}

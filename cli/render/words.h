@@ -1,0 +1,37 @@
+/* Numbers and names, spelled for people. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "cli/render/table.h"
+
+/* Returned by value, so that `words_bytes(n).text` can be an argument of printf. */
+struct words {
+    char text[40];
+};
+
+struct words words_count(uint64_t count);    /* 1,234,567 */
+struct words words_bytes(uint64_t bytes);    /* 1.18 MiB */
+struct words words_seconds(double seconds);  /* 12.3 ms */
+struct words words_time(uint64_t time_ns);   /* The same, from nanoseconds. */
+struct words words_percent(double fraction); /* 4.5% */
+
+static inline const char *words_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Counts the characters of valid UTF-8. */
+size_t words_width(const char *text);
+
+/* These return allocated, printable text of at most `width` characters, or 8 if that is more. */
+
+/* Gives up a name's template arguments first, and then its middle. */
+char *words_shorten(const char *text, size_t width);
+
+/* Gives up the text's end. */
+char *words_clip(const char *text, size_t width);
+
+/* Spells "main > solve > MPI_Wait", and gives up the outer names first. */
+char *words_path(const struct table_path *path, size_t width);

@@ -1,0 +1,151 @@
+/* perfd report: loads a recording, runs a view, and draws it. */
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/verbs/report_options.h"
+#include "cli/verbs/verbs.h"
+
+/* Returns when a recording's files were last written, or 0 if it has none. */
+static uint64_t last_written_ns(const char *recording)
+{
+    DIR *folder = opendir(recording);
+    uint64_t latest_ns = 0;
+    struct stat status;
+
+    if (!folder)
+        return 0;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        if (!text_ends_with(entry->d_name, STORE_FILE_SUFFIX) ||
+            fstatat(dirfd(folder), entry->d_name, &status, 0) < 0)
+            continue;
+
+        uint64_t written_ns =
+            (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+        latest_ns = MAX(latest_ns, MAX(written_ns, 1));
+    }
+    closedir(folder);
+    return latest_ns;
+}
+
+/* Returns the name of the newest recording in the working folder, allocated, or null. */
+static char *find_newest(void)
+{
+    DIR *folder = opendir(".");
+    char *newest = NULL;
+    uint64_t newest_ns = 0;
+
+    if (!folder)
+        return NULL;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        uint64_t written_ns = text_ends_with(name, STORE_FOLDER_SUFFIX) ? last_written_ns(name) : 0;
+
+        if (written_ns > newest_ns ||
+            (newest && written_ns == newest_ns && strverscmp(name, newest) > 0)) {
+            free(newest);
+            newest = text_copy(name);
+            newest_ns = written_ns;
+        }
+    }
+    closedir(folder);
+    return newest;
+}
+
+static int write_document(const struct report_options *options, const struct document *document,
+                          struct error *error)
+{
+    FILE *stream = options->output ? fopen(options->output, "we") : stdout;
+
+    if (!stream)
+        return error_set(error, errno, "cannot write %s: %s; choose another file with -o",
+                         options->output, strerror(errno));
+
+    struct screen screen = screen_of(stream);
+    if (options->has_limit)
+        screen.rows = SIZE_MAX;
+    options->format->render(document, &screen, stream);
+
+    bool failed = ferror(stream);
+    failed |= (options->output ? fclose(stream) : fflush(stream)) != 0;
+    if (failed)
+        return error_set(error, EIO, "cannot write the report to %s: %s",
+                         options->output ? options->output : "standard output", strerror(errno));
+    return 0;
+}
+
+/* What text says among its tables, the other formats must say on standard error. */
+static void tell_aside(const struct report_options *options, const struct document *document)
+{
+    if (options->format->shows_notes_to_people && !options->output)
+        return;
+    if (!options->recording)
+        log_line("reading %s, the newest recording here", document->recording);
+    for (size_t i = 0; i < document->warning_count; i++)
+        log_line("%s", document->notes.items[i]);
+}
+
+static int report(const struct report_options *options, const char *recording, struct error *error)
+{
+    struct profile *profile = NULL;
+    struct document document = {0};
+    int status = EXIT_FAILURE;
+
+    if (profile_load(recording, &profile, error) < 0)
+        return status;
+    if (view_run(options->view, profile, &options->query, &document, error) < 0) {
+        status = EXIT_USAGE;
+    } else if (write_document(options, &document, error) == 0) {
+        tell_aside(options, &document);
+        status = EXIT_SUCCESS;
+    }
+    document_finish(&document);
+    profile_destroy(profile);
+    return status;
+}
+
+static int run(const struct report_options *options, struct error *error)
+{
+    if (options->help) {
+        report_options_print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    char *recording = options->recording ? text_copy(options->recording) : find_newest();
+    if (!recording) {
+        error_set(error, ENOENT,
+                  "there is no recording (*" STORE_FOLDER_SUFFIX
+                  ") here; name one, or make one with `perfd-run -- COMMAND`");
+        return EXIT_FAILURE;
+    }
+
+    int status = report(options, recording, error);
+    free(recording);
+    return status;
+}
+
+int verb_report(int argc, char **argv)
+{
+    struct report_options options;
+    struct error error;
+    int status =
+        report_options_parse(&options, argc, argv, &error) < 0 ? EXIT_USAGE : run(&options, &error);
+
+    if (status != EXIT_SUCCESS)
+        log_line("%s", error.text);
+    report_options_finish(&options);
+    return status;
+}
+
+int report_brief(const char *recording, FILE *stream, struct error *error)
+{
+    struct profile *profile = NULL;
+    int result = profile_load(recording, &profile, error);
+
+    if (result < 0)
+        return result;
+    brief_print(profile, recording, stream);
+    profile_destroy(profile);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* The command line of perfd report. */
+#pragma once
+
+#include "cli/views/view.h"
+
+struct report_options {
+    bool help;
+    const char *recording; /* Or null. */
+    const char *output;    /* Or null. */
+    const struct view *view;
+    const struct format *format;
+    struct query query;
+    bool has_limit;
+};
+
+/* Fails on wrong usage. The options borrow from argv, and need finishing in either case. */
+int report_options_parse(struct report_options *options, int argc, char **argv,
+                         struct error *error);
+void report_options_finish(struct report_options *options);
+
+void report_options_print_help(FILE *stream);

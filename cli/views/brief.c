@@ -1,0 +1,116 @@
+/* The few lines with which perfd-run ends. */
+#include <string.h>
+
+#include "cli/render/words.h"
+#include "cli/views/notes.h"
+#include "cli/views/overview.h"
+#include "shared/util/memory.h"
+
+#define LINES_MAX 8
+#define LINE_WIDTH_MAX 300
+#define NAME_WIDTH 48
+#define NAMES_SHOWN 2
+
+/* Adds "TITLE: a 60.0%, b 20.0%" from the first rows of a view. */
+static void add_top(const struct profile *profile, const struct view *view, const char *title,
+                    const char *measure, text_list *lines)
+{
+    struct table table = {0};
+    char *line = NULL;
+
+    view->fill(profile, &(struct query){0}, &table);
+
+    double whole = overview_sum(&table, measure);
+    for (size_t row = 0; row < MIN(table_row_count(&table), NAMES_SHOWN) && whole > 0; row++) {
+        double share = table_get(&table, row, measure).number / whole;
+        struct cell cell = table_get(&table, row, "name");
+
+        if (share == 0 || !cell.known)
+            break;
+
+        char *name = words_shorten(cell.text, NAME_WIDTH);
+        char *longer = text_format("%s%s %s %s", line ? line : title, line ? "," : ":", name,
+                                   words_percent(share).text);
+        free(name);
+        free(line);
+        line = longer;
+    }
+    if (line)
+        array_append(lines, line);
+    table_finish(&table);
+}
+
+static void add_mpi(const struct profile *profile, text_list *lines)
+{
+    struct table ranks = {0};
+
+    ranks_view.fill(profile, &(struct query){0}, &ranks);
+
+    double mpi_s = overview_sum(&ranks, "mpi_s");
+    char *balance = overview_balance(&ranks);
+    if (mpi_s > 0)
+        notes_add(lines, "MPI takes %s of the ranks' time.%s%s",
+                  words_percent(mpi_s / (mpi_s + overview_sum(&ranks, "compute_s"))).text,
+                  balance ? " " : "", balance ? balance : "");
+    free(balance);
+    table_finish(&ranks);
+}
+
+/* Returns a word that a shell reads as this path, allocated. */
+static char *quote_path(const char *path)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,%=";
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = memory_check(open_memstream(&text, &size));
+    const char *quote = path[strspn(path, plain)] ? "'" : "";
+
+    fprintf(stream, "%s%s", quote, path[0] == '-' ? "./" : "");
+    for (; *path; path++) {
+        if (*path == '\'')
+            fputs("'\\'", stream);
+        fputc(*path, stream);
+    }
+    fputs(quote, stream);
+    fclose(stream);
+    return memory_check(text);
+}
+
+static void print_line(const char *line, size_t width, FILE *stream)
+{
+    char *printable = words_clip(line, width);
+
+    fprintf(stream, "perfd: %s\n", printable);
+    free(printable);
+}
+
+void brief_print(const struct profile *profile, const char *path, FILE *stream)
+{
+    text_list lines = {0};
+    text_list unfinished = {0};
+    char *size = overview_size(profile);
+
+    notes_on_failure(profile, &lines);
+    notes_on_unfinished(profile, &unfinished);
+    notes_add(&lines, "Recorded %s%s.", size,
+              unfinished.count ? ", so far; the rest of the job may still be running" : "");
+    add_top(profile, &hotspots_view, "Hotspots", "self_cpu_s", &lines);
+    add_mpi(profile, &lines);
+    /* Another node's file cannot be told from one that ended early while it is being written. */
+    if (profile->hosts.count == 1)
+        notes_on_damage(profile, &lines);
+    notes_on_collection(profile, &lines);
+
+    for (size_t i = 0; i < MIN(lines.count, LINES_MAX - 1); i++)
+        print_line(lines.items[i], LINE_WIDTH_MAX, stream);
+
+    char *word = quote_path(path);
+    char *last = text_format("See more with: perfd report %s", word);
+    print_line(last, SIZE_MAX, stream);
+    free(last);
+    free(word);
+    free(size);
+    text_list_finish(&unfinished);
+    text_list_finish(&lines);
+}

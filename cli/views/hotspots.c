@@ -1,0 +1,113 @@
+/* The hotspots view: sampled functions. */
+#include "cli/views/sampled.h"
+#include "shared/util/memory.h"
+
+struct hotspot {
+    struct sampled_sum sum;
+    uint32_t location; /* Its line with the most samples. */
+    uint64_t location_samples;
+};
+
+struct hotspots {
+    struct grouping grouping;
+    ARRAY(struct hotspot) rows;
+    uint32_t *outer;    /* By node: the nearest caller that is the same function. */
+    const char **files; /* By name: a file of it, for a function that was only seen as a caller. */
+};
+
+static const struct column columns[] = {
+    {"name", COLUMN_TEXT, 0},
+    {"module", COLUMN_TEXT, 0},
+    {"file", COLUMN_FILE, COLUMN_DETAIL},
+    {"line", COLUMN_ID, COLUMN_DETAIL},
+    {"samples", COLUMN_COUNT, 0},
+    {"self_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
+    {"total_cpu_s", COLUMN_SECONDS, 0},
+};
+
+static void add_node(void *context, const struct sampled_node *node)
+{
+    struct hotspots *hotspots = context;
+    struct grouping *grouping = &hotspots->grouping;
+    uint32_t name = grouping->profile->stacks.nodes.items[node->node].name;
+    size_t index = grouping_find(grouping, node->split, name);
+    struct sampled_sum *sum = &array_at(&hotspots->rows, index)->sum;
+
+    sum->samples += node->sum.samples;
+    sum->self_ns += node->sum.self_ns;
+    if (!hotspots->outer[node->node])
+        sum->total_ns += node->sum.total_ns;
+    grouping_spread(grouping, index, node->rank, node->sum.self_ns);
+    /* Functions with no time of their own follow, by their total. */
+    grouping->groups.items[index].order =
+        sum->self_ns ? largest_first(sum->self_ns) / 2 : largest_first(sum->total_ns);
+}
+
+static void find_lines(struct hotspots *hotspots)
+{
+    struct grouping *grouping = &hotspots->grouping;
+    const struct profile *profile = grouping->profile;
+    struct map counts = {0};
+
+    array_for_each(location, &profile->locations) {
+        if (*location->file && !hotspots->files[location->name])
+            hotspots->files[location->name] = location->file;
+    }
+    array_for_each(sample, &profile->measures.samples) {
+        const struct location *location = &profile->locations.items[sample->location];
+
+        if (!*location->file || !sample->samples || !sampled_selects(grouping, sample))
+            continue;
+
+        struct split split = grouping_split(grouping, &sample->origin, sample->origin.path);
+        const uint64_t key[] = {grouping_find(grouping, split, location->name), sample->location};
+        uint64_t samples = map_put(&counts, key, sizeof(key))->number += sample->samples;
+        struct hotspot *row = array_at(&hotspots->rows, key[0]);
+        if (samples > row->location_samples) {
+            row->location = sample->location;
+            row->location_samples = samples;
+        }
+    }
+    map_finish(&counts);
+}
+
+static void add_cells(const void *context, const struct group *group, size_t index,
+                      struct table *table)
+{
+    const struct hotspots *hotspots = context;
+    const struct profile *profile = hotspots->grouping.profile;
+    const struct hotspot *row = &hotspots->rows.items[index];
+    const struct name *name = &profile->names.items[group->subject];
+    const struct location *location = &profile->locations.items[row->location];
+
+    table_add(table, cell_text(name->text), cell_text(name->module),
+              cell_text(*location->file ? location->file : hotspots->files[group->subject]),
+              cell_if(location->line > 0, cell_id(location->line)), cell_count(row->sum.samples),
+              cell_seconds(row->sum.self_ns), cell_seconds(row->sum.total_ns));
+}
+
+static void fill(const struct profile *profile, const struct query *query, struct table *table)
+{
+    static const struct row_layout layout = {columns, LENGTH(columns), true, add_cells};
+    struct hotspots hotspots = {
+        .outer = tree_find_recursion(&profile->stacks, profile->names.count),
+        .files = memory_new(profile->names.count, sizeof(*hotspots.files)),
+    };
+
+    grouping_init(&hotspots.grouping, profile, query);
+    sampled_walk(&hotspots.grouping, add_node, &hotspots);
+    find_lines(&hotspots);
+    grouping_write(&hotspots.grouping, &layout, &hotspots, table);
+    grouping_finish(&hotspots.grouping);
+    array_finish(&hotspots.rows);
+    free(hotspots.outer);
+    free((void *)hotspots.files);
+}
+
+const struct view hotspots_view = {
+    .name = "hotspots",
+    .description = "sampled functions, by their own CPU time",
+    .options = ANY_OPTION,
+    .replays = true,
+    .fill = fill,
+};

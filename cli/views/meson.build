@@ -1,0 +1,24 @@
+view_sources = files(
+  'counters.c',
+  'hotspots.c',
+  'job.c',
+  'marks.c',
+  'messages.c',
+  'mpi.c',
+  'processes.c',
+  'ranks.c',
+  'regions.c',
+  'samples.c',
+  'sources.c',
+  'stacks.c',
+  'summary.c',
+)
+
+views = declare_dependency(
+  link_with: static_library('views', view_sources,
+    'brief.c', 'grouping.c', 'notes_collection.c', 'notes_failure.c', 'notes_files.c',
+    'overview.c', 'paths.c', 'rank_text.c', 'sampled.c', 'view.c',
+    dependencies: [profile, render],
+  ),
+  dependencies: [profile, render],
+)

@@ -1,0 +1,23 @@
+/* Sentences about a recording. Each function appends its own, or none if there is nothing to say.
+ */
+#pragma once
+
+#include "cli/profile/profile.h"
+#include "cli/render/table.h"
+
+void notes_add(text_list *notes, const char *format, ...) PRINTF_LIKE(2);
+
+/* Files that are cut, damaged or unreadable, or whose daemon ended early. */
+void notes_on_damage(const struct profile *profile, text_list *notes);
+
+/* Files that are still being written, and ranks that no file has. */
+void notes_on_unfinished(const struct profile *profile, text_list *notes);
+
+/* Which process made the job fail, and where it was. */
+void notes_on_failure(const struct profile *profile, text_list *notes);
+
+/* What was not collected, or was thinned, dropped or misused. */
+void notes_on_collection(const struct profile *profile, text_list *notes);
+
+/* What perfd itself cost. */
+void notes_on_cost(const struct profile *profile, text_list *notes);

@@ -1,0 +1,126 @@
+/* The stacks view: where each thread stood at the end, with equal places merged. */
+#include "cli/views/paths.h"
+#include "cli/views/rank_text.h"
+#include "shared/util/memory.h"
+
+/* In a subject, it tells a sampled stack from a measured path. */
+#define SAMPLED_BIT (UINT64_C(1) << 63)
+
+struct place {
+    struct position latest; /* Of the thread that was sampled last. */
+    rank_list ranks;
+    uint64_t threads;
+    uint64_t inside_ns; /* The longest. */
+};
+
+struct stacks {
+    struct grouping grouping;
+    ARRAY(struct place) rows;
+    const struct table_path *measured;
+    const struct table_path *sampled;
+};
+
+static const struct column columns[] = {
+    {"ranks", COLUMN_TEXT, 0},
+    {"threads", COLUMN_COUNT, 0},
+    {"path", COLUMN_PATH, 0},
+    {"waiting_on", COLUMN_TEXT, 0},
+    {"waiting_s", COLUMN_SECONDS, 0},
+    {"deadlocked", COLUMN_BOOLEAN, 0},
+    {"sampled_path", COLUMN_PATH, COLUMN_DETAIL},
+};
+
+/* Of a wrapper or a helper, only a known place is of interest. */
+static bool is_shown(const struct profile *profile, const struct position *position)
+{
+    const struct process *process = profile_process_of(profile, position->origin.thread);
+    const struct rank *rank = profile_find_rank(profile, process->rank);
+    uint32_t program = rank ? rank->process : profile->main_process;
+
+    if (profile_is_launcher(profile, process))
+        return false;
+    return position->origin.path || (position->stack && !process->wrapper) ||
+           profile->threads.items[position->origin.thread].process == program;
+}
+
+static void add_position(struct stacks *stacks, const struct position *position)
+{
+    struct grouping *grouping = &stacks->grouping;
+    const struct origin *origin = &position->origin;
+    int32_t rank = profile_process_of(grouping->profile, origin->thread)->rank;
+    uint64_t subject = origin->path ? (uint64_t)((uint32_t)position->peer + 1) << 31 | origin->path
+                                    : SAMPLED_BIT | position->stack;
+    size_t index = grouping_find(grouping, grouping_split(grouping, origin, origin->path), subject);
+    struct place *place = array_at(&stacks->rows, index);
+
+    if (place->threads++ == 0) {
+        /* Measured places come first, then sampled ones, each in order of their first rank. */
+        uint64_t vagueness = origin->path ? 0 : 1 + !position->stack;
+
+        grouping->groups.items[index].order = vagueness << 32 | (uint32_t)rank;
+        place->latest = *position;
+    }
+    if (position->stack &&
+        (!place->latest.stack || position->sampled_ns > place->latest.sampled_ns))
+        place->latest = *position;
+    place->inside_ns = MAX(place->inside_ns, position->inside_ns);
+    rank_text_add(&place->ranks, rank);
+}
+
+static void add_cells(const void *context, const struct group *group UNUSED, size_t index,
+                      struct table *table)
+{
+    const struct stacks *stacks = context;
+    const struct place *place = &stacks->rows.items[index];
+    uint32_t path = place->latest.origin.path;
+    int32_t peer = place->latest.peer;
+    struct cell sampled =
+        cell_if(place->latest.stack != 0, paths_cell(stacks->sampled, place->latest.stack));
+    bool waiting = profile_path_is_mpi(stacks->grouping.profile, path) && place->inside_ns > 0;
+
+    table_add(table, table_keep(table, rank_text_spell(&place->ranks)), cell_count(place->threads),
+              path ? paths_cell(stacks->measured, path) : sampled,
+              peer < 0 ? CELL_NULL : table_keep(table, text_format("%d", peer)),
+              cell_if(waiting, cell_seconds(place->inside_ns)), CELL_NULL, sampled);
+}
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+    uint32_t a = ((const struct position *)left)->origin.thread;
+    uint32_t b = ((const struct position *)right)->origin.thread;
+    int order = COMPARE(profile_process_of(context, a)->rank, profile_process_of(context, b)->rank);
+
+    return order ? order : COMPARE(a, b);
+}
+
+static void fill(const struct profile *profile, const struct query *query, struct table *table)
+{
+    static const struct row_layout layout = {columns, LENGTH(columns), false, add_cells};
+    size_t count = profile->positions.count;
+    struct position *positions = memory_copy(profile->positions.items, count * sizeof(*positions));
+    struct stacks stacks = {
+        .measured = paths_for_table(profile, &profile->paths, table),
+        .sampled = paths_for_table(profile, &profile->stacks, table),
+    };
+
+    qsort_r(positions, count, sizeof(*positions), compare_ranks, (void *)profile);
+    grouping_init(&stacks.grouping, profile, query);
+    for (size_t i = 0; i < count; i++) {
+        if (is_shown(profile, &positions[i]) &&
+            grouping_selects(&stacks.grouping, &positions[i].origin))
+            add_position(&stacks, &positions[i]);
+    }
+    grouping_write(&stacks.grouping, &layout, &stacks, table);
+    grouping_finish(&stacks.grouping);
+    array_for_each(place, &stacks.rows)
+        array_finish(&place->ranks);
+    array_finish(&stacks.rows);
+    free(positions);
+}
+
+const struct view stacks_view = {
+    .name = "stacks",
+    .description = "where each thread was at the end",
+    .options = ANY_OPTION & ~(BY_TIME | SELECT_WINDOW),
+    .fill = fill,
+};

@@ -1,0 +1,256 @@
+/* The summary view: the tops of the other views on one screen, and what to know about them. */
+#include <string.h>
+
+#include "cli/render/words.h"
+#include "cli/views/notes.h"
+#include "cli/views/overview.h"
+
+#define COMMAND_WIDTH 100
+#define RANKS_SHOWN 8
+#define RANKS_AT_EACH_END 3
+/* Rows below this share of their table are left out, except the first few. */
+#define SHARE_MIN 0.005
+#define ROWS_MIN 3
+
+/* The part of a view that the screen shows. */
+struct excerpt {
+    const char *title;
+    const char *columns[8]; /* "share" is computed. */
+    const char *measure;    /* What the rows are sorted by, and "share" is a share of. */
+    size_t rows;
+};
+
+static const struct excerpt hotspots_excerpt = {
+    "Hotspots, by sampled CPU time",
+    {"name", "share", "self_cpu_s", "rank_min_s", "rank_max_s", "slowest_rank"},
+    "self_cpu_s",
+    6,
+};
+
+static const struct excerpt regions_excerpt = {
+    "Regions and functions, by their own time",
+    {"name", "calls", "total_s", "self_s", "rank_min_s", "rank_max_s", "slowest_rank"},
+    "self_s",
+    5,
+};
+
+static const struct excerpt mpi_excerpt = {
+    "MPI calls",
+    {"name", "calls", "total_s", "sent_bytes", "rank_min_s", "rank_max_s", "slowest_rank"},
+    "total_s",
+    5,
+};
+
+static const struct excerpt messages_excerpt = {
+    "Messages", {"sender", "receiver", "messages", "bytes"}, NULL, 4};
+
+static const struct excerpt stacks_excerpt = {
+    "Where the threads were at the end",
+    {"ranks", "threads", "path", "waiting_on", "waiting_s"},
+    NULL,
+    4,
+};
+
+static const struct excerpt ranks_excerpt = {
+    "Time per rank (# computing, . in MPI)",
+    {"rank", "host", "wall_s", "cpu_s", "compute_s", "mpi_s", "compute_fraction"},
+    NULL,
+    RANKS_SHOWN,
+};
+
+struct summary {
+    const struct profile *profile;
+    const struct query *query;
+    struct document *document;
+};
+
+/* Adds a whole view for programs. The copy that it returns stays valid as sections are added. */
+static struct table add_view(const struct summary *summary, const struct view *view)
+{
+    struct section *section = array_push(&summary->document->sections);
+
+    *section = (struct section){.name = view->name, .audience = FOR_PROGRAMS};
+    view->fill(summary->profile, summary->query, &section->table);
+    return section->table;
+}
+
+/* Returns a table with the same cells, to be reordered. It borrows their strings and paths. */
+static struct table copy_table(const struct table *table,
+                               bool (*keeps)(const struct table *, size_t))
+{
+    struct table copy = {0};
+
+    table_add_columns(&copy, table->columns.items, table->columns.count);
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        if (!keeps || keeps(table, row))
+            table_add_cells(&copy, table_row(table, row), table->columns.count);
+    }
+    return copy;
+}
+
+static bool is_shown(const struct summary *summary, const char *column)
+{
+    bool is_spread = text_after(column, "rank_") || strcmp(column, "slowest_rank") == 0;
+
+    if (strcmp(column, "host") == 0)
+        return summary->profile->hosts.count > 1;
+    return !is_spread || summary->profile->ranks.count > 1;
+}
+
+static struct section *start_excerpt(const struct summary *summary, const struct excerpt *excerpt,
+                                     const struct table *source)
+{
+    struct section *section = array_push(&summary->document->sections);
+
+    *section = (struct section){.name = excerpt->title, .audience = FOR_PEOPLE};
+    for (const char *const *name = excerpt->columns; *name; name++) {
+        int index = table_find_column(source, *name);
+        struct column column = {*name, COLUMN_FRACTION, 0};
+
+        if (index >= 0)
+            column = source->columns.items[index];
+        /* Names are shortened before these few columns are given up. */
+        column.flags = 0;
+        if (is_shown(summary, *name))
+            table_add_columns(&section->table, &column, 1);
+    }
+    return section;
+}
+
+static void add_row(struct section *section, const struct table *source, size_t row, double share)
+{
+    array_for_each(column, &section->table.columns) {
+        table_add(&section->table, column->type == COLUMN_FRACTION
+                                       ? cell_number(share)
+                                       : table_get(source, row, column->name));
+    }
+}
+
+/* Shows the first rows of a table, and finishes it. Returns null if it has none. */
+static struct section *add_excerpt(const struct summary *summary, const struct excerpt *excerpt,
+                                   struct table source)
+{
+    size_t count = MIN(table_row_count(&source), excerpt->rows);
+    struct section *section = count ? start_excerpt(summary, excerpt, &source) : NULL;
+    double whole = excerpt->measure ? overview_sum(&source, excerpt->measure) : 0;
+
+    if (excerpt->measure)
+        table_sort(&source, (size_t)table_find_column(&source, excerpt->measure));
+    for (size_t row = 0; row < count; row++) {
+        double share = whole > 0 ? table_get(&source, row, excerpt->measure).number / whole : 1;
+
+        if (share >= SHARE_MIN || row < ROWS_MIN)
+            add_row(section, &source, row, share);
+    }
+    table_finish(&source);
+    return section;
+}
+
+/* Of many ranks, it shows those that work most and least, and the median. */
+static void add_ranks(const struct summary *summary)
+{
+    struct table ranks = add_view(summary, &ranks_view);
+    size_t count = table_row_count(&ranks);
+    bool has_mpi = overview_sum(&ranks, "mpi_s") > 0;
+
+    if (count == 0)
+        return;
+
+    struct section *section = start_excerpt(summary, &ranks_excerpt, &ranks);
+    struct table sorted = copy_table(&ranks, NULL);
+    if (count > RANKS_SHOWN)
+        table_sort(&sorted, (size_t)table_find_column(&sorted, has_mpi ? "compute_s" : "cpu_s"));
+    for (size_t row = 0; row < count; row++) {
+        if (count <= RANKS_SHOWN || row < RANKS_AT_EACH_END || row == count / 2 ||
+            row >= count - RANKS_AT_EACH_END)
+            add_row(section, &sorted, row, 0);
+    }
+    if (count > RANKS_SHOWN)
+        section->name = has_mpi
+                            ? "Time of the busiest, median and idlest ranks (# computing, . in MPI)"
+                            : "Time of the busiest, median and idlest ranks";
+    else if (!has_mpi)
+        section->name = "Time per rank";
+    section->remark = overview_balance(&ranks);
+    table_finish(&sorted);
+}
+
+static bool has_own_time(const struct table *hotspots, size_t row)
+{
+    return table_get(hotspots, row, "self_cpu_s").number > 0;
+}
+
+static bool is_not_mpi(const struct table *regions, size_t row)
+{
+    struct cell kind = table_get(regions, row, "kind");
+
+    return !kind.known || strcmp(kind.text, "mpi") != 0;
+}
+
+static void add_top(const struct summary *summary, const struct view *view,
+                    const struct excerpt *excerpt, bool (*keeps)(const struct table *, size_t))
+{
+    struct table whole = add_view(summary, view);
+
+    add_excerpt(summary, excerpt, copy_table(&whole, keeps));
+}
+
+static void add_messages(const struct summary *summary)
+{
+    struct table messages = add_view(summary, &messages_view);
+    struct table largest = copy_table(&messages, NULL);
+    size_t pairs = table_row_count(&messages);
+
+    table_limit(&largest, messages_excerpt.rows);
+
+    struct section *section = add_excerpt(summary, &messages_excerpt, largest);
+    if (pairs > messages_excerpt.rows)
+        section->remark = text_format(
+            "These are the largest of %s pairs, which sent %s in %s messages.",
+            words_count(pairs).text, words_bytes(overview_count(&messages, "bytes")).text,
+            words_count(overview_count(&messages, "messages")).text);
+}
+
+static void add_headings(const struct profile *profile, text_list *headings)
+{
+    const char *command = profile_fact(profile, "command");
+    char *size = overview_size(profile);
+
+    notes_add(headings, "%s: %s", profile->name, size);
+    if (command)
+        array_append(headings, words_shorten(command, COMMAND_WIDTH));
+    free(size);
+}
+
+static bool has_place(const struct table *stacks, size_t row)
+{
+    return table_get(stacks, row, "path").known;
+}
+
+static void compose(const struct profile *profile, const struct query *query,
+                    struct document *document)
+{
+    const struct summary summary = {profile, query, document};
+
+    add_headings(profile, &document->headings);
+    notes_on_failure(profile, &document->alerts);
+    add_view(&summary, &job_view);
+    add_view(&summary, &sources_view);
+    add_view(&summary, &processes_view);
+    if (document->alerts.count > 0)
+        add_top(&summary, &stacks_view, &stacks_excerpt, has_place);
+    add_ranks(&summary);
+    add_top(&summary, &hotspots_view, &hotspots_excerpt, has_own_time);
+    add_top(&summary, &regions_view, &regions_excerpt, is_not_mpi);
+    add_top(&summary, &mpi_view, &mpi_excerpt, NULL);
+    add_messages(&summary);
+    notes_on_cost(profile, &document->notes);
+    notes_on_collection(profile, &document->notes);
+}
+
+const struct view summary_view = {
+    .name = "summary",
+    .description = "one screen: where the time went, and what was not collected",
+    .options = SELECT_RANK,
+    .compose = compose,
+};

@@ -1,0 +1,44 @@
+/* Reads one file of a recording, which may be cut, damaged or still growing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proto/perfd.pb-c.h"
+#include "shared/store/frame.h"
+#include "shared/util/error.h"
+
+/* Up to this size, opening a file checks every frame. In a larger one only what is read is. */
+#define STORE_VERIFY_SIZE_MAX (32 * MIB)
+
+/* What the reader has found so far. */
+struct store_health {
+    uint64_t size_bytes;
+    uint64_t whole_frames;
+    uint64_t lost_frames;   /* Holes in the sequence, and frames that failed their checksum. */
+    uint64_t skipped_bytes; /* Bytes that belong to no frame. */
+    bool cut;               /* It ends inside a frame, an update or a checkpoint. */
+    bool totals_damaged;    /* Something was lost after the last whole checkpoint. */
+};
+
+struct store_frame {
+    const struct frame_header *header;
+    const Perfd__V1__Recording *message; /* Valid during the call. */
+    bool after_loss;                     /* A frame was lost since the one passed on before. */
+};
+
+typedef void store_visitor(void *context, const struct store_frame *frame);
+
+struct store_reader;
+
+/* Finds the file's frames as of now. Returns -EPROTONOSUPPORT for a file of a newer format. */
+int store_reader_open(const char *path, struct store_reader **reader, struct error *error);
+void store_reader_close(struct store_reader *reader);
+
+/* Visits the last whole checkpoint, and every whole frame of totals after it. */
+void store_read_totals(struct store_reader *reader, store_visitor *visit, void *context);
+
+/* Visits every whole frame of the timeline. */
+void store_read_timeline(struct store_reader *reader, store_visitor *visit, void *context);
+
+struct store_health store_reader_health(const struct store_reader *reader);

@@ -1,0 +1,17 @@
+/* Arithmetic on numbers that came from outside, and so may be anything. */
+#pragma once
+
+#include <stdint.h>
+
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline uint64_t add_capped(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t subtract_capped(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}

@@ -1,0 +1,66 @@
+"""The fixtures of the system tests. harness/__init__.py shows how a test uses them."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Installation, Workspace  # noqa: E402
+
+# The workers of pytest-xdist inherit it, and so share one installation and one set of programs.
+SHARED_VARIABLE = "SYSTEM_TESTS_FOLDER"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--keep", action="store_true", help="keep the tests' folders, and name them")
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        return
+    # pytest's own temporary folders are closed to other users.
+    folder = tempfile.mkdtemp(prefix="perfd-tests-")
+    os.chmod(folder, 0o755)
+    os.umask(0o022)
+    os.environ[SHARED_VARIABLE] = folder
+    if config.getoption("--keep"):
+        config.add_cleanup(lambda: print("The tests' folders are in", folder))
+    else:
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.fixture(scope="session")
+def installation():
+    build = Path(os.environ.get("BUILD_DIR", ROOT / "build-test")).resolve()
+    if not (build / "build.ninja").exists():
+        pytest.exit(f"{build} is no build folder; set BUILD_DIR, or run scripts/test system", 2)
+    return Installation(build, Path(os.environ[SHARED_VARIABLE]))
+
+
+@pytest.fixture(scope="session")
+def program(installation):
+    """Compiles from tests/programs: see Installation.program."""
+    return installation.program
+
+
+def open_workspace(request, installation):
+    workspace = Workspace(installation, request.node.name)
+    yield workspace
+    workspace.end_processes()
+    if not request.config.getoption("--keep"):
+        workspace.remove()
+
+
+@pytest.fixture
+def space(request, installation):
+    """A private folder in which to run commands. What they leave running ends with the test."""
+    yield from open_workspace(request, installation)
+
+
+@pytest.fixture(scope="module")
+def module_space(request, installation):
+    """The same, for a recording that the tests of one file share."""
+    yield from open_workspace(request, installation)

@@ -1,0 +1,31 @@
+"""The MPIs that tests run under, kept to this machine."""
+
+
+class Launcher:
+    def __init__(self, name, compiler, fortran_compiler, rank_variable, line):
+        self.name = name
+        self.compiler = compiler
+        self.fortran_compiler = fortran_compiler
+        self.rank_variable = rank_variable
+        self._line = line.split()
+
+    def run(self, ranks):
+        """The words to put before a command."""
+        return [*self._line, "-np", str(ranks)]
+
+    def __repr__(self):
+        return self.name
+
+
+OPEN_MPI = Launcher(
+    "openmpi", "mpicc.openmpi", "mpifort.openmpi", "OMPI_COMM_WORLD_RANK",
+    "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader"
+    " --mca pml ob1 --mca oob_tcp_if_include lo --mca btl_vader_single_copy_mechanism none"
+    " --mca mpi_yield_when_idle 1")
+
+HYDRA = Launcher(
+    "hydra", "mpicc.mpich", "mpifort.mpich", "PMI_RANK",
+    "mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -genv UCX_TLS self,sm")
+
+# For @pytest.mark.parametrize("mpi", LAUNCHERS, ids=str).
+LAUNCHERS = [OPEN_MPI, HYDRA]

@@ -277,14 +277,14 @@ static void link_calls(struct profile *profile, struct file *file, const struct 
 {
     array_for_each(total, &rows->call_totals) {
         struct linked_path path = link_path(profile, file, total->path);
+        bool only_counted = total->untimed_calls >= MAX(total->calls, 1);
 
         if (path.hidden || !profile_path_is_call(profile, path.node))
             continue;
         *array_push(&profile->measures.calls) = (struct call){
             .origin = {.thread = link_thread(profile, file, total->thread), .path = path.node},
-            .timed =
-                total->total_ns > 0 ||
-                total->untimed_calls<MAX(total->calls, 1), .estimated = total->estimated_calls> 0,
+            .timed = total->total_ns > 0 || !only_counted,
+            .estimated = total->estimated_calls > 0,
             .calls = total->calls,
             .open = total->open,
             .total_ns = total->total_ns,

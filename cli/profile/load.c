@@ -175,6 +175,18 @@ static int load_files(struct profile *profile, const text_list *paths, struct er
     return any_opened && result != -EPROTONOSUPPORT ? 0 : result;
 }
 
+static int refuse_if_empty(const struct profile *profile, const char *path, struct error *error)
+{
+    array_for_each(file, &profile->files) {
+        if (file->state != FILE_EMPTY && file->state != FILE_UNREADABLE)
+            return 0;
+    }
+    return error_set(error, ENODATA,
+                     "%s holds nothing that can be read: its files are empty, cut or damaged "
+                     "before their first totals; copy or record it again",
+                     path);
+}
+
 static const char *name_recording(struct profile *profile, const char *path)
 {
     char *copy = text_copy(path);
@@ -196,6 +208,8 @@ int profile_load(const char *path, struct profile **loaded, struct error *error)
     link_init(profile);
     if (result == 0)
         result = load_files(profile, &paths, error);
+    if (result == 0)
+        result = refuse_if_empty(profile, path, error);
     text_list_finish(&paths);
     if (result < 0) {
         profile_destroy(profile);

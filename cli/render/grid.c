@@ -33,7 +33,8 @@ struct grid {
 
 static bool is_name(enum column_type type)
 {
-    return type == COLUMN_TEXT || type == COLUMN_FILE || type == COLUMN_PATH;
+    return type == COLUMN_TEXT || type == COLUMN_FILE || type == COLUMN_RANKS ||
+           type == COLUMN_PATH;
 }
 
 static char *spell_tree_node(const struct grid *grid, const struct table_path *path, size_t width)
@@ -65,6 +66,7 @@ static char *spell_cell(enum column_type type, const struct cell *cell, size_t w
 
     switch (type) {
     case COLUMN_TEXT:
+    case COLUMN_RANKS:
         return words_shorten(cell->text, width);
     case COLUMN_PROSE:
         return words_clip(cell->text, PROSE_WIDTH_MAX);

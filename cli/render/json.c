@@ -5,6 +5,7 @@
 
 #include "cli/render/render.h"
 #include "shared/util/memory.h"
+#include "shared/util/quantity.h"
 
 #define SCHEMA_VERSION 1
 
@@ -35,6 +36,21 @@ static json_t *make_path(const struct table_path *path)
     return array;
 }
 
+static json_t *make_ranks(const char *text)
+{
+    json_t *array = memory_check(json_array());
+    rank_list ranks = {0};
+    struct error error;
+
+    rank_list_parse(text, &ranks, &error);
+    array_for_each(range, &ranks) {
+        for (int64_t rank = range->first; rank <= range->last; rank++)
+            json_array_append_new(array, json_integer(rank));
+    }
+    array_finish(&ranks);
+    return array;
+}
+
 static json_t *make_value(enum column_type type, const struct cell *cell)
 {
     if (!cell->known)
@@ -44,6 +60,8 @@ static json_t *make_value(enum column_type type, const struct cell *cell)
     case COLUMN_PROSE:
     case COLUMN_FILE:
         return make_string(cell->text);
+    case COLUMN_RANKS:
+        return make_ranks(cell->text);
     case COLUMN_PATH:
         return make_path(cell->path);
     case COLUMN_BOOLEAN:

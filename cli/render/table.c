@@ -102,6 +102,7 @@ static int compare_cells(enum column_type type, const struct cell *a, const stru
     case COLUMN_TEXT:
     case COLUMN_PROSE:
     case COLUMN_FILE:
+    case COLUMN_RANKS:
         return strverscmp(a->text, b->text);
     case COLUMN_PATH:
         return compare_paths(a->path, b->path);

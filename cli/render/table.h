@@ -11,6 +11,7 @@ enum column_type {
     COLUMN_TEXT,
     COLUMN_PROSE, /* Text that is not shortened. It goes last. */
     COLUMN_FILE,  /* A file's path, of which text shows the last part. */
+    COLUMN_RANKS, /* Text such as "0-2,5", which programs get as an array of numbers. */
     COLUMN_PATH,
     COLUMN_BOOLEAN,
     COLUMN_ID, /* An integer that names something, such as a rank. */

@@ -127,6 +127,18 @@ static int set_limit(struct report_options *options, const char *value, struct e
     return result;
 }
 
+static int add_group(struct report_options *options, const char *value, struct error *error)
+{
+    const char *sign = strchr(value, '=');
+
+    if (!sign || sign == value || !sign[1])
+        return error_set(error, EINVAL, "'%s' is not NAME=GLOB, such as solver='cg_*'", value);
+    options->query.options |= GROUP_NAMES;
+    *array_push(&options->query.groups) =
+        (struct name_group){text_format("%.*s", (int)(sign - value), value), sign + 1};
+    return 0;
+}
+
 static const struct flag {
     const char *name;
     const char *value;
@@ -144,6 +156,7 @@ static const struct flag {
     {"--until", "TIME", set_until, "only up to this long after the job's start"},
     {"--sort", "COLUMN", set_sort, "order rows by a column; amounts from the largest"},
     {"--limit", "N", set_limit, "keep N rows; 0 keeps all (default for text: a screen)"},
+    {"--group", "NAME=GLOB", add_group, "put matching names in a group, and sum it; repeats"},
 };
 
 void report_options_print_help(FILE *stream)
@@ -222,6 +235,8 @@ static int check_view(const struct report_options *options, struct error *error)
         return refuse_option(view, "--region", "", error);
     if (refused & SELECT_WINDOW)
         return refuse_option(view, "--since or --until", "", error);
+    if (refused & GROUP_NAMES)
+        return refuse_option(view, "--group", "", error);
     if (!view->fill && (options->query.sort || options->has_limit))
         return refuse_option(view, options->query.sort ? "--sort" : "--limit", "", error);
     return 0;
@@ -268,5 +283,5 @@ int report_options_parse(struct report_options *options, int argc, char **argv, 
 
 void report_options_finish(struct report_options *options)
 {
-    array_finish(&options->query.ranks);
+    query_finish(&options->query);
 }

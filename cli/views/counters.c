@@ -51,7 +51,7 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view counters_view = {
     .name = "counters",
     .description = "values given to perfd_counter_set and perfd_counter_add",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT,
     .replays = true,
     .fill = fill,
 };

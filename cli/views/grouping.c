@@ -1,16 +1,9 @@
 /* Sorts measures into a view's rows. */
 #include "cli/views/grouping.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "shared/util/memory.h"
-
-bool query_selects_rank(const struct query *query, int32_t rank)
-{
-    return !(query->options & SELECT_RANK) ||
-           (rank >= 0 && rank_list_contains(&query->ranks, rank));
-}
 
 static bool *find_paths_inside(const struct profile *profile, const char *glob)
 {
@@ -20,8 +13,7 @@ static bool *find_paths_inside(const struct profile *profile, const char *glob)
     for (uint32_t path = 1; path < profile->paths.nodes.count; path++) {
         const char *name = profile_path_name(profile, path)->text;
 
-        inside[path] =
-            inside[nodes[path].parent] || strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+        inside[path] = inside[nodes[path].parent] || query_glob_matches(glob, name);
     }
     return inside;
 }

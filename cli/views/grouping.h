@@ -55,7 +55,6 @@ void grouping_init(struct grouping *grouping, const struct profile *profile,
                    const struct query *query);
 void grouping_finish(struct grouping *grouping);
 
-bool query_selects_rank(const struct query *query, int32_t rank);
 bool grouping_selects_path(const struct grouping *grouping, uint32_t path);
 bool grouping_selects(const struct grouping *grouping, const struct origin *origin);
 

@@ -18,6 +18,7 @@ struct hotspots {
 static const struct column columns[] = {
     {"name", COLUMN_TEXT, 0},
     {"module", COLUMN_TEXT, 0},
+    {"group", COLUMN_TEXT, COLUMN_DATA_ONLY},
     {"file", COLUMN_FILE, COLUMN_DETAIL},
     {"line", COLUMN_ID, COLUMN_DETAIL},
     {"samples", COLUMN_COUNT, 0},
@@ -81,6 +82,7 @@ static void add_cells(const void *context, const struct group *group, size_t ind
     const struct location *location = &profile->locations.items[row->location];
 
     table_add(table, cell_text(name->text), cell_text(name->module),
+              cell_text(query_group_of(hotspots->grouping.query, name->text, NULL)),
               cell_text(*location->file ? location->file : hotspots->files[group->subject]),
               cell_if(location->line > 0, cell_id(location->line)), cell_count(row->sum.samples),
               cell_seconds(row->sum.self_ns), cell_seconds(row->sum.total_ns));
@@ -107,7 +109,9 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view hotspots_view = {
     .name = "hotspots",
     .description = "sampled functions, by their own CPU time",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT | GROUP_NAMES,
+    .own_time = "self_cpu_s",
+    .when_empty = SAMPLED_WHEN_EMPTY,
     .replays = true,
     .fill = fill,
 };

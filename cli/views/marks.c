@@ -37,6 +37,6 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view marks_view = {
     .name = "marks",
     .description = "calls of perfd_mark, in order of time",
-    .options = ANY_OPTION & ~BY_TIME,
+    .options = SPLIT_AND_SELECT & ~BY_TIME,
     .fill = fill,
 };

@@ -17,7 +17,7 @@ view_sources = files(
 views = declare_dependency(
   link_with: static_library('views', view_sources,
     'brief.c', 'grouping.c', 'notes_collection.c', 'notes_failure.c', 'notes_files.c',
-    'overview.c', 'paths.c', 'rank_text.c', 'sampled.c', 'view.c',
+    'overview.c', 'paths.c', 'query.c', 'rank_text.c', 'sampled.c', 'view.c',
     dependencies: [profile, render],
   ),
   dependencies: [profile, render],

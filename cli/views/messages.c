@@ -86,7 +86,8 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view messages_view = {
     .name = "messages",
     .description = "point-to-point messages between ranks",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT,
+    .when_empty = "No rank sent to another one directly; --view mpi also has the collectives.",
     .replays = true,
     .fill = fill,
 };

@@ -101,7 +101,8 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view mpi_view = {
     .name = "mpi",
     .description = "MPI functions, with their time and data",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT,
+    .when_empty = "The job made no MPI call, or --view sources says why none was recorded.",
     .replays = true,
     .fill = fill,
 };

@@ -97,5 +97,6 @@ const struct view ranks_view = {
     .name = "ranks",
     .description = "each rank's time inside and outside MPI",
     .options = BY_HOST | BY_RANK | SELECT_RANK,
+    .when_empty = "The job has no ranks; --view processes lists its processes.",
     .fill = fill,
 };

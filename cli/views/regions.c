@@ -42,13 +42,14 @@ static void add_cells(const void *context, const struct group *group, size_t ind
     const struct call *sum = &regions->rows.items[index];
     const struct name *name = regions->paths ? profile_path_name(profile, (uint32_t)group->subject)
                                              : &profile->names.items[group->subject];
+    const char *own_group = name->kind == PERFD__V1__SITE__KIND__MPI ? "MPI" : NULL;
 
     if (regions->paths)
         table_add(table, paths_cell(regions->paths, group->subject));
     table_add(
         table, cell_text(name->text), cell_text(kind_of(name)),
-        cell_if(name->kind == PERFD__V1__SITE__KIND__MPI, cell_text("MPI")), cell_count(sum->calls),
-        cell_count(sum->open),
+        cell_text(query_group_of(regions->grouping.query, name->text, own_group)),
+        cell_count(sum->calls), cell_count(sum->open),
         cell_if(sum->timed, cell_estimated_if(sum->estimated, cell_seconds(sum->total_ns))),
         cell_if(sum->timed, cell_estimated_if(sum->self_estimated, cell_seconds(sum->self_ns))),
         cell_if(sum->max_ns > 0, cell_seconds(sum->min_ns)),
@@ -114,10 +115,15 @@ static void fill_tree(const struct profile *profile, const struct query *query, 
     array_finish(&regions.rows);
 }
 
+static const char when_empty[] = "Calls are measured with MPI, perfd.h or -finstrument-functions; "
+                                 "--view hotspots needs none of them.";
+
 const struct view regions_view = {
     .name = "regions",
     .description = "measured functions, regions and MPI calls, by name",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT | GROUP_NAMES,
+    .own_time = "self_s",
+    .when_empty = when_empty,
     .replays = true,
     .fill = fill_regions,
 };
@@ -125,7 +131,9 @@ const struct view regions_view = {
 const struct view tree_view = {
     .name = "tree",
     .description = "measured call paths, as a tree",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT | GROUP_NAMES,
+    .own_time = "self_s",
+    .when_empty = when_empty,
     .replays = true,
     .fill = fill_tree,
 };

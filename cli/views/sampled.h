@@ -3,6 +3,9 @@
 
 #include "cli/views/grouping.h"
 
+#define SAMPLED_WHEN_EMPTY \
+    "The job used too little CPU time for a sample, or --view sources says why none was taken."
+
 struct sampled_sum {
     uint64_t samples; /* Taken in the node itself. */
     uint64_t self_ns;

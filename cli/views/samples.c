@@ -59,7 +59,8 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view samples_view = {
     .name = "samples",
     .description = "sampled call paths, as a tree",
-    .options = ANY_OPTION,
+    .options = SPLIT_AND_SELECT,
+    .when_empty = SAMPLED_WHEN_EMPTY,
     .replays = true,
     .fill = fill,
 };

@@ -21,10 +21,10 @@ struct stacks {
 };
 
 static const struct column columns[] = {
-    {"ranks", COLUMN_TEXT, 0},
+    {"ranks", COLUMN_RANKS, 0},
     {"threads", COLUMN_COUNT, 0},
     {"path", COLUMN_PATH, 0},
-    {"waiting_on", COLUMN_TEXT, 0},
+    {"waiting_on", COLUMN_RANKS, 0},
     {"waiting_s", COLUMN_SECONDS, 0},
     {"deadlocked", COLUMN_BOOLEAN, 0},
     {"sampled_path", COLUMN_PATH, COLUMN_DETAIL},
@@ -121,6 +121,6 @@ static void fill(const struct profile *profile, const struct query *query, struc
 const struct view stacks_view = {
     .name = "stacks",
     .description = "where each thread was at the end",
-    .options = ANY_OPTION & ~(BY_TIME | SELECT_WINDOW),
+    .options = SPLIT_AND_SELECT & ~(BY_TIME | SELECT_WINDOW),
     .fill = fill,
 };

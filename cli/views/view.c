@@ -2,10 +2,11 @@
 #include "cli/views/view.h"
 
 #include <errno.h>
-#include <fnmatch.h>
+#include <string.h>
 
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
+#include "cli/views/overview.h"
 
 extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view;
 
@@ -49,22 +50,38 @@ static int sort_table(const struct view *view, struct table *table, const char *
                      view->name, name);
 }
 
-static void note_unmatched_region(const struct profile *profile, const char *glob, text_list *notes)
+/* Shows the column of groups, and adds up each group's own time, the largest first. */
+static void sum_groups(const struct view *view, struct table *table, text_list *notes)
 {
-    struct text_nearest nearest = {.wrong = glob};
+    static const struct column columns[] = {{"group", COLUMN_TEXT, 0}, {"sum", COLUMN_SECONDS, 0}};
+    struct table sums = {0};
+    struct map rows = {0};
+    double whole_s = overview_sum(table, view->own_time);
 
-    array_for_each(name, &profile->names) {
-        if (name->kind == PERFD__V1__SITE__KIND__CODE ||
-            name->kind == PERFD__V1__SITE__KIND__COUNTER)
+    table->columns.items[table_find_column(table, "group")].flags = 0;
+    table_add_columns(&sums, columns, LENGTH(columns));
+    for (size_t row = 0; row < table_row_count(table) && whole_s > 0; row++) {
+        struct cell group = table_get(table, row, "group");
+        if (!group.known)
             continue;
-        if (fnmatch(glob, name->text, 0) == 0)
-            return;
-        text_nearest_consider(&nearest, name->text);
+
+        union map_value *place = map_put(&rows, group.text, strlen(group.text));
+        if (!place->number) {
+            table_add(&sums, group, cell_number(0));
+            place->number = sums.cells.count - 1;
+        }
+        sums.cells.items[place->number].number += table_get(table, row, view->own_time).number;
     }
-    if (nearest.best)
-        notes_add(notes, "No region matches '%s'; did you mean %s?", glob, nearest.best);
-    else
-        notes_add(notes, "No region matches '%s'; --view regions lists them.", glob);
+    table_sort(&sums, 1);
+    for (size_t row = 0; row < table_row_count(&sums); row++) {
+        const struct cell *cells = table_row(&sums, row);
+
+        notes_add(notes, "Group %s: %s, %s of all %s.", cells[0].text,
+                  words_seconds(cells[1].number).text,
+                  words_percent(cells[1].number / whole_s).text, view->own_time);
+    }
+    map_finish(&rows);
+    table_finish(&sums);
 }
 
 static int fill_document(const struct view *view, const struct profile *profile,
@@ -79,6 +96,11 @@ static int fill_document(const struct view *view, const struct profile *profile,
         return -EINVAL;
 
     size_t count = table_row_count(&section->table);
+    if (count == 0 && view->when_empty &&
+        !(query->options & (SELECT_RANK | SELECT_REGION | SELECT_WINDOW | BY_TIME)))
+        section->remark = text_copy(view->when_empty);
+    if (query->options & GROUP_NAMES)
+        sum_groups(view, &section->table, &document->notes);
     if (query->limit && query->limit < count) {
         table_limit(&section->table, query->limit);
         section->remark = text_format("Cut to %zu of %zu rows by --limit.", query->limit, count);
@@ -105,8 +127,7 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
         notes_add(&document->notes,
                   "These rows come from the timeline, which covers %s of the run.",
                   words_percent(document->timeline_coverage).text);
-    if (query->options & SELECT_REGION)
-        note_unmatched_region(profile, query->region, &document->notes);
+    query_note_misses(query, profile, &document->notes);
     document->warning_count = document->notes.count;
     if (view->fill)
         return fill_document(view, profile, query, document, error);

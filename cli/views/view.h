@@ -2,38 +2,16 @@
 #pragma once
 
 #include "cli/profile/profile.h"
-#include "cli/profile/replay.h"
 #include "cli/render/render.h"
-#include "shared/util/quantity.h"
-
-/* What a query can ask of a view. */
-enum query_option {
-    BY_HOST = 1 << 0,
-    BY_RANK = 1 << 1,
-    BY_THREAD = 1 << 2,
-    BY_REGION = 1 << 3,
-    BY_TIME = 1 << 4,
-    SELECT_RANK = 1 << 5,
-    SELECT_REGION = 1 << 6,
-    SELECT_WINDOW = 1 << 7,
-    ANY_OPTION = (1 << 8) - 1,
-};
-
-/* All zeros asks for everything, summed over the job. */
-struct query {
-    unsigned options;
-    rank_list ranks;
-    const char *region;   /* A glob, with SELECT_REGION. */
-    struct window window; /* With SELECT_WINDOW or BY_TIME. */
-    const char *sort;     /* A column, or null. */
-    size_t limit;         /* 0 for none. */
-};
+#include "cli/views/query.h"
 
 struct view {
     const char *name;
     const char *description;
-    unsigned options; /* Those that it honours. */
-    bool replays;     /* For a window, it needs the timeline. */
+    unsigned options;       /* Those that it honours. */
+    const char *own_time;   /* With GROUP_NAMES: the column that adds up to a group's time. */
+    const char *when_empty; /* Why a recording may have no row, and how to get some; or null. */
+    bool replays;           /* For a window, it needs the timeline. */
     /* A view has one of these two. One that is composed can be neither sorted nor limited. */
     void (*fill)(const struct profile *profile, const struct query *query, struct table *table);
     void (*compose)(const struct profile *profile, const struct query *query,

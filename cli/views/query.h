@@ -1,0 +1,49 @@
+/* What the user asks of a view. */
+#pragma once
+
+#include "cli/profile/replay.h"
+#include "cli/render/table.h"
+#include "shared/util/quantity.h"
+
+enum query_option {
+    BY_HOST = 1 << 0,
+    BY_RANK = 1 << 1,
+    BY_THREAD = 1 << 2,
+    BY_REGION = 1 << 3,
+    BY_TIME = 1 << 4,
+    SELECT_RANK = 1 << 5,
+    SELECT_REGION = 1 << 6,
+    SELECT_WINDOW = 1 << 7,
+    SPLIT_AND_SELECT = (1 << 8) - 1,
+    GROUP_NAMES = 1 << 8,
+};
+
+/* One --group NAME=GLOB. */
+struct name_group {
+    char *name;
+    const char *glob;
+};
+
+/* All zeros asks for everything, summed over the job. */
+struct query {
+    unsigned options;
+    rank_list ranks;
+    const char *region;   /* A glob, with SELECT_REGION. */
+    struct window window; /* With SELECT_WINDOW or BY_TIME. */
+    ARRAY(struct name_group) groups;
+    const char *sort; /* A column, or null. */
+    size_t limit;     /* 0 for none. */
+};
+
+void query_finish(struct query *query);
+
+/* A name also matches itself, so that "operator[]" needs no escapes. */
+bool query_glob_matches(const char *glob, const char *name);
+
+bool query_selects_rank(const struct query *query, int32_t rank);
+
+/* Returns the first group that a name matches, or `otherwise`. */
+const char *query_group_of(const struct query *query, const char *name, const char *otherwise);
+
+/* Adds a sentence for each part of the query that matches nothing in the profile. */
+void query_note_misses(const struct query *query, const struct profile *profile, text_list *notes);

@@ -10,6 +10,8 @@ unit_tests = {
   'binaries': [symbols, workshop],
   'names': [symbols, workshop],
   'options': [options],
+  'ring': [util, threads],
+  'tally': [util, threads, perfd_dep],
   'unwind': [unwind, optimised],
   'unwind_steps': [unwind, workshop],
   'util': [util],

@@ -99,7 +99,7 @@ static int index_frames(struct store_reader *reader, const char *path, struct er
     /* A short write leaves a frame smaller than it claims, so a search starts inside the last. */
     uint64_t search_from = 1;
 
-    for (uint64_t offset = 0; offset + FRAME_HEADER_SIZE <= health->size_bytes;) {
+    for (uint64_t offset = 0;;) {
         struct frame_header header = {0};
         int result = read_header(reader, offset, &header);
         uint64_t end = offset + FRAME_HEADER_SIZE + header.payload_size;
@@ -109,9 +109,13 @@ static int index_frames(struct store_reader *reader, const char *path, struct er
                              "%s has format version %u, and this perfd reads up to version %u; "
                              "read it with a newer perfd",
                              path, header.version, STORE_FORMAT_VERSION);
+
+        bool may_have_skipped = header.sequence > next_sequence && search_from < offset;
         if (result < 0 || end > health->size_bytes || header.sequence < next_sequence ||
-            header.sequence == UINT64_MAX) {
+            header.sequence == UINT64_MAX || may_have_skipped) {
             offset = find_signature(reader, search_from);
+            if (offset == health->size_bytes)
+                break;
             search_from = offset + 1;
             continue;
         }

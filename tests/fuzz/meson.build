@@ -2,6 +2,7 @@
 # to start from. `meson test --suite fuzz` makes a short run that is the same every time.
 fuzzers = {
   'config': [options],
+  'recording': [views, small_recording],
   'unwind': [unwind],
 }
 

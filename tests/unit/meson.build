@@ -12,6 +12,8 @@ unit_tests = {
   'options': [options],
   'ring': [util, threads],
   'tally': [util, threads, perfd_dep],
+  'recording': [views, small_recording, workshop],
+  'store': [store, workshop],
   'unwind': [unwind, optimised],
   'unwind_steps': [unwind, workshop],
   'util': [util],

@@ -96,7 +96,10 @@ static int check_interpreter(const char *name, const char *path, struct error *e
 
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
         int code = *interpreter ? check_file(interpreter) : 0;
-        if (code)
+        if (code && text_ends_with(interpreter, "\r"))
+            result = error_set(
+                error, code, "cannot run '%s': it has Windows line ends; run dos2unix on it", name);
+        else if (code)
             result = error_set(error, code, "cannot run '%s': its interpreter '%s': %s", name,
                                interpreter, strerror(code));
     }

@@ -1,0 +1,46 @@
+/* The frame of the MPI test jobs: the first argument names the scenario to run. */
+#pragma once
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too small. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
+#define WORLD MPI_COMM_WORLD
+
+#define CHECK(condition)                                                           \
+    do {                                                                           \
+        if (!(condition)) {                                                        \
+            fprintf(stderr, "%s:%d: false: %s\n", __FILE__, __LINE__, #condition); \
+            exit(1);                                                               \
+        }                                                                          \
+    } while (0)
+
+struct scenario {
+    const char *name;
+    void (*run)(void);
+};
+
+static int rank;
+static char out[1 << 16], in[1 << 16];
+
+/* The list ends with an empty scenario. */
+static inline int run_scenario(int argc, char **argv, const struct scenario *scenario)
+{
+    CHECK(argc == 2);
+    while (scenario->name && strcmp(scenario->name, argv[1]) != 0)
+        scenario++;
+    CHECK(scenario->name);
+    memset(out, 1, sizeof(out));
+    memset(in, 0, sizeof(in));
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    scenario->run();
+    MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,10 @@
+/* Hooks that do nothing, in a library. */
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    (void)function, (void)call_site;
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    (void)function, (void)call_site;
+}

@@ -1,6 +1,7 @@
 /*
  * Usage: twins CALLS CYCLE. Calls a function of 200 ns, of which one call in CYCLE takes ten times
- * as long; 0 for none. A twin with no hooks takes turns with it. Prints the twin's total time in ns.
+ * as long; 0 for none. A twin with no hooks takes turns with it. Prints the twin's total time in
+ * ns.
  */
 #include <stdio.h>
 

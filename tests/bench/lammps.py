@@ -1,0 +1,101 @@
+"""The benchmarks on LAMMPS: its melt example with 32,000 atoms, on two ranks."""
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .footprint import MIB
+from .hooks import INSTRUMENT
+from .rig import Command, Rig, Run
+
+EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
+MPIRUN = ("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to core:overload-allowed"
+          " --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo -np").split()
+RANKS = 2
+STEPS = 300
+LONG_STEPS = 10 * STEPS
+LONG_ROUNDS_MAX = 2
+SPIN_MS = 1000
+MESSAGES = 5000  # Few enough for the ring, so that none is cheap for being dropped.
+
+
+def melt(rig: Rig, steps: int) -> Command:
+    text = EXAMPLE.read_text().replace("0 10 0 10 0 10", "0 20 0 20 0 20")
+    path = rig.folder / f"in.melt.{steps}"
+    path.write_text(re.sub(r"(?m)^run\s+\d+", f"run {steps}", text))
+    return [*MPIRUN, RANKS, "lmp", "-log", "none", "-in", path]
+
+
+def perf(rig: Rig) -> None:
+    """LAMMPS at 999 Hz, beside perf record --call-graph dwarf"""
+    data = rig.folder / "perf.data"
+    rig.run(["perf", "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", 999,
+             "--call-graph", "dwarf", "-o", data, "--", *melt(rig, STEPS)])
+    recording = rig.record(melt(rig, STEPS), ["--rate", 999])
+    recording.require_samples()
+    rig.show("perf's recording", data.stat().st_size / MIB, "MiB")
+    rig.show("perfd's recording", recording.size_bytes() / MIB, "MiB")
+    rig.at_least("perf / perfd", data.stat().st_size / recording.size_bytes(), "x", 50)
+
+    # Without --no-inline, perf would also spend its time on starting addr2line.
+    report_s = rig.interleave({
+        "perf": lambda: rig.run(["perf", "report", "--stdio", "--no-inline", "-i", data],
+                                DEBUGINFOD_URLS="").wall_s,
+        "perfd": lambda: rig.run([rig.perfd, "report", recording.path]).wall_s,
+    })
+    data.unlink()
+    rig.show("perf report", 1000 * report_s["perf"], "ms")
+    rig.show("perfd report", 1000 * report_s["perfd"], "ms")
+    rig.at_least("perf / perfd", report_s["perf"] / report_s["perfd"], "x", 20)
+
+
+@dataclass
+class Melt:
+    job_cpu_s: float
+    mpi_calls: int
+    daemon_cpu_s: float
+    daemon_bytes: float
+
+
+def record_melt(rig: Rig, steps: int) -> Melt:
+    recording = rig.record(melt(rig, steps))
+    recording.require_samples()
+    return Melt(sum(row["cpu_s"] or 0 for row in recording.rows("processes")),
+                sum(row["calls"] for row in recording.rows("mpi")),
+                recording.fact("perfd.daemon_cpu_s"), recording.fact("perfd.daemon_max_rss_bytes"))
+
+
+def added_by_perfd(rig: Rig, command: Command, cpu_time: bool = False) -> float:
+    """How much the number that the command prints, or its CPU time, grows under perfd-run."""
+    def result(run: Run) -> float:
+        return run.cpu_s if cpu_time else run.number
+
+    least = rig.interleave({"plain": lambda: result(rig.run(command)),
+                            "perfd": lambda: result(rig.record(command).run)})
+    return max(least["perfd"] - least["plain"], 0)
+
+
+def overhead(rig: Rig) -> None:
+    """LAMMPS at the defaults"""
+    # The job's own time swings by far more than 1%, so each way to take time is measured alone.
+    sampling = added_by_perfd(rig, [rig.program("gaps"), SPIN_MS])
+    messages = rig.program("messages", compiler="mpicc.openmpi")
+    call_s = added_by_perfd(rig, [*MPIRUN, 1, messages, MESSAGES]) / 1e9
+    start_s = added_by_perfd(rig, [rig.program("calls", INSTRUMENT), 2], cpu_time=True)
+    rig.show("taken by samples, from a spinning thread", 100 * sampling, "%")
+    rig.show("taken by each MPI call", 1e9 * call_s, "ns")
+    rig.show("taken by perfd-run and the agent's start, per rank", 1000 * start_s, "ms")
+
+    peak_bytes = []
+    for steps, rounds in (STEPS, rig.rounds), (LONG_STEPS, min(rig.rounds, LONG_ROUNDS_MAX)):
+        melts = [record_melt(rig, steps) for _ in range(rounds)]
+        job_s = min(run.job_cpu_s for run in melts)
+        daemon_s = min(run.daemon_cpu_s for run in melts)
+        taken_s = sampling * job_s + call_s * melts[0].mpi_calls + start_s * RANKS
+        peak_bytes.append(max(run.daemon_bytes for run in melts))
+        rig.show(f"{steps} steps: the job's CPU time", job_s, "s")
+        rig.show("  the daemon's CPU time", 1000 * daemon_s, "ms")
+        rig.show("  taken from the job", 1000 * taken_s, "ms")
+        rig.at_most("  both / the job's", 100 * (daemon_s + taken_s) / job_s, "%", 1)
+        rig.at_most("  the daemon's peak memory", peak_bytes[-1] / MIB, "MiB", 100)
+    rig.at_most("the daemon's memory, long run / short run", peak_bytes[1] / peak_bytes[0], "x",
+                1.1)

@@ -1,0 +1,129 @@
+"""What every benchmark needs: a folder, programs, commands, rounds and verdicts."""
+import json
+import os
+import resource
+import shlex
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, Mapping, Sequence
+
+HERE = Path(__file__).resolve().parent
+TIMEOUT_S = 600
+
+Command = Sequence[object]
+
+
+class BenchError(Exception):
+    """A measurement could not be made, or did not measure what it should."""
+
+
+def require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise BenchError(problem)
+
+
+@dataclass
+class Run:
+    output: str
+    wall_s: float
+    cpu_s: float  # The daemon is nobody's child, so it is not part of this.
+
+    @property
+    def number(self) -> float:
+        return float(self.output)
+
+
+@dataclass
+class Recording:
+    rig: "Rig"
+    path: Path
+    run: Run
+
+    def rows(self, view: str) -> list[dict[str, Any]]:
+        report = self.rig.run([self.rig.perfd, "report", self.path, "--view", view,
+                               "--format", "json"])
+        document = json.loads(report.output)
+        require(document["complete"], f"{self.path.name} is not complete")
+        return list(document["rows"])
+
+    def row(self, view: str, column: str, value: str) -> dict[str, Any]:
+        rows = [row for row in self.rows(view) if row[column] == value]
+        require(len(rows) == 1, f"the {view} view has no row for {value}")
+        return rows[0]
+
+    def fact(self, key: str) -> float:
+        return float(self.row("job", "key", key)["value"])
+
+    def size_bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.path.iterdir())
+
+    def require_events(self, count: int) -> None:
+        source = self.row("sources", "source", "regions")
+        require(source["kept"] == count and not source["lost"],
+                f"of {count} events, perfd kept {source['kept']} and lost {source['lost']}")
+
+    def require_samples(self) -> None:
+        source = self.row("sources", "source", "sample")
+        require(source["state"] == "on" and source["kept"], f"no samples: {source['reason']}")
+
+
+class Rig:
+    def __init__(self, build: Path, folder: Path, rounds: int) -> None:
+        self.folder = folder
+        self.rounds = rounds
+        self.missed = 0
+        self.perfd = build / "cli" / "perfd"
+        self.perfd_run = build / "cli" / "perfd-run"
+        self.agent = build / "agent" / "libperfd.so"
+
+    def run(self, command: Command, **variables: object) -> Run:
+        words = [str(word) for word in command]
+        environment = {name: value for name, value in os.environ.items()
+                       if not name.startswith("PERFD_")}
+        environment.update((name, str(value)) for name, value in variables.items())
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        start_s = time.monotonic()
+        done = subprocess.run(words, cwd=self.folder, env=environment, stdin=subprocess.DEVNULL,
+                              capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S)
+        wall_s = time.monotonic() - start_s
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        require(done.returncode == 0, f"{shlex.join(words)} failed:\n{done.stderr[-2000:]}")
+        return Run(done.stdout, wall_s,
+                   after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+    def record(self, command: Command, options: Command = ()) -> Recording:
+        """The recording lasts until the next is made."""
+        path = self.folder / "bench.perfd"
+        shutil.rmtree(path, ignore_errors=True)
+        return Recording(self, path,
+                         self.run([self.perfd_run, "-o", path, *options, "--", *command]))
+
+    def program(self, name: str, *flags: str, compiler: str = "gcc") -> Path:
+        output = self.folder / name
+        if not output.exists():
+            self.run([compiler, "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{HERE.parents[1]}", *flags,
+                      HERE / f"{name}.c", "-o", output])
+        return output
+
+    def interleave(self, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+        """Gives each contender a turn in every round, and returns the least result of each."""
+        rounds = [{name: measure() for name, measure in contenders.items()}
+                  for _ in range(self.rounds)]
+        return {name: min(results[name] for results in rounds) for name in contenders}
+
+    def show(self, what: str, value: float, unit: str, verdict: str = "") -> None:
+        print(f"  {what:<58}{value:>9.{2 if value < 100 else 0}f} {unit:<6}{verdict}".rstrip(),
+              flush=True)
+
+    def judge(self, what: str, value: float, unit: str, target: str, met: bool) -> None:
+        self.missed += not met
+        self.show(what, value, unit, f"{target:<14}{'met' if met else 'MISSED'}")
+
+    def at_most(self, what: str, value: float, unit: str, limit: float) -> None:
+        self.judge(what, value, unit, f"at most {limit:g}", value <= limit)
+
+    def at_least(self, what: str, value: float, unit: str, limit: float) -> None:
+        self.judge(what, value, unit, f"at least {limit:g}", value >= limit)

@@ -19,8 +19,8 @@ struct track {
     bool known; /* False before its first event, and after a gap. */
     uint64_t time_ns;
     uint32_t restated; /* The path around the calls below. */
-    ARRAY(struct open_call)
-    stack; /* The calls that were seen to begin, each deeper than the last. */
+    /* The calls that were seen to begin, each deeper than the last. */
+    ARRAY(struct open_call) stack;
 };
 
 enum row_kind {
@@ -39,6 +39,7 @@ struct replay {
     ARRAY(struct track) tracks; /* By thread. */
     struct map rows[ROW_KINDS]; /* From a row's key to its index plus 1. */
     size_t row_count;
+    double sample_count; /* In the window or not. */
 };
 
 static bool is_full(const struct replay *replay)
@@ -286,6 +287,7 @@ static void replay_samples(struct replay *replay, const Perfd__V1__SampleChunk *
     count = MIN(MIN(count, chunk->n_stacks), MIN(chunk->n_samples, chunk->n_cpu_ns));
     for (size_t i = 0; i < count && !is_full(replay); i++) {
         monotonic_ns += (uint64_t)chunk->delta_ns[i];
+        replay->sample_count += chunk->samples[i];
 
         uint64_t time_ns = file_time_ns(replay->file, monotonic_ns);
         if (!window_contains(&replay->window, time_ns))
@@ -386,10 +388,15 @@ int profile_replay(struct profile *profile, const struct window *window, struct 
                          "shorter window with --since and --until",
                          REPLAY_INTERVALS_MAX);
 
+    double all_samples = 0;
+    array_for_each(sample, &profile->measures.samples)
+        all_samples += (double)sample->samples;
     measures_finish(&profile->measures);
     array_for_each(file, &profile->files)
         replay_file(&replay, file);
     add_up_totals(&replay);
+    profile->replayed_share =
+        replay.sample_count < all_samples ? replay.sample_count / all_samples : 1;
 
     array_for_each(track, &replay.tracks)
         array_finish(&track->stack);

@@ -164,7 +164,8 @@ static void measure_column(struct grid *grid, size_t index)
         /* Prose comes last and may wrap, so it takes no room from the others. */
         if (column->type != COLUMN_PROSE)
             width = MAX(width, words_width(text));
-        any_known |= line->cells[index].known;
+        any_known |= line->cells[index].known &&
+                     (!(column->flags & COLUMN_RARE) || line->cells[index].integer != 0);
         free(text);
     }
     grid->widths[index] = any_known ? width : 0;
@@ -184,18 +185,25 @@ static size_t width_with_names_at(const struct grid *grid, size_t name_width)
     return subtract_capped(total, GAP);
 }
 
+static void drop_columns(struct grid *grid, enum column_flag flag, size_t room)
+{
+    for (size_t i = grid->table->columns.count;
+         i-- > 0 && width_with_names_at(grid, NAME_WIDTH_GOOD) > room;) {
+        if (grid->table->columns.items[i].flags & flag && grid->widths[i] > 0) {
+            grid->widths[i] = 0;
+            grid->columns_dropped++;
+        }
+    }
+}
+
 static void fit_columns(struct grid *grid, size_t room)
 {
     const struct column *columns = grid->table->columns.items;
     size_t count = grid->table->columns.count;
     size_t name_width = NAME_WIDTH_MAX;
 
-    for (size_t i = count; i-- > 0 && width_with_names_at(grid, NAME_WIDTH_GOOD) > room;) {
-        if (columns[i].flags & COLUMN_DETAIL && grid->widths[i] > 0) {
-            grid->widths[i] = 0;
-            grid->columns_dropped++;
-        }
-    }
+    drop_columns(grid, COLUMN_DETAIL, room);
+    drop_columns(grid, COLUMN_SPARE, room);
     while (name_width > NAME_WIDTH_MIN && width_with_names_at(grid, name_width) > room)
         name_width--;
     for (size_t i = 0; i < count; i++) {

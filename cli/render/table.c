@@ -175,7 +175,8 @@ void table_sort(struct table *table, size_t column)
     table->nested = false;
     array_for_each(other, &table->columns)
         other->flags &= ~(unsigned)COLUMN_WEIGHT;
-    table->columns.items[column].flags &= ~(unsigned)COLUMN_DETAIL;
+    table->columns.items[column].flags &=
+        ~(unsigned)(COLUMN_DETAIL | COLUMN_SPARE | COLUMN_DATA_ONLY);
 }
 
 size_t *table_choose_rows(const struct table *table, size_t count)

@@ -26,8 +26,10 @@ enum column_type {
 
 enum column_flag {
     COLUMN_DETAIL = 1,    /* Text leaves it out when the screen is too narrow. */
-    COLUMN_DATA_ONLY = 2, /* Text always leaves it out. */
-    COLUMN_WEIGHT = 4,    /* A cut keeps the rows where it is largest, and not the first ones. */
+    COLUMN_SPARE = 2,     /* The same, once the details are gone. */
+    COLUMN_RARE = 4,      /* Text leaves it out when it is 0 in every row. */
+    COLUMN_DATA_ONLY = 8, /* Text always leaves it out. */
+    COLUMN_WEIGHT = 16,   /* A cut keeps the rows where it is largest, and not the first ones. */
 };
 
 struct column {

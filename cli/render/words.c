@@ -2,8 +2,10 @@
 #include "cli/render/words.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <wchar.h>
 
 #define ELLIPSIS "..."
 #define PATH_SEPARATOR " > "
@@ -81,25 +83,53 @@ struct words words_percent(double fraction)
     return words;
 }
 
-static bool starts_character(char byte)
+/* Output is UTF-8 whatever the user's locale is. Without that locale, a character has one cell. */
+static size_t wide_character_cells(const char *bytes, size_t size)
 {
-    return ((unsigned char)byte & 0xc0) != 0x80;
+    static locale_t utf8;
+    static bool tried;
+    wchar_t character = 0;
+
+    if (!tried)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    tried = true;
+    if (!utf8)
+        return 1;
+
+    locale_t previous = uselocale(utf8);
+    int cells = mbrtowc(&character, bytes, size, &(mbstate_t){0}) == size ? wcwidth(character) : 1;
+    uselocale(previous);
+    return cells < 0 ? 1 : (size_t)cells;
+}
+
+/* Steps over one character, and returns the cells that it takes on a terminal. */
+static size_t take_character(const char **text)
+{
+    const char *start = (*text)++;
+
+    while (((unsigned char)**text & 0xc0) == 0x80)
+        ++*text;
+    return *text - start == 1 ? 1 : wide_character_cells(start, (size_t)(*text - start));
 }
 
 size_t words_width(const char *text)
 {
     size_t width = 0;
 
-    for (; *text; text++)
-        width += starts_character(*text);
+    while (*text)
+        width += take_character(&text);
     return width;
 }
 
-static const char *skip_characters(const char *text, size_t count)
+/* Returns the end of the longest start of `text` that fits into `width`. */
+static const char *skip_cells(const char *text, size_t width)
 {
-    for (; *text; text++) {
-        if (starts_character(*text) && count-- == 0)
+    for (const char *next = text; *next; text = next) {
+        size_t cells = take_character(&next);
+
+        if (cells > width)
             break;
+        width -= cells;
     }
     return text;
 }
@@ -124,7 +154,7 @@ static void drop_template_arguments(char *text)
     free(short_text);
 }
 
-/* Frees `text` if it has to cut it. The last `tail` characters stay. */
+/* Frees `text` if it has to cut it. Up to `tail` cells of its end stay. */
 static char *cut(char *text, size_t width, size_t tail)
 {
     size_t length = words_width(text);
@@ -132,9 +162,12 @@ static char *cut(char *text, size_t width, size_t tail)
     if (length <= width)
         return text;
 
-    const char *head_end = skip_characters(text, width - strlen(ELLIPSIS) - tail);
-    char *shorter = text_format("%.*s" ELLIPSIS "%s", (int)(head_end - text), text,
-                                skip_characters(text, length - tail));
+    const char *head_end = skip_cells(text, width - strlen(ELLIPSIS) - tail);
+    const char *tail_start = skip_cells(text, length - tail);
+    if (words_width(tail_start) > tail)
+        take_character(&tail_start);
+
+    char *shorter = text_format("%.*s" ELLIPSIS "%s", (int)(head_end - text), text, tail_start);
     free(text);
     return shorter;
 }

@@ -22,10 +22,10 @@ static inline const char *words_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-/* Counts the characters of valid UTF-8. */
+/* Counts the cells that valid UTF-8 takes on a terminal. */
 size_t words_width(const char *text);
 
-/* These return allocated, printable text of at most `width` characters, or 8 if that is more. */
+/* These return allocated, printable text of at most `width` cells, or 8 if that is more. */
 
 /* Gives up a name's template arguments first, and then its middle. */
 char *words_shorten(const char *text, size_t width);

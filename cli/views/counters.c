@@ -52,6 +52,6 @@ const struct view counters_view = {
     .name = "counters",
     .description = "values given to perfd_counter_set and perfd_counter_add",
     .options = SPLIT_AND_SELECT,
-    .replays = true,
+    .replays = REPLAYS_EVENTS,
     .fill = fill,
 };

@@ -31,8 +31,10 @@ void grouping_init(struct grouping *grouping, const struct profile *profile,
     array_for_each(rank, &profile->ranks) {
         uint32_t host = profile->files.items[profile->processes.items[rank->process].file].host;
 
-        if (query_selects_rank(query, rank->number))
-            array_append(&grouping->scopes[by_host ? host : 0], rank->number);
+        if (!query_selects_rank(query, rank->number))
+            continue;
+        array_append(&grouping->scopes[by_host ? host : 0], rank->number);
+        grouping->rank_count++;
     }
 }
 
@@ -43,6 +45,7 @@ void grouping_finish(struct grouping *grouping)
     free(grouping->scopes);
     free(grouping->inside);
     array_finish(&grouping->groups);
+    array_finish(&grouping->wholes_ns);
     map_finish(&grouping->splits);
     map_finish(&grouping->indexes);
 }
@@ -99,11 +102,28 @@ size_t grouping_find(struct grouping *grouping, struct split split, uint64_t sub
     union map_value *index = map_put(&grouping->indexes, key, sizeof(key));
 
     if (!index->number) {
-        *array_push(&grouping->groups) = (struct group){
-            .split = split, .subject = subject, .spread = {.rank = -1, .first_absent = -1}};
+        *array_push(&grouping->groups) = (struct group){.split = split,
+                                                        .split_id = (uint32_t)key[0],
+                                                        .subject = subject,
+                                                        .spread = {.rank = -1, .first_absent = -1}};
         index->number = grouping->groups.count;
     }
     return index->number - 1;
+}
+
+void grouping_add_to_whole(struct grouping *grouping, size_t index, uint64_t time_ns)
+{
+    *array_at(&grouping->wholes_ns, grouping->groups.items[index].split_id) += time_ns;
+}
+
+struct cell grouping_share(const struct grouping *grouping, const struct group *group,
+                           uint64_t time_ns)
+{
+    uint64_t whole_ns = group->split_id < grouping->wholes_ns.count
+                            ? grouping->wholes_ns.items[group->split_id]
+                            : 0;
+
+    return whole_ns ? cell_number((double)time_ns / (double)whole_ns) : CELL_NULL;
 }
 
 static const rank_numbers *scope_of(const struct grouping *grouping, const struct group *group)
@@ -146,11 +166,9 @@ void grouping_spread(struct grouping *grouping, size_t index, int32_t rank, uint
 }
 
 static const struct column spread_columns[] = {
-    {"rank_min_s", COLUMN_SECONDS, COLUMN_DETAIL},
-    {"rank_mean_s", COLUMN_SECONDS, COLUMN_DATA_ONLY},
-    {"rank_max_s", COLUMN_SECONDS, COLUMN_DETAIL},
-    {"fastest_rank", COLUMN_ID, COLUMN_DATA_ONLY},
-    {"slowest_rank", COLUMN_ID, COLUMN_DETAIL},
+    {"rank_min_s", COLUMN_SECONDS, COLUMN_SPARE}, {"rank_mean_s", COLUMN_SECONDS, COLUMN_DATA_ONLY},
+    {"rank_max_s", COLUMN_SECONDS, COLUMN_SPARE}, {"fastest_rank", COLUMN_ID, COLUMN_DATA_ONLY},
+    {"slowest_rank", COLUMN_ID, COLUMN_SPARE},
 };
 
 /* A rank that never got there spent no time there, and so is the fastest. */
@@ -246,8 +264,13 @@ void grouping_write(struct grouping *grouping, const struct row_layout *layout, 
 
     split_add_columns(options, table);
     table_add_columns(table, layout->columns, layout->column_count);
-    if (has_spread)
-        table_add_columns(table, spread_columns, LENGTH(spread_columns));
+    for (size_t i = 0; i < LENGTH(spread_columns) && has_spread; i++) {
+        struct column column = spread_columns[i];
+
+        if (grouping->rank_count < 2)
+            column.flags = COLUMN_DATA_ONLY;
+        table_add_columns(table, &column, 1);
+    }
 
     for (size_t i = 0; i < count; i++)
         order[i] = i;

@@ -30,6 +30,7 @@ struct spread {
 /* A row. A view keeps its own sums in an array with the same indexes. */
 struct group {
     struct split split;
+    uint32_t split_id;
     uint64_t subject; /* What the view says that the row is about. */
     uint64_t order;   /* Within a split, rows go from the smallest. */
     struct spread spread;
@@ -45,10 +46,12 @@ struct grouping {
     struct map splits;
     struct split last_split;
     uint64_t last_split_id;
+    ARRAY(uint64_t) wholes_ns; /* By split id. */
     struct map indexes;
     bool *inside;         /* By path: whether --region selects it. Null selects all. */
     rank_numbers *scopes; /* The selected ranks: of the job, or under --by host of each host. */
     size_t scope_count;
+    size_t rank_count; /* In all scopes. */
 };
 
 void grouping_init(struct grouping *grouping, const struct profile *profile,
@@ -67,6 +70,11 @@ size_t grouping_find(struct grouping *grouping, struct split split, uint64_t sub
 
 /* Adds to the spread of a group. Calls for one group must come in order of rank. */
 void grouping_spread(struct grouping *grouping, size_t group, int32_t rank, uint64_t time_ns);
+
+/* Adds to the time of a group's split, of which grouping_share gives a part as a fraction. */
+void grouping_add_to_whole(struct grouping *grouping, size_t group, uint64_t time_ns);
+struct cell grouping_share(const struct grouping *grouping, const struct group *group,
+                           uint64_t time_ns);
 
 /* The columns and cells of a split. */
 void split_add_columns(unsigned options, struct table *table);

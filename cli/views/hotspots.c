@@ -17,11 +17,12 @@ struct hotspots {
 
 static const struct column columns[] = {
     {"name", COLUMN_TEXT, 0},
-    {"module", COLUMN_TEXT, 0},
+    {"module", COLUMN_TEXT, COLUMN_DETAIL},
     {"group", COLUMN_TEXT, COLUMN_DATA_ONLY},
     {"file", COLUMN_FILE, COLUMN_DETAIL},
     {"line", COLUMN_ID, COLUMN_DETAIL},
     {"samples", COLUMN_COUNT, 0},
+    {"self_fraction", COLUMN_FRACTION, 0},
     {"self_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
     {"total_cpu_s", COLUMN_SECONDS, 0},
 };
@@ -38,6 +39,7 @@ static void add_node(void *context, const struct sampled_node *node)
     sum->self_ns += node->sum.self_ns;
     if (!hotspots->outer[node->node])
         sum->total_ns += node->sum.total_ns;
+    grouping_add_to_whole(grouping, index, node->sum.self_ns);
     grouping_spread(grouping, index, node->rank, node->sum.self_ns);
     /* Functions with no time of their own follow, by their total. */
     grouping->groups.items[index].order =
@@ -85,6 +87,7 @@ static void add_cells(const void *context, const struct group *group, size_t ind
               cell_text(query_group_of(hotspots->grouping.query, name->text, NULL)),
               cell_text(*location->file ? location->file : hotspots->files[group->subject]),
               cell_if(location->line > 0, cell_id(location->line)), cell_count(row->sum.samples),
+              grouping_share(&hotspots->grouping, group, row->sum.self_ns),
               cell_seconds(row->sum.self_ns), cell_seconds(row->sum.total_ns));
 }
 
@@ -112,6 +115,6 @@ const struct view hotspots_view = {
     .options = SPLIT_AND_SELECT | GROUP_NAMES,
     .own_time = "self_cpu_s",
     .when_empty = SAMPLED_WHEN_EMPTY,
-    .replays = true,
+    .replays = REPLAYS_SAMPLES,
     .fill = fill,
 };

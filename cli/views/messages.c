@@ -88,6 +88,6 @@ const struct view messages_view = {
     .description = "point-to-point messages between ranks",
     .options = SPLIT_AND_SELECT,
     .when_empty = "No rank sent to another one directly; --view mpi also has the collectives.",
-    .replays = true,
+    .replays = REPLAYS_EVENTS,
     .fill = fill,
 };

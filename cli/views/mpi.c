@@ -103,6 +103,6 @@ const struct view mpi_view = {
     .description = "MPI functions, with their time and data",
     .options = SPLIT_AND_SELECT,
     .when_empty = "The job made no MPI call, or --view sources says why none was recorded.",
-    .replays = true,
+    .replays = REPLAYS_EVENTS,
     .fill = fill,
 };

@@ -10,7 +10,7 @@ struct regions {
 
 #define CALL_COLUMNS                                                                \
     {"kind", COLUMN_TEXT, COLUMN_DETAIL}, {"group", COLUMN_TEXT, COLUMN_DATA_ONLY}, \
-        {"calls", COLUMN_COUNT, 0}, {"open", COLUMN_COUNT, COLUMN_DETAIL},          \
+        {"calls", COLUMN_COUNT, 0}, {"open", COLUMN_COUNT, COLUMN_RARE},            \
         {"total_s", COLUMN_SECONDS, COLUMN_WEIGHT}, {"self_s", COLUMN_SECONDS, 0},  \
         {"call_min_s", COLUMN_SECONDS, COLUMN_DETAIL},                              \
         {"call_max_s", COLUMN_SECONDS, COLUMN_DETAIL},                              \
@@ -124,7 +124,7 @@ const struct view regions_view = {
     .options = SPLIT_AND_SELECT | GROUP_NAMES,
     .own_time = "self_s",
     .when_empty = when_empty,
-    .replays = true,
+    .replays = REPLAYS_EVENTS,
     .fill = fill_regions,
 };
 
@@ -134,6 +134,6 @@ const struct view tree_view = {
     .options = SPLIT_AND_SELECT | GROUP_NAMES,
     .own_time = "self_s",
     .when_empty = when_empty,
-    .replays = true,
+    .replays = REPLAYS_EVENTS,
     .fill = fill_tree,
 };

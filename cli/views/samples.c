@@ -13,6 +13,7 @@ static const struct column columns[] = {
     {"samples", COLUMN_COUNT, 0},
     {"self_cpu_s", COLUMN_SECONDS, 0},
     {"total_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
+    {"total_fraction", COLUMN_FRACTION, 0},
     {"cut", COLUMN_BOOLEAN, COLUMN_DATA_ONLY},
 };
 
@@ -25,6 +26,7 @@ static void add_node(void *context, const struct sampled_node *node)
     sum->samples += node->sum.samples;
     sum->self_ns += node->sum.self_ns;
     sum->total_ns += node->sum.total_ns;
+    grouping_add_to_whole(&samples->grouping, index, node->sum.self_ns);
     grouping_spread(&samples->grouping, index, node->rank, node->sum.total_ns);
     samples->grouping.groups.items[index].order = sum->total_ns;
 }
@@ -39,7 +41,8 @@ static void add_cells(const void *context, const struct group *group, size_t ind
     while (root->parent)
         root = root->parent;
     table_add(table, paths_cell(samples->paths, group->subject), cell_count(sum->samples),
-              cell_seconds(sum->self_ns), cell_seconds(sum->total_ns), cell_boolean(root->label));
+              cell_seconds(sum->self_ns), cell_seconds(sum->total_ns),
+              grouping_share(&samples->grouping, group, sum->total_ns), cell_boolean(root->label));
 }
 
 static void fill(const struct profile *profile, const struct query *query, struct table *table)
@@ -61,6 +64,6 @@ const struct view samples_view = {
     .description = "sampled call paths, as a tree",
     .options = SPLIT_AND_SELECT,
     .when_empty = SAMPLED_WHEN_EMPTY,
-    .replays = true,
+    .replays = REPLAYS_SAMPLES,
     .fill = fill,
 };

@@ -18,6 +18,7 @@ struct stacks {
     ARRAY(struct place) rows;
     const struct table_path *measured;
     const struct table_path *sampled;
+    bool any_measured;
 };
 
 static const struct column columns[] = {
@@ -63,6 +64,7 @@ static void add_position(struct stacks *stacks, const struct position *position)
     if (position->stack &&
         (!place->latest.stack || position->sampled_ns > place->latest.sampled_ns))
         place->latest = *position;
+    stacks->any_measured |= origin->path != 0;
     place->inside_ns = MAX(place->inside_ns, position->inside_ns);
     rank_text_add(&place->ranks, rank);
 }
@@ -111,6 +113,9 @@ static void fill(const struct profile *profile, const struct query *query, struc
             add_position(&stacks, &positions[i]);
     }
     grouping_write(&stacks.grouping, &layout, &stacks, table);
+    /* With no measured call, the last column only repeats the path. */
+    if (!stacks.any_measured)
+        table->columns.items[table->columns.count - 1].flags = COLUMN_DATA_ONLY;
     grouping_finish(&stacks.grouping);
     array_for_each(place, &stacks.rows)
         array_finish(&place->ranks);

@@ -108,6 +108,16 @@ static int fill_document(const struct view *view, const struct profile *profile,
     return 0;
 }
 
+static void note_coverage(const struct view *view, const struct profile *profile, text_list *notes)
+{
+    bool samples = view->replays == REPLAYS_SAMPLES;
+    double share = samples ? profile->replayed_share : profile_timeline_coverage(profile);
+
+    notes_add(notes, "These rows come from the timeline, which covers %s of the run's %s.%s",
+              words_percent(share).text, samples ? "samples" : "events",
+              share < 1 ? " The summary says why." : "");
+}
+
 int view_run(const struct view *view, struct profile *profile, const struct query *query,
              struct document *document, struct error *error)
 {
@@ -124,9 +134,7 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
     document->complete = document->notes.count == 0;
 
     if (replays)
-        notes_add(&document->notes,
-                  "These rows come from the timeline, which covers %s of the run.",
-                  words_percent(document->timeline_coverage).text);
+        note_coverage(view, profile, &document->notes);
     query_note_misses(query, profile, &document->notes);
     document->warning_count = document->notes.count;
     if (view->fill)

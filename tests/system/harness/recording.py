@@ -26,6 +26,10 @@ class Recording:
     def rows(self, view, *options):
         return self.json(view, *options)["rows"]
 
+    def columns(self, view, columns, *options):
+        """The rows as tuples of some columns, whose names are separated by blanks."""
+        return [tuple(row[name] for name in columns.split()) for row in self.rows(view, *options)]
+
     def named(self, view, *options, key="name"):
         """The rows by a column, or by a tuple of columns, that must tell them apart."""
         def key_of(row, column):

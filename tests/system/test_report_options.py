@@ -1,0 +1,219 @@
+"""How the options of `perfd report` split, select and sort, and how it refuses wrong ones."""
+import fcntl
+import json
+import os
+import pty
+import struct
+import termios
+
+import pytest
+from harness.handmade import File, at, save
+from harness.model_job import SOLVE, model_files
+
+TIMED_VIEWS = ["hotspots", "samples", "regions", "tree", "mpi", "messages"]
+
+
+@pytest.fixture(scope="module")
+def model(module_space):
+    return save(module_space, *model_files())
+
+
+@pytest.mark.parametrize("view, columns, options, rows", [
+    ("mpi", "rank total_s", "--by rank", [(0, 6), (1, 4), (2, 2)]),
+    ("mpi", "host total_s rank_mean_s slowest_rank", "--by host",
+     [("alpha", 10, 5, 0), ("beta", 2, 2, 2)]),
+    ("mpi", "region calls", "--by region", [("step", 6)]),
+    ("regions", "region name", "--by region",
+     [("step", "solve"), ("step", "MPI_Send"), (None, "step")]),
+    ("hotspots", "rank thread name self_fraction", "--by rank,thread --rank 0 --sort thread",
+     [(0, 0, "poll", 0.75), (0, 0, "dot", 0.25), (0, 0, "main", 0), (0, 0, "cg", 0),
+      (0, 1, "cg", 1), (0, 1, "main", 0)]),
+    ("hotspots", "region name self_cpu_s", "--by region --limit 3",
+     [("solve", "dot", 12), ("MPI_Send", "poll", 12), (None, "cg", 1)]),
+    ("marks", "host region rank", "--by host --by region",
+     [("beta", "step", 2), ("alpha", "step", 1), ("alpha", None, 0)]),
+    ("stacks", "host ranks", "--by host", [("alpha", [0, 1]), ("beta", [2])]),
+
+    ("mpi", "calls total_s rank_min_s fastest_rank", "--rank 0-1", [(4, 10, 4, 1)]),
+    ("processes", "rank", "--rank 0,2", [(0,), (2,)]),
+    ("messages", "sender receiver", "--rank 0", [(0, 1), (2, 0)]),
+    ("regions", "name", "--region so*", [("solve",)]),
+    ("tree", "path", "--region MPI_Send", [(["step", "MPI_Send"],)]),
+    ("hotspots", "name total_cpu_s", "--region solve", [("dot", 12), ("main", 12), ("cg", 12)]),
+    ("marks", "rank", "--region step", [(2,), (1,)]),
+
+    ("regions", "name calls total_s self_s", "--rank 1 --since 2 --until 5500ms",
+     [("step", 1, 3.5, 0), ("MPI_Send", 1, 2, 2), ("solve", 1, 1.5, 1.5)]),
+    ("regions", "name calls total_s call_max_s", "--rank 2 --since=2s --until=3s",
+     [("step", 0, 1, None), ("solve", 0, 1, None)]),
+    ("messages", "sender bytes", "--until 3.5", [(0, 1000), (1, 2000)]),
+    ("hotspots", "name self_cpu_s", "--since 9", [("cg", 1), ("main", 0)]),
+    ("marks", "rank", "--since 8 --until 9.5", [(1,)]),
+    ("mpi", "time_s calls total_s sent_bytes", "--rank 0 --by time --interval 3",
+     [(0, 1, 1, 1000), (3, 0, 2, 0), (6, 1, 3, 1000)]),
+    ("mpi", "time_s total_s", "--rank 0 --by time --since 2.5 --until 4.75",
+     [(2.5, 1), (3.5, 1), (4.5, 0.25)]),
+
+    ("regions", "name", "--sort name", [("MPI_Send",), ("solve",), ("step",)]),
+    ("messages", "sender", "--sort bytes", [(2,), (1,), (0,)]),
+    ("processes", "cpu_s", "--sort cpu_s", [(9,), (8,), (8,), (None,)]),
+    ("hotspots", "name", "--sort total_cpu_s --limit 2", [("main",), ("cg",)]),
+    ("messages", "sender", "--limit 2", [(1,), (2,)]),
+    ("tree", "path", "--sort path", [(["step"],), (["step", "MPI_Send"],), (["step", "solve"],)]),
+
+    ("regions", "name group", "--group work=sol* --group rest=s*",
+     [("step", "rest"), ("solve", "work"), ("MPI_Send", "MPI")]),
+    ("hotspots", "name group", "--group algebra=dot --group algebra=cg",
+     [("dot", "algebra"), ("poll", None), ("cg", "algebra"), ("main", None)]),
+])
+def test_options_give_the_exact_rows(model, view, columns, options, rows):
+    assert model.columns(view, columns, *options.split()) == rows
+
+
+@pytest.mark.parametrize("view", TIMED_VIEWS)
+def test_whole_timeline_gives_the_same_rows_as_the_totals(model, view):
+    for split in [], ["--by", "host,rank,thread,region"]:
+        assert model.rows(view, "--since", 0, *split) == model.rows(view, *split)
+
+
+def test_groups_are_summed_before_the_limit(model):
+    text = model.text("hotspots", "--group", "algebra=dot", "--group", "algebra=cg", "--limit", 1)
+    assert "Group algebra: 13.0 s, 52.0% of all self_cpu_s." in text
+
+
+def test_window_leaves_out_gaps_and_pauses_and_says_what_it_covers(space):
+    file = File()
+    process = file.process(rank=0)
+    thread = file.thread(process, events_kept=3, events_lost=1, gap_ns=2 * 10**9)
+    file.add("pauses", process=process, start_ns=at(6), end_ns=at(7))
+    file.events(thread, (1, "enter", "step"), (2, "gap", 1), (4, "restate", SOLVE),
+                (5, "leave", SOLVE), (8, "enter", "step/last"))
+    file.sample(thread, "main", 1, samples=4)
+    file.sample_at(1, thread, "main", 0.25)
+    recording = save(space, file)
+    assert recording.columns("tree", "name calls open total_s", "--since", 0) == [
+        ("step", 1, 0, 6), ("last", 1, 1, 2), ("solve", 0, 0, 1)]
+    assert recording.json("tree")["timeline_coverage"] == 0.75
+    assert "covers 75.0% of the run's events" in recording.text("tree", "--since", 0)
+    assert "covers 25.0% of the run's samples" in recording.text("hotspots", "--since", 0)
+
+
+@pytest.mark.parametrize("options, note", [
+    ("--rank 7", "--rank matches no rank; the recording has 0-2."),
+    ("--region solv", "No region matches 'solv'; did you mean solve?"),
+    ("--region dot", "Only sampled functions do"),
+    ("--since 1m", "--since is past the recording's end, which is at 10.0 s."),
+    ("--group io=write*", "No name matches 'write*' of group io."),
+])
+def test_selection_that_matches_nothing_says_so(model, options, note):
+    assert note in model.text("regions", *options.split())
+    assert note in model.workspace.perfd("report", model, "--view=regions", "--format=csv",
+                                         *options.split()).stderr
+
+
+def many_regions(space):
+    file = File()
+    threads = [file.rank(0), file.rank(1)]
+    for number in range(100):
+        file.call(threads[number % 2], f"{'long_' * 30}{number}", 1, number + 1, 1, 1)
+    return save(space, file)
+
+
+def test_text_is_cut_to_a_screen_and_says_so_while_data_is_whole(space):
+    recording = many_regions(space)
+    assert "Cut to the largest 40 of 100 rows; --limit 0 shows all." in recording.text("regions")
+    assert recording.text("regions", "--limit", 0).count("\nlong_") == 100
+    assert len(recording.rows("regions")) == 100
+    assert recording.text("regions", "--format", "csv").count("\n") == 101
+
+
+def on_terminal(space, *arguments, env=None):
+    """Returns the lines that `perfd report` prints on a terminal of 24 by 80."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+    space.perfd("report", *arguments, stdout=theirs, env=env)
+    os.write(theirs, b"\0")
+    output = b""
+    while not output.endswith(b"\0"):
+        output += os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    return output[:-1].decode().splitlines()
+
+
+def test_text_fits_the_terminal_and_obeys_no_color(space):
+    recording = many_regions(space)
+    lines = on_terminal(space, recording, "--view", "regions", env={"NO_COLOR": "1"})
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert lines[3].split()[0].endswith("_99")
+    assert "\x1b" not in "".join(lines) + recording.text("regions")
+    assert "\x1b[1m" in on_terminal(space, recording, "--view", "regions")[0]
+
+
+def test_output_goes_to_the_named_file_alone(model):
+    job = model.workspace.perfd("report", model, "--view", "mpi", "--format", "json", "-o", "a b")
+    assert job.stdout + job.stderr == ""
+    assert json.loads((model.workspace.path / "a b").read_text()) == model.json("mpi")
+
+
+def test_default_is_the_newest_recording_which_is_named(space):
+    for name, time in ("a.perfd", 100), ("b.perfd", 300), ("c.perfd", 200):
+        os.utime(save(space, File(), name=name).files()[0], (time, time))
+    (space.path / "empty.perfd").mkdir()
+    assert space.perfd("report").stdout.startswith("b.perfd: ")
+    assert "b.perfd" in space.perfd("report", "--format", "csv").stderr
+
+
+def test_one_file_can_be_read_alone(model):
+    assert model.workspace.recording(model.files()[1]).columns("ranks", "rank") == [(2,)]
+
+
+def refusal(space, *arguments, status):
+    job = space.perfd(*arguments, status=status)
+    [line] = job.stderr.splitlines()
+    assert job.stdout == "" and line.startswith("perfd: ")
+    return line
+
+
+@pytest.mark.parametrize("options, words", [
+    ("--veiw mpi", "did you mean --view?"),
+    ("--view hotspot", "did you mean hotspots?"),
+    ("--format jsn", "did you mean json?"),
+    ("--view mpi --by ranks", "did you mean rank?"),
+    ("--view mpi --sort total", "did you mean total_s?"),
+    ("--view", "--view needs a value"),
+    ("--view mpi --rank 3-1", "'3-1' is not a list of ranks"),
+    ("--view mpi --since soon", "'soon' is not a time"),
+    ("--view mpi --since 2 --until 1", "--until must be later"),
+    ("--view mpi --interval 1s", "--by time"),
+    ("--view mpi --by time --interval 0", "no time at all"),
+    ("--view mpi --by time --interval 1ns", "choose a longer --interval"),
+    ("--view mpi --limit -1", "not a whole number"),
+    ("--view regions --group solve", "NAME=GLOB"),
+    ("--view job --by rank", "the job view cannot honour --by rank"),
+    ("--since 1", "the summary view cannot honour --since"),
+    ("other.perfd", "name one recording"),
+])
+def test_wrong_usage_gets_one_line_and_exit_code_2(model, options, words):
+    assert words in refusal(model.workspace, "report", model, *options.split(), status=2)
+
+
+def test_what_is_no_recording_gets_one_line_and_exit_code_1(space):
+    assert "there is no recording" in refusal(space, "report", status=1)
+    (space.path / "folder").mkdir()
+    (space.path / "file").write_text("text")
+    save(space, b"text" * 100, name="junk.perfd")
+    for path, words in [("absent", "No such file"), ("folder", "is not a recording"),
+                        ("file", "Not a directory"), ("junk.perfd", "nothing that can be read")]:
+        line = refusal(space, "report", path, status=1)
+        assert path in line and words in line
+
+
+@pytest.mark.parametrize("path, words", [("absent/file", "No such file"), ("/dev/full", "No space")])
+def test_output_that_cannot_be_written_fails(model, path, words):
+    line = refusal(model.workspace, "report", model, "-o", path, status=1)
+    assert path in line and words in line
+
+
+def test_list_refuses_what_it_does_not_know(space):
+    assert "did you mean views?" in refusal(space, "list", "veiws", status=2)

@@ -46,14 +46,21 @@ static size_t decode_character(const unsigned char *bytes, uint32_t *character)
     return *character < smallest[length] || *character > 0x10ffff || surrogate ? 0 : length;
 }
 
+/* C0, C1, and Unicode's line breaks and changes of direction, which reorder a terminal's line. */
+static bool is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 void text_escape_into(char *escaped, const char *text, enum text_rule rule)
 {
     for (const unsigned char *bytes = (const unsigned char *)text; *bytes;) {
         uint32_t character;
         size_t length = decode_character(bytes, &character);
-        bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
 
-        if (length == 0 || (control && rule == TEXT_PRINTABLE)) {
+        if (length == 0 || (is_control(character) && rule == TEXT_PRINTABLE)) {
             escaped += snprintf(escaped, sizeof("\\xNN"), "\\x%02x", *bytes++);
             continue;
         }

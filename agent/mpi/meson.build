@@ -1,8 +1,11 @@
 mpi_generated = custom_target('mpi-calls',
-  input: 'calls.table',
+  input: [
+    'calls/world.table', 'calls/messages.table', 'calls/collectives.table',
+    'calls/communicators.table', 'calls/windows.table', 'calls/files.table',
+  ],
   output: ['call_list.h', 'wrappers.c'],
   command: [
-    find_program('python3'), files('../../scripts/generate-mpi'), '@INPUT@', '@OUTPUT@',
+    find_program('python3'), files('../../scripts/generate-mpi'), '@OUTPUT@', '@INPUT@',
   ],
 )
 mpi_install_dir = get_option('libdir') / 'perfd'
@@ -22,7 +25,7 @@ mpi_thin_layer = shared_library('perfd-mpi',
 mpi_wrapper_sources = files(
   'wrappers/batch.c', 'wrappers/collective.c', 'wrappers/communicator.c', 'wrappers/handles.c',
   'wrappers/library.c', 'wrappers/message.c', 'wrappers/request.c', 'wrappers/type.c',
-  'wrappers/world.c', 'wrappers/call.c',
+  'wrappers/world.c', 'wrappers/call.c', 'wrappers/neighbours.c',
 )
 
 # A module takes only the header of its MPI: the job brings the library.

@@ -54,6 +54,35 @@ static void between_groups(void)
     use_and_free(&merged, 512);
 }
 
+static void graphs(MPI_Comm reversed)
+{
+    const int none[1] = {0};
+    MPI_Comm comm;
+
+    MPI_Graph_create(reversed, 3, (int[]){1, 2, 3}, (int[]){1, 2, 0}, 0, &comm);
+    use_and_free(&comm, 4096);
+    MPI_Dist_graph_create(reversed, 0, none, none, none, none, MPI_INFO_NULL, 0, &comm);
+    use_and_free(&comm, 8192);
+    MPI_Dist_graph_create_adjacent(reversed, 0, none, none, 0, none, none, MPI_INFO_NULL, 0, &comm);
+    use_and_free(&comm, 16384);
+}
+
+/* Ranks learn in different orders and ways that two duplicates are ready. */
+static void background_duplicates(MPI_Comm reversed)
+{
+    MPI_Comm comms[2];
+    MPI_Request requests[2];
+
+    for (int i = 0; i < 2; i++)
+        MPI_Comm_idup(reversed, &comms[i], &requests[i]);
+    MPI_Wait(&requests[rank % 2], MPI_STATUS_IGNORE);
+    for (int done = 0; !done;)
+        MPI_Request_get_status(requests[!(rank % 2)], &done, MPI_STATUS_IGNORE);
+    use_and_free(&comms[0], 3);
+    use_and_free(&comms[1], 5);
+    MPI_Wait(&requests[!(rank % 2)], MPI_STATUS_IGNORE);
+}
+
 static void constructors(void)
 {
     MPI_Comm reversed, comm, row;
@@ -72,6 +101,8 @@ static void constructors(void)
     use_and_free(&comm, 64);
     use_and_free(&row, 128);
     between_groups();
+    graphs(reversed);
+    background_duplicates(reversed);
     MPI_Comm_dup(WORLD, &comm);
     use_and_free(&comm, 1024);
     first_to_second(WORLD, 2048);
@@ -83,9 +114,9 @@ static void unseen(void)
     MPI_Comm comm;
 
     for (int first = 0; first < 3; first++) {
-        PMPI_Comm_split(WORLD, 0, (rank + 3 - first) % 3, &comm);
+        UNSEEN(PMPI_Comm_split)(WORLD, 0, (rank + 3 - first) % 3, &comm);
         first_to_second(comm, 1 << first);
-        PMPI_Comm_free(&comm);
+        UNSEEN(PMPI_Comm_free)(&comm);
     }
 }
 
@@ -113,14 +144,14 @@ static void waits(void)
     MPI_Comm_split(WORLD, 0, -rank, &reversed);
     if (rank > 0) {
         for (int tag = rank == 2 ? 1 : 5; tag <= 5; tag++)
-            PMPI_Send(out, 1, MPI_CHAR, 2, tag, reversed);
+            UNSEEN(PMPI_Send)(out, 1, MPI_CHAR, 2, tag, reversed);
         return;
     }
     MPI_Recv(in, 1, MPI_CHAR, 0, 1, reversed, MPI_STATUS_IGNORE);
     MPI_Irecv(in, 1, MPI_CHAR, 0, 2, reversed, &requests[0]);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     MPI_Probe(0, 3, reversed, MPI_STATUS_IGNORE);
-    PMPI_Recv(in, 1, MPI_CHAR, 0, 3, reversed, MPI_STATUS_IGNORE);
+    UNSEEN(PMPI_Recv)(in, 1, MPI_CHAR, 0, 3, reversed, MPI_STATUS_IGNORE);
     MPI_Recv(in, 1, MPI_CHAR, MPI_ANY_SOURCE, 4, reversed, MPI_STATUS_IGNORE);
     MPI_Irecv(in, 1, MPI_CHAR, 0, 5, reversed, &requests[0]);
     MPI_Irecv(in + 1, 1, MPI_CHAR, 1, 5, reversed, &requests[1]);

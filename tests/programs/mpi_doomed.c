@@ -1,11 +1,11 @@
 /* Two ranks that work for a while and then come to a bad end, or wait to be given one. */
+#include "mpi_scenario.h"
+
 #include <fcntl.h>
 #include <perfd.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include "mpi_scenario.h"
 
 #define STEPS 25
 

@@ -1,7 +1,7 @@
 /* Calls that fail. Runs on two ranks. */
-#include <setjmp.h>
-
 #include "mpi_scenario.h"
+
+#include <setjmp.h>
 
 static int errors;
 static jmp_buf escape;

@@ -118,7 +118,7 @@ static void post(MPI_Request requests[2])
     requests[0] = MPI_REQUEST_NULL;
     MPI_Irecv(in, ROOM, MPI_CHAR, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &requests[1]);
     while (!done)
-        MPI_Request_get_status(requests[1], &done, MPI_STATUS_IGNORE);
+        UNSEEN(MPI_Request_get_status)(requests[1], &done, MPI_STATUS_IGNORE);
 }
 
 static void test_in_vain(MPI_Request *request)
@@ -234,7 +234,7 @@ static void cancelled(void)
         MPI_Cancel(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
-    PMPI_Ibarrier(WORLD, &request);
+    UNSEEN(PMPI_Ibarrier)(WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
@@ -260,27 +260,13 @@ static void paused(void)
     }
 }
 
-static void aborted(void)
-{
-    MPI_Abort(WORLD, 7);
-}
-
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"send_modes", send_modes},
-        {"exchanges", exchanges},
-        {"nobody", nobody},
-        {"derived_types", derived_types},
-        {"probes", probes},
-        {"completions", completions},
-        {"many_requests", many_requests},
-        {"persistent", persistent},
-        {"cancelled", cancelled},
-        {"freed_receive", freed_receive},
-        {"paused", paused},
-        {"aborted", aborted},
-        {0},
+        {"send_modes", send_modes},       {"exchanges", exchanges},   {"nobody", nobody},
+        {"derived_types", derived_types}, {"probes", probes},         {"completions", completions},
+        {"many_requests", many_requests}, {"persistent", persistent}, {"cancelled", cancelled},
+        {"freed_receive", freed_receive}, {"paused", paused},         {0},
     };
 
     return run_scenario(argc, argv, scenarios);

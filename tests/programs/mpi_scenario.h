@@ -1,6 +1,11 @@
 /* The frame of the MPI test jobs: the first argument names the scenario to run. */
 #pragma once
 
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +25,17 @@
             exit(1);                                                               \
         }                                                                          \
     } while (0)
+
+/* The library's own definition of a function, which perfd does not see being called. */
+#define UNSEEN(name) ((__typeof__(name) *)find_in_library(#name))
+
+static inline void *find_in_library(const char *name)
+{
+    Dl_info library;
+
+    CHECK(dladdr(dlsym(RTLD_DEFAULT, "PMPI_Comm_rank"), &library));
+    return dlsym(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+}
 
 struct scenario {
     const char *name;

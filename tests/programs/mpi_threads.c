@@ -1,5 +1,6 @@
 /* Four threads each send messages of their own size to their own rank, all at once. */
-#include <mpi.h>
+#include "mpi_scenario.h"
+
 #include <pthread.h>
 
 #define THREADS 4
@@ -14,12 +15,12 @@ struct worker {
 static void *exchange(void *argument)
 {
     const struct worker *worker = argument;
-    char out[THREADS] = {0}, in[THREADS];
+    char own[THREADS];
     MPI_Request requests[2];
     MPI_Status statuses[2];
 
     for (int round = 0; round < ROUNDS; round++) {
-        MPI_Irecv(in, THREADS, MPI_CHAR, 0, worker->bytes, worker->comm, &requests[0]);
+        MPI_Irecv(own, THREADS, MPI_CHAR, 0, worker->bytes, worker->comm, &requests[0]);
         MPI_Isend(out, worker->bytes, MPI_CHAR, 0, worker->bytes, worker->comm, &requests[1]);
         MPI_Waitall(2, requests, statuses);
     }
@@ -36,7 +37,7 @@ int main(int argc, char **argv)
     if (provided != MPI_THREAD_MULTIPLE)
         return 1;
     /* Unseen by perfd, so that the threads race to learn of it. */
-    PMPI_Comm_dup(MPI_COMM_SELF, &comm);
+    UNSEEN(PMPI_Comm_dup)(MPI_COMM_SELF, &comm);
     for (int i = 0; i < THREADS; i++) {
         workers[i] = (struct worker){.comm = comm, .bytes = i + 1};
         pthread_create(&workers[i].thread, NULL, exchange, &workers[i]);

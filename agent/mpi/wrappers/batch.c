@@ -121,6 +121,8 @@ void batch_completed_one(struct batch *batch, int index, const MPI_Status *statu
     }
     if (request && request->persistent)
         request->active = false;
+    else if (request && UNLIKELY(request->creates))
+        request_deliver(request);
 }
 
 /* Whether the call failed in the way that gives each status an outcome of its own. */

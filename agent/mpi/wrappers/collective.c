@@ -21,20 +21,22 @@ static struct role role_in(const struct communicator *communicator, int root)
     return role;
 }
 
-static uint64_t one_block(const struct blocks *blocks, int rank)
+uint64_t blocks_one(const struct blocks *blocks, int rank)
 {
     return type_bytes(blocks->counts ? blocks->counts[rank] : blocks->count,
                       blocks->types ? blocks->types[rank] : blocks->type);
 }
 
-static uint64_t all_blocks(const struct blocks *blocks, int ranks)
+uint64_t blocks_all(const struct blocks *blocks, int ranks)
 {
     uint64_t total = 0;
 
+    if (ranks == 0)
+        return 0;
     if (!blocks->counts)
-        return (uint64_t)ranks * one_block(blocks, 0);
+        return (uint64_t)ranks * blocks_one(blocks, 0);
     for (int rank = 0; rank < ranks; rank++)
-        total += blocks->types ? one_block(blocks, rank) : (uint64_t)blocks->counts[rank];
+        total += blocks->types ? blocks_one(blocks, rank) : (uint64_t)blocks->counts[rank];
     return blocks->types ? total : type_bytes((MPI_Count)total, blocks->type);
 }
 
@@ -84,16 +86,16 @@ void collective_reduce_scatter(struct call *call, const struct blocks *blocks)
 
     if (communicator)
         perfd_module_collective(MODULE_NO_RANK, communicator->id,
-                                all_blocks(blocks, communicator->size),
-                                one_block(blocks, communicator->rank));
+                                blocks_all(blocks, communicator->size),
+                                blocks_one(blocks, communicator->rank));
 }
 
 /* A rank's own block, which lies among the root's when it is in place. */
 static uint64_t own_block(const struct communicator *communicator, bool in_place,
                           const struct blocks *own, const struct blocks *all)
 {
-    return in_place && !communicator->inter ? one_block(all, communicator->rank)
-                                            : one_block(own, 0);
+    return in_place && !communicator->inter ? blocks_one(all, communicator->rank)
+                                            : blocks_one(own, 0);
 }
 
 void collective_gather(struct call *call, int root, bool in_place, const struct blocks *send,
@@ -107,7 +109,7 @@ void collective_gather(struct call *call, int root, bool in_place, const struct 
     struct role role = role_in(communicator, root);
     uint64_t sent =
         role.is_member ? own_block(communicator, in_place && role.is_root, send, receive) : 0;
-    uint64_t received = role.is_root ? all_blocks(receive, communicator->peer_count) : 0;
+    uint64_t received = role.is_root ? blocks_all(receive, communicator->peer_count) : 0;
 
     perfd_module_collective(role.root, communicator->id, sent, received);
 }
@@ -121,7 +123,7 @@ void collective_scatter(struct call *call, int root, bool in_place, const struct
         return;
 
     struct role role = role_in(communicator, root);
-    uint64_t sent = role.is_root ? all_blocks(send, communicator->peer_count) : 0;
+    uint64_t sent = role.is_root ? blocks_all(send, communicator->peer_count) : 0;
     uint64_t received =
         role.is_member ? own_block(communicator, in_place && role.is_root, receive, send) : 0;
 
@@ -136,7 +138,7 @@ void collective_allgather(struct call *call, bool in_place, const struct blocks 
     if (communicator)
         perfd_module_collective(MODULE_NO_RANK, communicator->id,
                                 own_block(communicator, in_place, send, receive),
-                                all_blocks(receive, communicator->peer_count));
+                                blocks_all(receive, communicator->peer_count));
 }
 
 void collective_alltoall(struct call *call, bool in_place, const struct blocks *send,
@@ -147,8 +149,8 @@ void collective_alltoall(struct call *call, bool in_place, const struct blocks *
     if (!communicator)
         return;
 
-    uint64_t received = all_blocks(receive, communicator->peer_count);
-    uint64_t sent = in_place ? received : all_blocks(send, communicator->peer_count);
+    uint64_t received = blocks_all(receive, communicator->peer_count);
+    uint64_t sent = in_place ? received : blocks_all(send, communicator->peer_count);
 
     perfd_module_collective(MODULE_NO_RANK, communicator->id, sent, received);
 }

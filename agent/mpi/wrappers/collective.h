@@ -1,7 +1,7 @@
 /*
- * Reports collectives that have succeeded. A rank sends what it contributes and receives what it is
- * given, its own share included, so MPI_IN_PLACE changes nothing. Arguments that MPI ignores on a
- * rank may hold anything, and are not looked at.
+ * Reports collectives that have succeeded, or started. A rank sends what it contributes and
+ * receives what it is given, its own share included, so MPI_IN_PLACE changes nothing. Arguments
+ * that MPI ignores on a rank may hold anything, and are not looked at.
  */
 #pragma once
 
@@ -20,6 +20,10 @@ struct blocks {
 #define SAME(count_, type_) (&(struct blocks){.count = (count_), .type = (type_)})
 #define VARIED(counts_, type_) (&(struct blocks){.counts = (counts_), .type = (type_)})
 #define TYPED(counts_, types_) (&(struct blocks){.counts = (counts_), .types = (types_)})
+
+/* The bytes of one rank's block, and of the first so many. */
+uint64_t blocks_one(const struct blocks *blocks, int rank);
+uint64_t blocks_all(const struct blocks *blocks, int ranks);
 
 /* Every rank gives and gets this many bytes. */
 void collective_symmetric(struct call *call, uint64_t bytes);

@@ -29,7 +29,12 @@ static int keyval;
 
 static struct communicator *allocate(int rank_count)
 {
-    return world_allocate(1, sizeof(struct communicator) + (size_t)rank_count * sizeof(int));
+    struct communicator *communicator =
+        world_allocate(1, sizeof(*communicator) + (size_t)rank_count * sizeof(int));
+
+    if (communicator)
+        communicator->references = 1;
+    return communicator;
 }
 
 void communicator_release(struct communicator *communicator)
@@ -155,20 +160,18 @@ static struct communicator *describe(MPI_Comm handle)
     return communicator;
 }
 
-/* Takes over the record, and drops it if another thread was faster. */
-static void install(MPI_Comm handle, struct communicator *communicator)
+void communicator_install(MPI_Comm handle, struct communicator *communicator)
 {
     int saved_errno = errno;
 
-    communicator->references = 1;
     world_lock();
     bool added = !handles_get(&communicators, HANDLE_KEY(handle)) &&
                  !handles_put(&communicators, HANDLE_KEY(handle), communicator);
+    if (!added)
+        communicator_release(communicator);
     world_unlock();
 
-    if (!added)
-        free(communicator);
-    else if (library.PMPI_Comm_set_attr(handle, keyval, communicator) != MPI_SUCCESS)
+    if (added && library.PMPI_Comm_set_attr(handle, keyval, communicator) != MPI_SUCCESS)
         delete_attribute(handle, keyval, communicator, NULL);
     errno = saved_errno;
 }
@@ -197,7 +200,7 @@ struct communicator *communicator_adopt(MPI_Comm handle)
     if (communicator || !(communicator = describe(handle)))
         return communicator;
     communicator->id = hash_mix(NO_PARENT_ADOPTED, communicator->members);
-    install(handle, communicator);
+    communicator_install(handle, communicator);
     return communicator_find(handle);
 }
 
@@ -236,20 +239,20 @@ void communicator_created(struct communicator *parent, MPI_Comm handle, int tag)
     if (!child)
         return;
     name_child(parent, child, tag);
-    install(handle, child);
+    communicator_install(handle, child);
 }
 
 /* Translating ranks takes quadratic time in some libraries, and a duplicate can do without. */
-void communicator_duplicated(struct communicator *parent, MPI_Comm handle)
+struct communicator *communicator_duplicate(struct communicator *parent)
 {
     if (!parent)
-        return;
+        return NULL;
 
     int rank_count = parent->same_as_world ? 0 : parent->peer_count;
     struct communicator *child = allocate(rank_count);
 
     if (!child)
-        return;
+        return NULL;
     child->members = parent->members;
     child->rank = parent->rank;
     child->size = parent->size;
@@ -258,5 +261,13 @@ void communicator_duplicated(struct communicator *parent, MPI_Comm handle)
     child->same_as_world = parent->same_as_world;
     memcpy(child->world_ranks, parent->world_ranks, (size_t)rank_count * sizeof(int));
     name_child(parent, child, 0);
-    install(handle, child);
+    return child;
+}
+
+void communicator_duplicated(struct communicator *parent, MPI_Comm handle)
+{
+    struct communicator *child = communicator_duplicate(parent);
+
+    if (child)
+        communicator_install(handle, child);
 }

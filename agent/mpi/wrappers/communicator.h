@@ -47,6 +47,12 @@ void communicator_release(struct communicator *communicator);
 void communicator_created(struct communicator *parent, MPI_Comm handle, int tag);
 void communicator_duplicated(struct communicator *parent, MPI_Comm handle);
 
+/* Returns a reference to the record of a duplicate that MPI is still making, or null. */
+struct communicator *communicator_duplicate(struct communicator *parent);
+
+/* Takes over a reference, and drops it if the handle has a record already. */
+void communicator_install(MPI_Comm handle, struct communicator *communicator);
+
 /* Gives MODULE_NO_RANK for a wildcard, an invalid rank, and a process of another world. */
 static inline int communicator_world_rank(const struct communicator *communicator, int peer)
 {

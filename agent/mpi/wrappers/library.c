@@ -24,8 +24,10 @@ static bool find_predefined(void *handle)
     library.comm_world = find_variable(handle, "ompi_mpi_comm_world");
     library.comm_null = find_variable(handle, "ompi_mpi_comm_null");
     library.byte = find_variable(handle, "ompi_mpi_byte");
+    library.no_op = find_variable(handle, "ompi_mpi_op_no_op");
     library.request_null = find_variable(handle, "ompi_request_null");
-    return library.comm_world && library.comm_null && library.byte && library.request_null;
+    return library.comm_world && library.comm_null && library.byte && library.no_op &&
+           library.request_null;
 }
 #else
 static bool find_predefined(void *handle UNUSED)
@@ -33,6 +35,7 @@ static bool find_predefined(void *handle UNUSED)
     library.comm_world = MPI_COMM_WORLD;
     library.comm_null = MPI_COMM_NULL;
     library.byte = MPI_BYTE;
+    library.no_op = MPI_NO_OP;
     library.request_null = MPI_REQUEST_NULL;
     return true;
 }
@@ -60,9 +63,11 @@ const char *perfd_mpi_bind(const struct binding *binding)
 
     library.next = binding->next;
     for (size_t call = 0; call < CALL_COUNT; call++) {
-        if (!binding->next[call] || !wrappers[call])
+        const char *name = call_names[call];
+
+        if (!binding->next[call])
             continue;
-        library.names[call] = perfd_module_mpi_name(call_names[call]);
+        library.names[call] = perfd_module_mpi_name(name[0] == 'P' ? name + 1 : name);
         binding->targets[call] = wrappers[call];
     }
     return NULL;

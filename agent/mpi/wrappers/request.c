@@ -54,11 +54,9 @@ static struct request *allocate(void)
 }
 
 /* Inlined, so that the fields go straight into the record. */
-__attribute__((always_inline)) static inline void track(struct call *call, MPI_Request handle,
-                                                        struct request fields)
+__attribute__((always_inline)) static inline void track(struct communicator *communicator,
+                                                        MPI_Request handle, struct request fields)
 {
-    struct communicator *communicator = call_communicator(call);
-
     if (world_state() != WORLD_RUNNING)
         return;
     world_lock();
@@ -76,12 +74,13 @@ __attribute__((always_inline)) static inline void track(struct call *call, MPI_R
 
 void request_send(struct call *call, MPI_Request handle, int peer, int tag)
 {
-    track(call, handle, (struct request){.peer = peer, .tag = tag, .active = true});
+    track(call_communicator(call), handle,
+          (struct request){.peer = peer, .tag = tag, .active = true});
 }
 
 void request_receive(struct call *call, MPI_Request handle, int peer, int tag)
 {
-    track(call, handle,
+    track(call_communicator(call), handle,
           (struct request){.peer = peer, .tag = tag, .receives = true, .active = true});
 }
 
@@ -90,14 +89,56 @@ void request_persistent_send(struct call *call, MPI_Request handle, int peer, in
 {
     uint64_t bytes = peer == MPI_PROC_NULL ? 0 : type_bytes(count, type);
 
-    track(call, handle,
+    track(call_communicator(call), handle,
           (struct request){.peer = peer, .tag = tag, .bytes = bytes, .persistent = true});
 }
 
 void request_persistent_receive(struct call *call, MPI_Request handle, int peer, int tag)
 {
-    track(call, handle,
+    track(call_communicator(call), handle,
           (struct request){.peer = peer, .tag = tag, .receives = true, .persistent = true});
+}
+
+/* Ranks number a duplicate as they start it, but its handle is of no use until it is complete. */
+void request_duplicate(struct call *call, MPI_Request handle, MPI_Comm created)
+{
+    struct communicator *child = communicator_duplicate(call_communicator(call));
+
+    track(child, handle, (struct request){.created = created, .creates = true});
+    if (!child)
+        return;
+    world_lock();
+    communicator_release(child);
+    world_unlock();
+}
+
+void request_other(MPI_Request handle)
+{
+    track(NULL, handle, (struct request){0});
+}
+
+void request_deliver(struct request *request)
+{
+    request->creates = false;
+    world_lock();
+    communicator_retain(request->communicator);
+    world_unlock();
+    communicator_install(request->created, request->communicator);
+}
+
+void request_found_done(MPI_Request handle)
+{
+    if (world_state() != WORLD_RUNNING)
+        return;
+    world_lock();
+    struct request *request = request_find(handle);
+    world_unlock();
+
+    if (request && request->creates)
+        request_deliver(request);
+    world_lock();
+    request_release(request);
+    world_unlock();
 }
 
 void request_cancelled(MPI_Request handle)

@@ -11,12 +11,16 @@ struct request {
         struct communicator *communicator; /* A reference. */
         struct request *next_spare;
     };
-    uint64_t key;        /* Of its handle. */
-    uint64_t bytes;      /* What a persistent send sends on each start. */
+    uint64_t key; /* Of its handle. */
+    union {
+        uint64_t bytes;   /* What a persistent send sends on each start. */
+        MPI_Comm created; /* The handle that its communicator is to have. */
+    };
     int peer;            /* As the job gave it, so it may be MPI_ANY_SOURCE. */
     int tag;             /* Likewise. */
     unsigned references; /* One for the table, and one for each call that is working on it. */
     bool receives;
+    bool creates; /* It is making its communicator. */
     bool persistent;
     bool active;
     bool cancelled; /* The job has asked for it, which need not succeed. Under the world's lock. */
@@ -27,7 +31,15 @@ void request_receive(struct call *call, MPI_Request handle, int peer, int tag);
 void request_persistent_send(struct call *call, MPI_Request handle, int peer, int tag,
                              MPI_Count count, MPI_Datatype type);
 void request_persistent_receive(struct call *call, MPI_Request handle, int peer, int tag);
+void request_duplicate(struct call *call, MPI_Request handle, MPI_Comm created);
+/* For a request whose end needs no report. */
+void request_other(MPI_Request handle);
+
 void request_cancelled(MPI_Request handle);
+void request_found_done(MPI_Request handle);
+
+/* For a request that `creates`, once it is complete. */
+void request_deliver(struct request *request);
 
 /* The rest need the world's lock. */
 

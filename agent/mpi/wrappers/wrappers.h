@@ -1,4 +1,4 @@
-/* Everything that a row of calls.table may name. */
+/* Everything that a row of the tables in agent/mpi/calls may name. */
 #pragma once
 
 #include "agent/mpi/wrappers/batch.h"
@@ -7,7 +7,9 @@
 #include "agent/mpi/wrappers/communicator.h"
 #include "agent/mpi/wrappers/library.h"
 #include "agent/mpi/wrappers/message.h"
+#include "agent/mpi/wrappers/neighbours.h"
 #include "agent/mpi/wrappers/request.h"
+#include "agent/mpi/wrappers/transfer.h"
 #include "agent/mpi/wrappers/type.h"
 #include "agent/mpi/wrappers/world.h"
 
@@ -15,5 +17,5 @@
     _Static_assert(__builtin_types_compatible_p(__typeof__(name), __typeof__(wrap_##name)), \
                    "the row of " #name " differs from mpi.h")
 
-/* By call. Null for one that is newer than this module's mpi.h. */
+/* By call. */
 extern HIDDEN void *const wrappers[CALL_COUNT];

@@ -2,12 +2,15 @@
 #include "cli/render/json.h"
 
 #include <jansson.h>
+#include <string.h>
 
 #include "cli/render/render.h"
 #include "shared/util/memory.h"
 #include "shared/util/quantity.h"
 
 #define SCHEMA_VERSION 1
+#define DELETE 0x7f
+#define DELETE_ESCAPED "\\u007F"
 
 /* In ASCII no control character reaches a terminal. 15 digits hold nanoseconds for 11 days. */
 #define FLAGS (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
@@ -75,13 +78,30 @@ static json_t *make_value(enum column_type type, const struct cell *cell)
     }
 }
 
+/* Jansson leaves this one control character as it is. Frees `text`. */
+static char *escape_deletes(char *text)
+{
+    char *escaped = memory_resize(NULL, strlen(text) + 1, strlen(DELETE_ESCAPED));
+    char *end = escaped;
+
+    for (const char *next = text; *next; next++) {
+        if (*next == DELETE)
+            end = stpcpy(end, DELETE_ESCAPED);
+        else
+            *end++ = *next;
+    }
+    *end = '\0';
+    free(text);
+    return escaped;
+}
+
 /* Frees the value. */
 static char *spell(json_t *value)
 {
     char *text = memory_check(json_dumps(value, FLAGS));
 
     json_decref(value);
-    return text;
+    return strchr(text, DELETE) ? escape_deletes(text) : text;
 }
 
 char *json_spell_cell(enum column_type type, const struct cell *cell)

@@ -10,6 +10,7 @@
 #define ELLIPSIS "..."
 #define PATH_SEPARATOR " > "
 #define WIDTH_MIN 8
+#define HOURS_FROM_S 10000
 
 struct words words_count(uint64_t count)
 {
@@ -55,6 +56,8 @@ struct words words_seconds(double seconds)
 {
     struct words words = {"0"};
 
+    if (seconds >= HOURS_FROM_S)
+        return with_unit(seconds / 3600, "h");
     if (seconds >= 0.9995)
         return with_unit(seconds, "s");
     if (seconds >= 0.9995e-3)

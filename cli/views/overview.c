@@ -70,8 +70,8 @@ char *overview_balance(const struct table *ranks)
 
     double mean_s = overview_sum(ranks, "compute_s") / (double)count;
     if (most_s < IMBALANCE_MIN * mean_s)
-        return text_format("The ranks are balanced: none computes more than %s above the mean.",
-                           words_percent(MAX(most_s / mean_s - 1, 0)).text);
+        return text_format("The ranks are balanced: the busiest computes %.2f times the mean.",
+                           most_s / mean_s);
     return text_format("Imbalance: rank %" PRId64 " computes %.2f times the mean; even work would "
                        "save up to %s.",
                        busiest, most_s / mean_s, words_seconds(most_s - mean_s).text);

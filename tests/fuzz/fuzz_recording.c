@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/util/hash.h"
 #include "tests/unit/draft.h"
 #include "tests/unit/small_recording.h"
 
@@ -93,6 +94,82 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     if (stat(corpus, &status) == 0 && S_ISDIR(status.st_mode))
         write_seeds(corpus);
     return 0;
+}
+
+static uint64_t pick(uint64_t *seed, uint64_t bound)
+{
+    *seed = hash_mix(*seed, bound) + 1;
+    return *seed % bound;
+}
+
+/* Ids and kinds are small, times are in the thousands, and sums overflow at the top. */
+static uint64_t pick_number(uint64_t *seed)
+{
+    const uint64_t numbers[] = {pick(seed, 8),
+                                pick(seed, 8),
+                                pick(seed, 10000),
+                                INT32_MAX,
+                                UINT64_MAX - pick(seed, 3),
+                                UINT64_C(0x7ff) << 52};
+
+    return numbers[pick(seed, LENGTH(numbers))];
+}
+
+/* Changes one number somewhere inside a message, if the walk to it ends at one. */
+static void change_number(ProtobufCMessage *message, uint64_t *seed)
+{
+    const ProtobufCFieldDescriptor *field =
+        &message->descriptor->fields[pick(seed, message->descriptor->n_fields)];
+    bool wide = field->type == PROTOBUF_C_TYPE_UINT64 || field->type == PROTOBUF_C_TYPE_SINT64 ||
+                field->type == PROTOBUF_C_TYPE_DOUBLE || field->type == PROTOBUF_C_TYPE_MESSAGE;
+    size_t size = wide ? sizeof(uint64_t) : sizeof(uint32_t);
+    char *value = (char *)message + field->offset;
+    uint64_t number = pick_number(seed);
+
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        size_t count = *(size_t *)((char *)message + field->quantifier_offset);
+
+        if (count == 0)
+            return;
+        value = *(char **)value + size * pick(seed, count);
+    }
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+        change_number(*(ProtobufCMessage **)value, seed);
+    else if (field->type != PROTOBUF_C_TYPE_STRING)
+        memcpy(value, &number, size);
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t size_max);
+
+/* Most changes of bytes leave no message, so every other mutation changes a piece's numbers. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t size_max, unsigned first_seed)
+{
+    uint64_t seed = first_seed;
+    uint8_t *end = data + size;
+    uint8_t *start = data + MIN(size, sizeof(struct request) + 1);
+    uint8_t *stop = memmem(start, end - start, SEPARATOR, strlen(SEPARATOR));
+
+    if (stop && stop + strlen(SEPARATOR) < end && pick(&seed, 2)) {
+        start = stop + strlen(SEPARATOR) + 1;
+        stop = memmem(start, end - start, SEPARATOR, strlen(SEPARATOR));
+    }
+
+    Perfd__V1__Recording *message =
+        stop && pick(&seed, 2) ? perfd__v1__recording__unpack(NULL, stop - start, start) : NULL;
+    if (!message)
+        return LLVMFuzzerMutate(data, size, size_max);
+    for (uint64_t count = 1 + pick(&seed, 8); count > 0; count--)
+        change_number(&message->base, &seed);
+
+    size_t packed_size = perfd__v1__recording__get_packed_size(message);
+    size_t new_size = size - (stop - start) + packed_size;
+    if (new_size <= size_max) {
+        memmove(start + packed_size, stop, end - stop);
+        perfd__v1__recording__pack(message, start);
+        size = new_size;
+    }
+    perfd__v1__recording__free_unpacked(message, NULL);
+    return size;
 }
 
 static void write_files(const uint8_t *data, const uint8_t *end)

@@ -16,7 +16,7 @@ MEMORY_LIMIT = "--as=" + str(100 * 2**20)
 HARD_NAMES = [
     "two words", 'say "hi"', "it's", "a;b", "a,b", "<script>alert(1)</script>", "=1+2", "+1", "-1",
     "@sum", " =1", "\x1b[31mred", "\x1b]0;title\x07", "\x9b2J", "line\nbreak", "back\rspace",
-    "tab\t", "back\\slash", "%s%n", "größe", "计算", "\u202eabc",
+    "tab\t", "del\x7f", "back\\slash", "%s%n", "größe", "计算", "\u202eabc",
 ]
 
 

@@ -1,0 +1,68 @@
+/*
+ * For programs that are built with -finstrument-functions and run the scenario that their first
+ * argument names. A scenario is a function, and so the root of its paths.
+ */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define PLAIN __attribute__((no_instrument_function))
+#define MEASURED __attribute__((noinline))
+
+/* Defines a function that does nothing, and is neither removed nor merged with another. */
+#define LEAF(name)                    \
+    MEASURED static void name(void)   \
+    {                                 \
+        __asm__ volatile("# " #name); \
+    }
+
+#define CHECK(condition)                                                \
+    do {                                                                \
+        if (!(condition)) {                                             \
+            fprintf(stderr, "line %d: not %s\n", __LINE__, #condition); \
+            _Exit(99);                                                  \
+        }                                                               \
+    } while (0)
+
+#define REPEAT(count) for (volatile long turn = 0; turn < (count); turn = turn + 1)
+
+struct scenario {
+    const char *name;
+    void (*run)(void);
+};
+
+#define SCENARIO(name) \
+    {                  \
+#name, name    \
+    }
+
+#define MAIN(...)                                           \
+    PLAIN int main(int count, char **arguments)             \
+    {                                                       \
+        static const struct scenario all[] = {__VA_ARGS__}; \
+        size_t index = 0;                                   \
+                                                            \
+        CHECK(count > 1);                                   \
+        while (strcmp(all[index].name, arguments[1]) != 0)  \
+            CHECK(++index < sizeof(all) / sizeof(all[0]));  \
+        all[index].run();                                   \
+        return puts("done") < 0;                            \
+    }
+
+/* Uses at least this much CPU time, nearly all of it in the caller's own code. */
+PLAIN __attribute__((always_inline)) static inline void burn_ms(long milliseconds)
+{
+    struct timespec start;
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    do {
+        REPEAT(20000)
+            continue;
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    } while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec <
+             milliseconds * 1000000);
+}

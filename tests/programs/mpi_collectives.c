@@ -66,6 +66,8 @@ static void all(int in_place)
                offsets, MPI_INT, WORLD);
     COLLECTIVE(Alltoallw, Ialltoallw, own, in_place ? NULL : ones, offsets,
                in_place ? NULL : by_sum + rank, in, ones, offsets, by_sum + rank, WORLD);
+    for (int sum = 0; sum < 5; sum++)
+        MPI_Type_free(&by_sum[sum]);
 }
 
 static void separate(void)

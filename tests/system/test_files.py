@@ -138,7 +138,8 @@ def zstd_bomb():
 
 
 def report_in_little_memory(space, recording, *options):
-    job = space.run("prlimit", MEMORY_LIMIT, "perfd", "report", recording, "--format=json", *options)
+    job = space.run("prlimit", MEMORY_LIMIT, "perfd", "report", recording, "--format=json",
+                    *options)
     return json.loads(job.stdout)
 
 

@@ -209,7 +209,7 @@ def test_what_is_no_recording_gets_one_line_and_exit_code_1(space):
         assert path in line and words in line
 
 
-@pytest.mark.parametrize("path, words", [("absent/file", "No such file"), ("/dev/full", "No space")])
+@pytest.mark.parametrize("path, words", [("no/file", "No such file"), ("/dev/full", "No space")])
 def test_output_that_cannot_be_written_fails(model, path, words):
     line = refusal(model.workspace, "report", model, "-o", path, status=1)
     assert path in line and words in line

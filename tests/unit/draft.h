@@ -18,7 +18,8 @@ static inline void draft_add_bytes(struct draft *draft, const void *bytes, size_
 {
     size_t start = draft->bytes.count;
 
-    memcpy(array_resize(&draft->bytes, start + size) + start, bytes, size);
+    if (size > 0)
+        memcpy(array_resize(&draft->bytes, start + size) + start, bytes, size);
 }
 
 static inline void draft_add_frame(struct draft *draft, uint8_t kind, uint8_t flags,

@@ -61,7 +61,7 @@ def stranded_calls():
 
 
 def places(recording):
-    return {(row["ranks"], tuple(row["path"] or ()), row["waiting_on"])
+    return {tuple(tuple(row[column] or ()) for column in ("ranks", "path", "waiting_on"))
             for row in recording.rows("stacks")}
 
 
@@ -79,8 +79,8 @@ def test_killed_job_keeps_exact_counts_and_its_last_places(space, start, mpi, fo
     assert recording.json("mpi")["complete"]
     assert calls(recording) == stranded_calls()
     assert recording.named("messages", key="sender")[0]["bytes"] == 100 * STEPS
-    assert places(recording) >= {("0", ("last_words",), None),
-                                 ("1", ("stranded", "MPI_Sendrecv_replace"), "0")}
+    assert places(recording) >= {((0,), ("last_words",), ()),
+                                 ((1,), ("stranded", "MPI_Sendrecv_replace"), (0,))}
     assert first_alert(recording).startswith("The job failed: ")
     if victim == "rank":
         assert f"rank 0 (mpi_doomed, pid {pids[0]} on" in first_alert(recording)

@@ -80,7 +80,9 @@ struct process {
     bool undefined;  /* It stands for the file's processes whose rows were lost. */
     bool wrapper;    /* A shell, a launcher or the like, which runs the real program. */
     bool uses_mpi;
-    bool left_mpi; /* It called MPI_Finalize. */
+    bool left_mpi;       /* It called MPI_Finalize. */
+    bool aborted;        /* It ended inside MPI_Abort. */
+    uint64_t gave_up_ns; /* When it called MPI_Abort, or else ended. */
     struct span life;
     span_list pauses; /* In order, and apart. */
 };

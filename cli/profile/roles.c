@@ -81,6 +81,28 @@ static void list_ranks(struct profile *profile)
     map_finish(&best);
 }
 
+static bool is_mpi_call(const struct profile *profile, uint32_t path, const char *name)
+{
+    return profile_path_is_mpi(profile, path) &&
+           strcmp(profile_path_name(profile, path)->text, name) == 0;
+}
+
+/* The launcher may end the other ranks before the one that asked it to. */
+static void find_aborts(struct profile *profile)
+{
+    array_for_each(process, &profile->processes)
+        process->gave_up_ns = process->life.end_ns;
+    array_for_each(position, &profile->positions) {
+        uint32_t index = profile->threads.items[position->origin.thread].process;
+        struct process *process = &profile->processes.items[index];
+
+        if (is_mpi_call(profile, position->origin.path, "MPI_Abort")) {
+            process->aborted = true;
+            process->gave_up_ns = subtract_capped(process->life.end_ns, position->inside_ns);
+        }
+    }
+}
+
 void roles_assign(struct profile *profile)
 {
     array_for_each(process, &profile->processes)
@@ -92,14 +114,14 @@ void roles_assign(struct profile *profile)
         if (call->calls == 0 || !profile_path_is_mpi(profile, call->origin.path))
             continue;
         process->uses_mpi = true;
-        process->left_mpi |=
-            strcmp(profile_path_name(profile, call->origin.path)->text, "MPI_Finalize") == 0;
+        process->left_mpi |= is_mpi_call(profile, call->origin.path, "MPI_Finalize");
     }
     array_for_each(traffic, &profile->measures.traffic) {
         uint32_t index = profile->threads.items[traffic->origin.thread].process;
 
         profile->processes.items[index].uses_mpi = true;
     }
+    find_aborts(profile);
     list_ranks(profile);
 }
 
@@ -113,7 +135,7 @@ const struct rank *profile_find_rank(const struct profile *profile, int32_t numb
 
 bool process_failed(const struct process *process)
 {
-    return process->row.state == PERFD__V1__PROCESS__STATE__KILLED ||
+    return process->aborted || process->row.state == PERFD__V1__PROCESS__STATE__KILLED ||
            (process->row.state == PERFD__V1__PROCESS__STATE__EXITED && process->row.exit_code);
 }
 
@@ -159,7 +181,7 @@ static uint32_t *find_last_children(const struct profile *profile)
 
 static const struct process *earlier(const struct process *a, const struct process *b)
 {
-    return !a || b->life.end_ns < a->life.end_ns ? b : a;
+    return !a || b->gave_up_ns < a->gave_up_ns ? b : a;
 }
 
 /* Whether a process is a rank itself, and not a helper that the rank started. */
@@ -193,7 +215,7 @@ const struct process *roles_find_culprit(const struct profile *profile)
              (program != process || !process->wrapper)))
             rank = earlier(rank, program);
     }
-    if (command && (!rank || add_capped(command->life.end_ns, SAME_MOMENT_NS) < rank->life.end_ns))
+    if (command && (!rank || add_capped(command->life.end_ns, SAME_MOMENT_NS) < rank->gave_up_ns))
         rank = unwrap(profile, command, last_children);
     free(last_children);
     return rank;

@@ -6,7 +6,7 @@
 /* Marks wrappers and users of MPI, and fills in the profile's ranks and main process. */
 void roles_assign(struct profile *profile);
 
-/* Whether a signal killed it, or its exit code was not 0. */
+/* Whether it called MPI_Abort, a signal killed it, or its exit code was not 0. */
 bool process_failed(const struct process *process);
 
 /* Whether it is a command that perfd-run was given. */

@@ -14,6 +14,10 @@ static char *spell_end(const struct process *process)
 {
     uint32_t signal = process->row.signal;
 
+    if (process->aborted && process->row.state == PERFD__V1__PROCESS__STATE__EXITED)
+        return text_format("called MPI_Abort and exited with code %u", process->row.exit_code);
+    if (process->aborted)
+        return text_copy("called MPI_Abort");
     if (process->row.state == PERFD__V1__PROCESS__STATE__EXITED)
         return text_format("exited with code %u", process->row.exit_code);
     if (process->row.state != PERFD__V1__PROCESS__STATE__KILLED)
@@ -119,7 +123,7 @@ void notes_on_failure(const struct profile *profile, text_list *notes)
                     : text_format("%s (pid %u on %s)", program, culprit->row.pid, host);
 
     notes_add(notes, "The job failed: %s %s at %s%s.", who, end,
-              words_time(culprit->life.end_ns).text,
+              words_time(culprit->gave_up_ns).text,
               profile->ranks.count > 1 ? ", the first to fail" : "");
     note_place(profile, culprit, notes);
     note_launcher(profile, culprit, notes);

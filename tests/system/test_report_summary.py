@@ -80,6 +80,12 @@ def test_culprit_is_the_first_to_fail(space, ends, launcher_end, words):
     assert save(space, file).text().startswith(f"The job failed: {words}")
 
 
+def test_rank_that_called_mpi_abort_is_blamed_although_it_ended_last(space):
+    file, threads = mpi_job(killed(signal.SIGTERM, 6), killed(signal.SIGKILL, 7))
+    file.position(threads[1], "MPI_Abort", entered=5)
+    assert "rank 1 (app, pid 102 on node0) called MPI_Abort at 5.00 s" in save(space, file).text()
+
+
 def test_shell_passes_the_blame_to_its_program(space):
     file = File()
     shell = file.process("/bin/sh run.sh", exit_code=134)

@@ -99,6 +99,9 @@ static void close_call(struct thread *thread, uint64_t ticks, bool whole)
 {
     struct frame *frame = thread->top;
 
+    /* A handler on a stack that could not be told from the thread's own may have closed it. */
+    if (frame == thread->frames)
+        return;
     make_careful(thread, frame);
     calls_set_top(thread, frame - 1, frame[-1].node);
     if (frame == thread->switched)
@@ -276,6 +279,10 @@ void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uin
 
     struct call call = {key, stack_pointer, call_site, hook_site, anchor};
     struct thread *thread = thread_acquire(stack_pointer);
+    /* After a jump out of the agent, a function's frame can reach above a mark that lies in it. */
+    if (!thread && !(key & KEY_REGION))
+        thread = thread_acquire(anchor ? anchor : stack_find_anchor(&call));
+
     uint32_t name = name_of(key);
     if (thread && name != NAME_NULL)
         enter_named(thread, &call, name);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
@@ -10,7 +11,9 @@
 #include "agent/process.h"
 
 #define ANCHOR_SEARCH_BYTES (16 * KIB)
+#define CHECKED_FRAMES_MAX 16
 #define PROLOGUE_BYTES_MAX 256
+#define SMALLEST_STACK_BYTES (12 * KIB) /* Below the descriptor of a thread. */
 #define UNLIMITED_STACK_BYTES (256 * GIB)
 
 void stack_init(struct thread *thread, int32_t tid, uintptr_t stack_pointer)
@@ -41,7 +44,7 @@ static bool is_on_own_stack(struct thread *thread, uintptr_t address)
 {
     if (address > thread->stack_high)
         return false;
-    if (thread->stack_high - address < STACK_NEAR_BYTES)
+    if (thread->stack_high - address < SMALLEST_STACK_BYTES)
         return true;
     if (!thread->stack_low) {
         int saved_errno = errno;
@@ -59,10 +62,25 @@ static bool is_near(uintptr_t one, uintptr_t other)
     return MAX(one, other) - MIN(one, other) < STACK_NEAR_BYTES;
 }
 
+/*
+ * The alternate stack that holds this address, or one of size 0. It can be an array on the
+ * thread's own stack, so only the kernel can tell. It is asked only when exits seem to be lost.
+ */
+static stack_t find_signal_stack(uintptr_t stack_pointer)
+{
+    int saved_errno = errno;
+    stack_t stack = {0};
+
+    syscall(SYS_sigaltstack, NULL, &stack);
+    errno = saved_errno;
+    return stack_pointer - (uintptr_t)stack.ss_sp < stack.ss_size ? stack : (stack_t){0};
+}
+
 bool stack_has_unwound(struct thread *thread, uintptr_t earlier, uintptr_t stack_pointer)
 {
     /* A handler on an alternate stack may lie above the code that it interrupted. */
-    return stack_pointer >= earlier && is_on_own_stack(thread, stack_pointer);
+    return stack_pointer >= earlier && is_on_own_stack(thread, stack_pointer) &&
+           !find_signal_stack(stack_pointer).ss_size;
 }
 
 /* The frames above this one are those of the stack that the thread was last seen on. */
@@ -79,11 +97,33 @@ static struct frame *function_frame(struct thread *thread, struct frame *frame)
     return frame;
 }
 
+/* Returns whether this is a handler on a stack of its own, above the calls that it interrupted. */
+static bool follow_handler(struct thread *thread, uintptr_t stack_pointer)
+{
+    if (thread->switched && thread->signal_stack_bytes) {
+        if (stack_pointer - thread->signal_stack < thread->signal_stack_bytes)
+            return true;
+        calls_close_above(thread, thread->switched - 1);
+    }
+    thread->signal_stack_bytes = 0;
+    if (thread->switched || stack_pointer <= thread->top->anchor)
+        return false;
+
+    stack_t stack = find_signal_stack(stack_pointer);
+    thread->signal_stack = (uintptr_t)stack.ss_sp;
+    thread->signal_stack_bytes = stack.ss_size;
+    if (stack.ss_size)
+        calls_open_switched(thread);
+    return stack.ss_size;
+}
+
 /* Follows the thread to the stack that it is on now. */
 static void follow_switch(struct thread *thread, uintptr_t stack_pointer)
 {
-    struct frame *function = function_frame(thread, thread->top);
+    if (follow_handler(thread, stack_pointer))
+        return;
 
+    struct frame *function = function_frame(thread, thread->top);
     if (is_near(function->anchor, stack_pointer))
         return;
     if (is_on_own_stack(thread, stack_pointer)) {
@@ -106,19 +146,56 @@ static void close_unwound(struct thread *thread, uintptr_t stack_pointer)
     calls_close_above(thread, frame);
 }
 
-/*
- * Looks for the calling function's return address on the stack. An old copy of it can make the
- * anchor too low, which may hide a lost exit for a while but never ends a call too soon.
- */
-__attribute__((no_sanitize("address"))) static uintptr_t find_anchor(const struct call *call)
+__attribute__((no_sanitize("address"))) static bool returns_from(uintptr_t anchor,
+                                                                 uintptr_t call_site)
 {
-    const uintptr_t *words = (const uintptr_t *)call->stack_pointer;
+    return ((((const uintptr_t *)anchor)[-1] ^ call_site) & STACK_ADDRESS_MASK) == 0;
+}
 
-    for (size_t i = 0; call->call_site && i < ANCHOR_SEARCH_BYTES / sizeof(*words); i++) {
-        if (((words[i] ^ call->call_site) & STACK_ADDRESS_MASK) == 0)
-            return (uintptr_t)&words[i + 1];
+uintptr_t stack_find_anchor(const struct call *call)
+{
+    uintptr_t lowest = call->stack_pointer + sizeof(uintptr_t);
+
+    for (size_t up = 0; call->call_site && up < ANCHOR_SEARCH_BYTES; up += sizeof(uintptr_t)) {
+        if (returns_from(lowest + up, call->call_site))
+            return lowest + up;
     }
-    return (uintptr_t)&words[1];
+    return lowest;
+}
+
+/* The anchor may be too low, so the search goes on as far as that of the function's caller. */
+static bool has_lost_return_address(const struct thread *thread, const struct frame *frame)
+{
+    const struct frame *caller = frame;
+
+    if (returns_from(frame->anchor, frame->origin))
+        return false;
+    while (caller > thread->frames && caller->anchor - frame->anchor <= ANCHOR_SEARCH_BYTES &&
+           (caller->key & KEY_REGION || !((caller->origin ^ frame->origin) & STACK_ADDRESS_MASK)))
+        caller--;
+
+    uintptr_t highest = MIN(caller->anchor, thread->stack_high);
+    if (highest - frame->anchor > ANCHOR_SEARCH_BYTES)
+        return false;
+    for (uintptr_t anchor = frame->anchor; anchor <= highest; anchor += sizeof(anchor)) {
+        if (returns_from(anchor, frame->origin))
+            return false;
+    }
+    return true;
+}
+
+/* After a lost exit, new frames may reach below the old ones. But then they overwrite them. */
+static void close_overwritten(struct thread *thread)
+{
+    const struct frame *frame = thread->top;
+    const struct frame *kept = frame;
+
+    for (int left = CHECKED_FRAMES_MAX; left > 0 && frame > thread->frames; left--, frame--) {
+        if (frame->key && !(frame->key & KEY_REGION) && is_on_own_stack(thread, frame->anchor) &&
+            has_lost_return_address(thread, frame))
+            kept = frame - 1;
+    }
+    calls_close_above(thread, kept);
 }
 
 /* Whether the hook was called from the function's own prologue, and not from an inlined copy. */
@@ -148,13 +225,15 @@ bool stack_settle(struct thread *thread, struct call *call)
 {
     follow_switch(thread, call->stack_pointer);
     close_unwound(thread, call->stack_pointer);
+    if (!thread->switched)
+        close_overwritten(thread);
     if (call->key & KEY_REGION) {
         call->anchor = thread->top->anchor;
         return false;
     }
 
     if (!call->anchor)
-        call->anchor = find_anchor(call);
+        call->anchor = stack_find_anchor(call);
     while (call->anchor >= thread->top->anchor) {
         struct frame *function = function_frame(thread, thread->top);
 

@@ -31,6 +31,12 @@ void stack_init(struct thread *thread, int32_t tid, uintptr_t stack_pointer);
 bool stack_has_unwound(struct thread *thread, uintptr_t earlier, uintptr_t stack_pointer);
 
 /*
+ * Looks for the calling function's return address on the stack. An old copy of it can make the
+ * anchor too low, which may hide a lost exit for a while but never ends a call too soon.
+ */
+uintptr_t stack_find_anchor(const struct call *call);
+
+/*
  * Closes the calls that cannot enclose this enter, and sets call->anchor. Returns whether it shares
  * a stack frame with the call that is then on top.
  */

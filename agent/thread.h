@@ -80,6 +80,8 @@ struct thread {
     uint64_t excess;        /* Open calls beyond THREAD_FRAMES_MAX. */
     uintptr_t stack_low;    /* 0 until it is needed. */
     uintptr_t stack_high;
+    uintptr_t signal_stack; /* If that is what the thread has switched to; else it has 0 bytes. */
+    size_t signal_stack_bytes;
 
     uint32_t node_count;
     uint32_t sum_count;

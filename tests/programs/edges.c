@@ -54,6 +54,11 @@ static void *worker(void *unused)
 {
     pthread_setspecific(key, &key);
     __cxa_thread_atexit_impl(local_destructor, NULL, &__dso_handle);
+    return unused;
+}
+
+static void *quitter(void *unused)
+{
     leave_thread();
     return unused;
 }
@@ -65,6 +70,8 @@ static void edges(void)
         pthread_t thread;
 
         CHECK(pthread_create(&thread, NULL, worker, NULL) == 0);
+        pthread_join(thread, NULL);
+        CHECK(pthread_create(&thread, NULL, quitter, NULL) == 0);
         pthread_join(thread, NULL);
     }
 }

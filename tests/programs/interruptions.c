@@ -1,5 +1,6 @@
 /* Instrumented code and signals. A scenario prints the counts that only it can know. */
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -80,6 +81,16 @@ static void alarms_on_a_carved_stack(void)
     call_under_fire(ITIMER_REAL, SIGALRM, SA_ONSTACK, 1000);
 }
 
+/* The kernel forgets this stack while a handler runs on it, so the agent cannot ask for it. */
+static void alarms_on_a_hidden_stack(void)
+{
+    const int auto_disarm = INT_MIN;
+    char stack[ALTERNATE_BYTES];
+
+    CHECK(sigaltstack(&(stack_t){stack, auto_disarm, sizeof(stack)}, NULL) == 0);
+    call_under_fire(ITIMER_REAL, SIGALRM, SA_ONSTACK, 1000);
+}
+
 static void own_profiler(void)
 {
     call_under_fire(ITIMER_PROF, SIGPROF, 0, 30);
@@ -137,5 +148,5 @@ static void blocking_calls(void)
 }
 
 MAIN(SCENARIO(alarms), SCENARIO(alarms_on_another_stack), SCENARIO(alarms_on_a_carved_stack),
-     SCENARIO(own_profiler), SCENARIO(jumps_out_of_handlers), SCENARIO(own_fault_handler),
-     SCENARIO(blocking_calls))
+     SCENARIO(alarms_on_a_hidden_stack), SCENARIO(own_profiler), SCENARIO(jumps_out_of_handlers),
+     SCENARIO(own_fault_handler), SCENARIO(blocking_calls))

@@ -36,6 +36,13 @@ def test_handler_may_jump_out_of_the_agent(space, interruptions, budget):
     assert rows["leaf"]["total_s"] <= rows[scenario]["total_s"] <= process["wall_s"]
 
 
+@pytest.mark.parametrize("budget", ["2", "off"])
+def test_handler_that_looks_like_a_jump_cannot_crash_the_job(space, interruptions, budget):
+    recording = record_unharmed(space, interruptions, "alarms_on_a_hidden_stack",
+                                options=["--budget", budget])
+    assert calls_by_name(recording)["after"] == 1
+
+
 def test_job_keeps_its_own_fault_handler(space, interruptions):
     recording = record_unharmed(space, interruptions, "own_fault_handler")
     assert calls_by_name(recording) == {"own_fault_handler": 1, **dict.fromkeys(
@@ -56,7 +63,7 @@ def test_constructors_and_destructors_are_recorded(space, program, compiler):
     once = ["earliest", "constructor", "at_exit", "destructor"]
     thrice = ["local_destructor", "key_destructor"]
     assert calls_by_path(recording) == {
-        "edges": 1, "worker": 3, "worker/leave_thread": 3,
+        "edges": 1, "worker": 3, "quitter": 3, "quitter/leave_thread": 3,
         **{name + rest: 1 for name in once for rest in ("", "/leaf")},
         **{name + rest: 3 for name in thrice for rest in ("", "/leaf")}}
     assert not open_paths(recording)

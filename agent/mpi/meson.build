@@ -13,7 +13,8 @@ mpi_install_dir = get_option('libdir') / 'perfd'
 # Every process of a job loads this, so it may need nothing but an old libc. On aarch64 the stack
 # protector would add the loader to that.
 mpi_thin_layer = shared_library('perfd-mpi',
-  'thin/jumps.S', 'thin/objects.c', 'thin/provider.c', 'thin/route.c', mpi_generated[0],
+  'thin/jumps.S', 'thin/objects.c', 'thin/provider.c', 'thin/rebind.c', 'thin/route.c',
+  mpi_generated[0],
   c_args: ['-fno-stack-protector', '-fno-lto'],
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',

@@ -4,10 +4,12 @@ import sys
 
 import pytest
 
-from harness import LAUNCHERS, OPEN_MPI, PROGRAMS
+from harness import HYDRA, LAUNCHERS, OPEN_MPI, PROGRAMS
 from test_mpi import POINT_TO_POINT, calls, messages, notes, plain
 
 each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+each_linking = pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now -fno-plt",
+                                                 "-no-pie -fno-pic"])
 
 LIBRARY = ["-shared", "-fPIC"]
 
@@ -22,7 +24,7 @@ def assert_common_traffic(recording):
 
 
 @each_mpi
-@pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now -fno-plt", "-no-pie -fno-pic"])
+@each_linking
 def test_c_is_measured_however_it_is_linked(space, program, mpi, flags):
     job = program("mpi_traffic.c", compiler=mpi.compiler, flags=flags.split())
     assert_common_traffic(space.record(*mpi.run(2), job))
@@ -59,6 +61,25 @@ def test_private_mpi_and_private_stubs_share_a_process(space, program, mpi, stub
         (solver, "use_stub()"), (job, "main(0, None)"), (solver, "use_stub()")))
     assert recording.job.stdout.count("level 5") == 8
     assert_common_traffic(recording)
+
+
+def assert_large_counts(recording):
+    both = {"Allgatherv": (1, 4, 12), "Ibcast": (1, 20, 0), **plain(Wait=1)}
+    assert calls(recording) == [
+        {**both, "Send": (1, 12, 0)},
+        {**both, "Recv": (1, 0, 12), "Allgatherv": (1, 8, 12), "Ibcast": (1, 0, 20)}]
+    assert messages(recording) == {(0, 1): (1, 12)}
+
+
+@each_linking
+def test_large_counts_are_measured_however_they_are_linked(space, program, flags):
+    job = program("mpi_large.c", compiler=HYDRA.compiler, flags=flags.split())
+    assert_large_counts(space.record(*HYDRA.run(2), job))
+
+
+def test_large_counts_are_measured_in_a_private_library(space, program):
+    job = program("mpi_large.c", compiler=HYDRA.compiler, flags=LIBRARY)
+    assert_large_counts(space.record(*HYDRA.run(2), *call_privately((job, "main(0, None)"))))
 
 
 def test_unknown_mpi_is_passed_through_with_a_note(space, program, stub):

@@ -123,6 +123,6 @@ ask_route:
 .endm
 
 #define FUNCTION(index, name) function index, name;
-CALL_LIST(FUNCTION)
+JUMP_LIST(FUNCTION)
 
     .section .note.GNU-stack, "", %progbits

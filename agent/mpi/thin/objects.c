@@ -7,6 +7,14 @@
 
 #include "shared/util/macros.h"
 
+#ifdef __x86_64__
+#define RELOCATION_CALL R_X86_64_JUMP_SLOT
+#define RELOCATION_ADDRESS R_X86_64_GLOB_DAT
+#else
+#define RELOCATION_CALL R_AARCH64_JUMP_SLOT
+#define RELOCATION_ADDRESS R_AARCH64_GLOB_DAT
+#endif
+
 struct address_search {
     const void *address;
     struct object *found;
@@ -18,10 +26,22 @@ struct function_search {
     void *found;
 };
 
+struct import_walk {
+    import_visitor *visit;
+    void *context;
+};
+
+struct relocations {
+    const Elf64_Rela *entries;
+    size_t count;
+};
+
 struct symbol_table {
     const Elf64_Sym *symbols;
     const char *names;
     size_t count;
+    struct relocations calls;
+    struct relocations others;
 };
 
 static struct object describe(const struct dl_phdr_info *info)
@@ -112,6 +132,14 @@ static struct symbol_table read_symbol_table(const struct dl_phdr_info *info)
             table.count = ((const uint32_t *)dynamic_pointer(info, entry))[1];
         else if (entry->d_tag == DT_GNU_HASH)
             table.count = count_gnu_symbols(dynamic_pointer(info, entry));
+        else if (entry->d_tag == DT_JMPREL)
+            table.calls.entries = dynamic_pointer(info, entry);
+        else if (entry->d_tag == DT_PLTRELSZ)
+            table.calls.count = entry->d_un.d_val / sizeof(Elf64_Rela);
+        else if (entry->d_tag == DT_RELA)
+            table.others.entries = dynamic_pointer(info, entry);
+        else if (entry->d_tag == DT_RELASZ)
+            table.others.count = entry->d_un.d_val / sizeof(Elf64_Rela);
     }
     return table;
 }
@@ -147,4 +175,42 @@ void *objects_find_function(const char *name)
 
     dl_iterate_phdr(match_function, &search);
     return search.found;
+}
+
+static void visit_relocations(const struct dl_phdr_info *info, const struct symbol_table *table,
+                              struct relocations list, const struct import_walk *walk)
+{
+    struct object object = describe(info);
+
+    for (size_t i = 0; list.entries && i < list.count; i++) {
+        const Elf64_Rela *entry = &list.entries[i];
+        uint32_t type = ELF64_R_TYPE(entry->r_info);
+
+        if (type != RELOCATION_CALL && type != RELOCATION_ADDRESS)
+            continue;
+
+        const Elf64_Sym *symbol = &table->symbols[ELF64_R_SYM(entry->r_info)];
+        struct import import = {table->names + symbol->st_name, at_offset(info, entry->r_offset),
+                                false};
+
+        import.unbound = type == RELOCATION_CALL && symbol->st_shndx == SHN_UNDEF &&
+                         object_contains(&object, *import.slot);
+        walk->visit(&import, walk->context);
+    }
+}
+
+static int visit_object(struct dl_phdr_info *info, size_t size UNUSED, void *walk)
+{
+    struct symbol_table table = read_symbol_table(info);
+
+    if (table.symbols && table.names) {
+        visit_relocations(info, &table, table.calls, walk);
+        visit_relocations(info, &table, table.others, walk);
+    }
+    return 0;
+}
+
+void objects_visit_imports(import_visitor *visit, void *context)
+{
+    dl_iterate_phdr(visit_object, &(struct import_walk){visit, context});
 }

@@ -15,8 +15,20 @@ static inline bool object_contains(const struct object *object, const void *addr
     return (uintptr_t)address >= object->start && (uintptr_t)address < object->end;
 }
 
+/* A word through which an object calls a function by name. */
+struct import {
+    const char *name;
+    void *const *slot;
+    bool unbound; /* The loader will look the name up at the first call. */
+};
+
+typedef void import_visitor(const struct import *import, void *context);
+
 bool objects_find(const void *address, struct object *object);
 struct object objects_thin_layer(void);
 
 /* Returns the first function of that name in an object loaded after the thin layer, or null. */
 void *objects_find_function(const char *name);
+
+/* The visitor runs under a lock of the loader's, and must not call the dl functions. */
+void objects_visit_imports(import_visitor *visit, void *context);

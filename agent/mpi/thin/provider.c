@@ -11,6 +11,7 @@
 
 #include "agent/mpi/thin/imports.h"
 #include "agent/mpi/thin/objects.h"
+#include "agent/mpi/thin/rebind.h"
 #include "shared/util/macros.h"
 
 #define MAX_PROVIDERS 8
@@ -133,6 +134,9 @@ static void wrap(struct provider *provider, void *scope)
         const char *problem = bind_module(family, &binding);
 
         module_bound = !problem;
+        if (module_bound && !rebind_newer_calls(provider))
+            note("MPI calls with large counts, such as MPI_Send_c, are not measured: the process "
+                 "cannot write to /proc/self/mem; mount /proc");
         if (problem)
             note("MPI calls into %s are not measured (%s); build perfd with -D%s=enabled, on the "
                  "system that the job runs in",

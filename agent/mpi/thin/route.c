@@ -22,7 +22,7 @@ struct caller {
     const struct provider *_Atomic provider; /* Null until object is written. */
 };
 
-void *_Atomic route_targets[CALL_COUNT];
+void *_Atomic route_targets[JUMP_COUNT];
 
 static struct caller callers[MAX_CALLERS];
 static atomic_size_t caller_count;
@@ -77,7 +77,7 @@ static void *route_globally(unsigned call, const void *caller)
     if (atomic_load_explicit(&caller_count, memory_order_relaxed) > 0)
         remember(caller, provider);
     else
-        for (unsigned each = 0; each < CALL_COUNT; each++)
+        for (unsigned each = 0; each < JUMP_COUNT; each++)
             publish(each, provider->targets[each]);
     return provider->targets[call];
 }

@@ -21,10 +21,17 @@ static struct role role_in(const struct communicator *communicator, int root)
     return role;
 }
 
+static MPI_Count count_of(const struct blocks *blocks, int rank)
+{
+    if (!blocks->counts)
+        return blocks->count;
+    return blocks->large ? ((const MPI_Count *)blocks->counts)[rank]
+                         : ((const int *)blocks->counts)[rank];
+}
+
 uint64_t blocks_one(const struct blocks *blocks, int rank)
 {
-    return type_bytes(blocks->counts ? blocks->counts[rank] : blocks->count,
-                      blocks->types ? blocks->types[rank] : blocks->type);
+    return type_bytes(count_of(blocks, rank), blocks->types ? blocks->types[rank] : blocks->type);
 }
 
 uint64_t blocks_all(const struct blocks *blocks, int ranks)
@@ -36,7 +43,7 @@ uint64_t blocks_all(const struct blocks *blocks, int ranks)
     if (!blocks->counts)
         return (uint64_t)ranks * blocks_one(blocks, 0);
     for (int rank = 0; rank < ranks; rank++)
-        total += blocks->types ? blocks_one(blocks, rank) : (uint64_t)blocks->counts[rank];
+        total += blocks->types ? blocks_one(blocks, rank) : (uint64_t)count_of(blocks, rank);
     return blocks->types ? total : type_bytes((MPI_Count)total, blocks->type);
 }
 

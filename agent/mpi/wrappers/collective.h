@@ -13,13 +13,15 @@
 struct blocks {
     MPI_Count count;
     MPI_Datatype type;
-    const int *counts;         /* By rank, in place of count. */
+    const void *counts;        /* By rank, in place of count. */
+    bool large;                /* They are MPI_Count, and not int. */
     const MPI_Datatype *types; /* By rank, in place of type. */
 };
 
 #define SAME(count_, type_) (&(struct blocks){.count = (count_), .type = (type_)})
-#define VARIED(counts_, type_) (&(struct blocks){.counts = (counts_), .type = (type_)})
-#define TYPED(counts_, types_) (&(struct blocks){.counts = (counts_), .types = (types_)})
+#define COUNTS(counts_) .counts = (counts_), .large = sizeof(*(counts_)) > sizeof(int)
+#define VARIED(counts_, type_) (&(struct blocks){COUNTS(counts_), .type = (type_)})
+#define TYPED(counts_, types_) (&(struct blocks){COUNTS(counts_), .types = (types_)})
 
 /* The bytes of one rank's block, and of the first so many. */
 uint64_t blocks_one(const struct blocks *blocks, int rank);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "agent/module.h"
 #include "agent/mpi/wrappers/wrappers.h"
@@ -54,6 +55,17 @@ static bool find_functions(void *handle)
     return found;
 }
 
+/* PMPI_Send and MPI_Send_c count as MPI_Send, since the binding chooses among them. */
+static uint32_t intern_name(const char *symbol)
+{
+    char name[CALL_NAME_SIZE] = "";
+    const char *start = symbol + (symbol[0] == 'P');
+    size_t length = strlen(start);
+
+    memcpy(name, start, strcmp(start + length - 2, "_c") == 0 ? length - 2 : length);
+    return perfd_module_mpi_name(name);
+}
+
 const char *perfd_mpi_bind(const struct binding *binding)
 {
     if (binding->checksum != CALL_LIST_CHECKSUM)
@@ -63,11 +75,9 @@ const char *perfd_mpi_bind(const struct binding *binding)
 
     library.next = binding->next;
     for (size_t call = 0; call < CALL_COUNT; call++) {
-        const char *name = call_names[call];
-
         if (!binding->next[call])
             continue;
-        library.names[call] = perfd_module_mpi_name(name[0] == 'P' ? name + 1 : name);
+        library.names[call] = intern_name(call_names[call]);
         binding->targets[call] = wrappers[call];
     }
     return NULL;

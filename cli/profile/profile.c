@@ -115,6 +115,17 @@ const char *profile_fact(const struct profile *profile, const char *key)
     return NULL;
 }
 
+bool *profile_find_paths_outside_mpi(const struct profile *profile)
+{
+    const struct tree_node *nodes = profile->paths.nodes.items;
+    bool *outside = memory_new(profile->paths.nodes.count, sizeof(*outside));
+
+    outside[0] = true;
+    for (uint32_t path = 1; path < profile->paths.nodes.count; path++)
+        outside[path] = outside[nodes[path].parent] && !profile_path_is_mpi(profile, path);
+    return outside;
+}
+
 uint64_t process_recorded_ns(const struct process *process, struct span span)
 {
     const struct span *pauses = process->pauses.items;

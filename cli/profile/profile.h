@@ -272,6 +272,9 @@ static inline bool profile_path_is_mpi(const struct profile *profile, uint32_t p
     return profile_path_name(profile, path)->kind == PERFD__V1__SITE__KIND__MPI;
 }
 
+/* Returns for each path, allocated, whether neither it nor a caller is an MPI call. */
+bool *profile_find_paths_outside_mpi(const struct profile *profile);
+
 /* Whether a path is a call, and not the root or one that only groups its children. */
 static inline bool profile_path_is_call(const struct profile *profile, uint32_t path)
 {

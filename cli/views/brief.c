@@ -11,49 +11,39 @@
 #define NAME_WIDTH 48
 #define NAMES_SHOWN 2
 
-/* Adds "TITLE: a 60.0%, b 20.0%" from the first rows of a view. */
-static void add_top(const struct profile *profile, const struct view *view, const char *title,
-                    const char *measure, text_list *lines)
+static void add_hotspots(const struct overview *overview, text_list *lines)
 {
-    struct table table = {0};
+    const struct table *table = &overview->hotspots;
     char *line = NULL;
 
-    view->fill(profile, &(struct query){0}, &table);
+    for (size_t row = 0; row < MIN(table_row_count(table), NAMES_SHOWN); row++) {
+        double self_s = table_get(table, row, "self_cpu_s").number;
 
-    double whole = overview_sum(&table, measure);
-    for (size_t row = 0; row < MIN(table_row_count(&table), NAMES_SHOWN) && whole > 0; row++) {
-        double share = table_get(&table, row, measure).number / whole;
-        struct cell cell = table_get(&table, row, "name");
-
-        if (share == 0 || !cell.known)
+        if (self_s == 0)
             break;
 
-        char *name = words_shorten(cell.text, NAME_WIDTH);
-        char *longer = text_format("%s%s %s %s", line ? line : title, line ? "," : ":", name,
-                                   words_percent(share).text);
+        char *name = words_shorten(table_get(table, row, "name").text, NAME_WIDTH);
+        char *longer = text_format("%s%s %s %s", line ? line : "Hotspots", line ? "," : ":", name,
+                                   words_percent(self_s / overview->sampled_s).text);
         free(name);
         free(line);
         line = longer;
     }
     if (line)
         array_append(lines, line);
-    table_finish(&table);
 }
 
-static void add_mpi(const struct profile *profile, text_list *lines)
+static void add_mpi(const struct overview *overview, text_list *lines)
 {
-    struct table ranks = {0};
+    double mpi_s = overview_sum(&overview->ranks, "mpi_s");
+    double compute_s = overview_sum(&overview->ranks, "compute_s");
+    char *balance = overview_balance(overview);
 
-    ranks_view.fill(profile, &(struct query){0}, &ranks);
-
-    double mpi_s = overview_sum(&ranks, "mpi_s");
-    char *balance = overview_balance(&ranks);
-    if (mpi_s > 0)
+    if (overview->has_mpi)
         notes_add(lines, "MPI takes %s of the ranks' time.%s%s",
-                  words_percent(mpi_s / (mpi_s + overview_sum(&ranks, "compute_s"))).text,
-                  balance ? " " : "", balance ? balance : "");
+                  words_percent(mpi_s / (mpi_s + compute_s)).text, balance ? " " : "",
+                  balance ? balance : "");
     free(balance);
-    table_finish(&ranks);
 }
 
 /* Returns a word that a shell reads as this path, allocated. */
@@ -89,14 +79,17 @@ void brief_print(const struct profile *profile, const char *path, FILE *stream)
 {
     text_list lines = {0};
     text_list unfinished = {0};
+    struct overview overview;
     char *size = overview_size(profile);
 
     notes_on_failure(profile, &lines);
     notes_on_unfinished(profile, &unfinished);
     notes_add(&lines, "Recorded %s%s.", size,
               unfinished.count ? ", so far; the rest of the job may still be running" : "");
-    add_top(profile, &hotspots_view, "Hotspots", "self_cpu_s", &lines);
-    add_mpi(profile, &lines);
+    overview_init(&overview, profile, &(struct query){0});
+    add_hotspots(&overview, &lines);
+    add_mpi(&overview, &lines);
+    overview_finish(&overview);
     /* Another node's file cannot be told from one that ended early while it is being written. */
     if (profile->hosts.count == 1)
         notes_on_damage(profile, &lines);

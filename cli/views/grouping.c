@@ -26,6 +26,8 @@ void grouping_init(struct grouping *grouping, const struct profile *profile,
     *grouping = (struct grouping){.profile = profile, .query = query};
     if (query->options & SELECT_REGION)
         grouping->inside = find_paths_inside(profile, query->region);
+    else if (query->options & OUTSIDE_MPI)
+        grouping->inside = profile_find_paths_outside_mpi(profile);
     grouping->scope_count = by_host ? profile->hosts.count : 1;
     grouping->scopes = memory_new(grouping->scope_count, sizeof(*grouping->scopes));
     array_for_each(rank, &profile->ranks) {

@@ -48,7 +48,7 @@ struct grouping {
     uint64_t last_split_id;
     ARRAY(uint64_t) wholes_ns; /* By split id. */
     struct map indexes;
-    bool *inside;         /* By path: whether --region selects it. Null selects all. */
+    bool *inside;         /* By path: whether the query selects it. Null selects all. */
     rank_numbers *scopes; /* The selected ranks: of the job, or under --by host of each host. */
     size_t scope_count;
     size_t rank_count; /* In all scopes. */

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "cli/render/words.h"
+#include "cli/views/sampled.h"
 
 /* The busiest rank must work this much more than the mean for the ranks to count as uneven. */
 #define IMBALANCE_MIN 1.1
+#define CAUSE_WIDTH 40
 
 char *overview_size(const struct profile *profile)
 {
@@ -50,8 +52,59 @@ uint64_t overview_count(const struct table *table, const char *column)
     return sum;
 }
 
-char *overview_balance(const struct table *ranks)
+void overview_init(struct overview *overview, const struct profile *profile,
+                   const struct query *query)
 {
+    struct query outside = *query;
+    struct grouping grouping;
+
+    *overview = (struct overview){0};
+    outside.options |= OUTSIDE_MPI;
+    ranks_view.fill(profile, query, &overview->ranks);
+    hotspots_view.fill(profile, &outside, &overview->hotspots);
+    overview->has_mpi = overview_sum(&overview->ranks, "mpi_s") > 0;
+
+    grouping_init(&grouping, profile, query);
+    array_for_each(sample, &profile->measures.samples) {
+        if (sampled_selects(&grouping, sample))
+            overview->sampled_s += cell_seconds(sample->cpu_ns).number;
+    }
+    grouping_finish(&grouping);
+}
+
+void overview_finish(struct overview *overview)
+{
+    table_finish(&overview->ranks);
+    table_finish(&overview->hotspots);
+}
+
+/* Returns ", mostly in NAME" if one function has most of what a rank does beyond the mean. */
+static char *spell_cause(const struct table *hotspots, int64_t rank, double excess_s)
+{
+    const char *cause = NULL;
+    double most_s = excess_s / 2;
+
+    for (size_t row = 0; row < table_row_count(hotspots); row++) {
+        double own_s = table_get(hotspots, row, "rank_max_s").number -
+                       table_get(hotspots, row, "rank_mean_s").number;
+
+        if (table_get(hotspots, row, "slowest_rank").integer == rank && own_s > most_s) {
+            cause = table_get(hotspots, row, "name").text;
+            most_s = own_s;
+        }
+    }
+    if (!cause)
+        return text_copy("");
+
+    char *name = words_shorten(cause, CAUSE_WIDTH);
+    char *text = text_format(", mostly in %s", name);
+    free(name);
+    return text;
+}
+
+char *overview_balance(const struct overview *overview)
+{
+    const struct table *ranks = &overview->ranks;
     size_t count = 0;
     int64_t busiest = 0;
     double most_s = 0;
@@ -72,7 +125,11 @@ char *overview_balance(const struct table *ranks)
     if (most_s < IMBALANCE_MIN * mean_s)
         return text_format("The ranks are balanced: the busiest computes %.2f times the mean.",
                            most_s / mean_s);
-    return text_format("Imbalance: rank %" PRId64 " computes %.2f times the mean; even work would "
-                       "save up to %s.",
-                       busiest, most_s / mean_s, words_seconds(most_s - mean_s).text);
+
+    char *cause = spell_cause(&overview->hotspots, busiest, most_s - mean_s);
+    char *text = text_format("Imbalance: rank %" PRId64
+                             " computes %.2f times the mean%s, which costs up to %s.",
+                             busiest, most_s / mean_s, cause, words_seconds(most_s - mean_s).text);
+    free(cause);
+    return text;
 }

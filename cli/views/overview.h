@@ -10,5 +10,17 @@ char *overview_size(const struct profile *profile);
 double overview_sum(const struct table *table, const char *column);
 uint64_t overview_count(const struct table *table, const char *column);
 
-/* From the ranks view: a sentence on how evenly they work, or null if that is not known. */
-char *overview_balance(const struct table *ranks);
+/* Two views of the selected ranks. */
+struct overview {
+    struct table ranks;
+    struct table hotspots; /* Outside MPI, whose polling would hide the job's own code. */
+    double sampled_s;      /* Inside MPI too. */
+    bool has_mpi;
+};
+
+void overview_init(struct overview *overview, const struct profile *profile,
+                   const struct query *query);
+void overview_finish(struct overview *overview);
+
+/* A sentence on how evenly the ranks work, or null if that is not known. */
+char *overview_balance(const struct overview *overview);

@@ -16,6 +16,7 @@ enum query_option {
     SELECT_WINDOW = 1 << 7,
     SPLIT_AND_SELECT = (1 << 8) - 1,
     GROUP_NAMES = 1 << 8,
+    OUTSIDE_MPI = 1 << 9, /* For the summary, which has no SELECT_REGION. */
 };
 
 /* One --group NAME=GLOB. */

@@ -33,14 +33,11 @@ static struct rank_sum *sum_of(const struct profile *profile, struct rank_sum *s
 static void add_mpi_time(const struct profile *profile, struct rank_sum *sums)
 {
     const struct tree_node *nodes = profile->paths.nodes.items;
-    bool *inside_mpi = memory_new(profile->paths.nodes.count, sizeof(*inside_mpi));
+    bool *outside = profile_find_paths_outside_mpi(profile);
     uint64_t *thread_ns = memory_new(profile->threads.count, sizeof(*thread_ns));
 
-    for (size_t path = 1; path < profile->paths.nodes.count; path++)
-        inside_mpi[path] =
-            inside_mpi[nodes[path].parent] || profile_path_is_mpi(profile, nodes[path].parent);
     array_for_each(call, &profile->measures.calls) {
-        if (profile_path_is_mpi(profile, call->origin.path) && !inside_mpi[call->origin.path])
+        if (!outside[call->origin.path] && outside[nodes[call->origin.path].parent])
             thread_ns[call->origin.thread] += call->total_ns;
     }
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
@@ -48,7 +45,7 @@ static void add_mpi_time(const struct profile *profile, struct rank_sum *sums)
 
         sum->mpi_ns = MAX(sum->mpi_ns, thread_ns[thread]);
     }
-    free(inside_mpi);
+    free(outside);
     free(thread_ns);
 }
 

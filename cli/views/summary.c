@@ -62,6 +62,7 @@ struct summary {
     const struct profile *profile;
     const struct query *query;
     struct document *document;
+    struct overview overview;
 };
 
 /* Adds a whole view for programs. The copy that it returns stays valid as sections are added. */
@@ -126,13 +127,15 @@ static void add_row(struct section *section, const struct table *source, size_t 
     }
 }
 
-/* Shows the first rows of a table, and finishes it. Returns null if it has none. */
+/*
+ * Shows the first rows of a table, and finishes it. Shares are of `whole`, if that is not 0.
+ * Returns null if it has no rows.
+ */
 static struct section *add_excerpt(const struct summary *summary, const struct excerpt *excerpt,
-                                   struct table source)
+                                   struct table source, double whole)
 {
     size_t count = MIN(table_row_count(&source), excerpt->rows);
     struct section *section = count ? start_excerpt(summary, excerpt, &source) : NULL;
-    double whole = excerpt->measure ? overview_sum(&source, excerpt->measure) : 0;
 
     if (excerpt->measure)
         table_sort(&source, (size_t)table_find_column(&source, excerpt->measure));
@@ -151,7 +154,7 @@ static void add_ranks(const struct summary *summary)
 {
     struct table ranks = add_view(summary, &ranks_view);
     size_t count = table_row_count(&ranks);
-    bool has_mpi = overview_sum(&ranks, "mpi_s") > 0;
+    bool has_mpi = summary->overview.has_mpi;
 
     if (count == 0)
         return;
@@ -171,7 +174,7 @@ static void add_ranks(const struct summary *summary)
                             : "Time of the busiest, median and idlest ranks";
     else if (!has_mpi)
         section->name = "Time per rank";
-    section->remark = overview_balance(&ranks);
+    section->remark = overview_balance(&summary->overview);
     table_finish(&sorted);
 }
 
@@ -190,9 +193,24 @@ static bool is_not_mpi(const struct table *regions, size_t row)
 static void add_top(const struct summary *summary, const struct view *view,
                     const struct excerpt *excerpt, bool (*keeps)(const struct table *, size_t))
 {
-    struct table whole = add_view(summary, view);
+    struct table all = add_view(summary, view);
+    struct table kept = copy_table(&all, keeps);
 
-    add_excerpt(summary, excerpt, copy_table(&whole, keeps));
+    add_excerpt(summary, excerpt, kept,
+                excerpt->measure ? overview_sum(&kept, excerpt->measure) : 0);
+}
+
+static void add_hotspots(const struct summary *summary)
+{
+    const struct overview *overview = &summary->overview;
+
+    add_view(summary, &hotspots_view);
+
+    struct section *section =
+        add_excerpt(summary, &hotspots_excerpt, copy_table(&overview->hotspots, has_own_time),
+                    overview->sampled_s);
+    if (section && overview->has_mpi)
+        section->name = "Hotspots outside MPI, by sampled CPU time";
 }
 
 static void add_messages(const struct summary *summary)
@@ -203,7 +221,7 @@ static void add_messages(const struct summary *summary)
 
     table_limit(&largest, messages_excerpt.rows);
 
-    struct section *section = add_excerpt(summary, &messages_excerpt, largest);
+    struct section *section = add_excerpt(summary, &messages_excerpt, largest, 0);
     if (pairs > messages_excerpt.rows)
         section->remark = text_format(
             "These are the largest of %s pairs, which sent %s in %s messages.",
@@ -230,8 +248,9 @@ static bool has_place(const struct table *stacks, size_t row)
 static void compose(const struct profile *profile, const struct query *query,
                     struct document *document)
 {
-    const struct summary summary = {profile, query, document};
+    struct summary summary = {.profile = profile, .query = query, .document = document};
 
+    overview_init(&summary.overview, profile, query);
     add_headings(profile, &document->headings);
     notes_on_failure(profile, &document->alerts);
     add_view(&summary, &job_view);
@@ -240,12 +259,13 @@ static void compose(const struct profile *profile, const struct query *query,
     if (document->alerts.count > 0)
         add_top(&summary, &stacks_view, &stacks_excerpt, has_place);
     add_ranks(&summary);
-    add_top(&summary, &hotspots_view, &hotspots_excerpt, has_own_time);
+    add_hotspots(&summary);
     add_top(&summary, &regions_view, &regions_excerpt, is_not_mpi);
     add_top(&summary, &mpi_view, &mpi_excerpt, NULL);
     add_messages(&summary);
     notes_on_cost(profile, &document->notes);
     notes_on_collection(profile, &document->notes);
+    overview_finish(&summary.overview);
 }
 
 const struct view summary_view = {

@@ -26,7 +26,8 @@ def test_summary_is_one_narrow_screen_that_names_the_slow_rank(space):
     assert lines[:2] == ["job.perfd: 3 ranks on 2 hosts, 10.0 s wall, 25.5 s CPU",
                          "mpirun -np 3 ./app -n 2"]
     assert len(lines) <= 40 and max(map(len, lines)) <= 100
-    assert "rank 2 computes 1.33 times the mean" in text
+    assert "rank 2 computes 1.33 times the mean, mostly in dot, which costs up to 2.00 s." in text
+    assert "  dot   48.0%" in text and "poll" not in text
     assert "1.0% of the job's CPU time (30.0 ms in the job, 220 ms in the daemon)" in text
     assert "Source 'sample' used a fallback on beta: perf_event is forbidden." in lines
     assert "launch" not in text

@@ -13,7 +13,7 @@ verb_sources = files(
 )
 verb_dependencies = [
   launch,
-  get_variable('daemon', []),
+  daemon,
   util,
   views,
 ]
@@ -23,10 +23,5 @@ verbs = declare_dependency(
   dependencies: verb_dependencies,
 )
 
-if is_variable('daemon')
-  executable('perfd', 'main.c', dependencies: verbs, install: true)
-  executable('perfd-run', 'run_main.c', dependencies: verbs, install: true)
-else
-  executable('perfd', 'main.c', dependencies: verbs, install: true,
-    link_args: '-Wl,--defsym=daemon_run=0,--defsym=daemon_probe_sampling=0')
-endif
+executable('perfd', 'main.c', dependencies: verbs, install: true)
+executable('perfd-run', 'run_main.c', dependencies: verbs, install: true)

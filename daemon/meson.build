@@ -1,4 +1,16 @@
 subdir('symbols')
 subdir('unwind')
 
-client = declare_dependency(link_with: static_library('client', 'client.c', dependencies: util))
+daemon_sources = files('daemon.c', 'recorder.c', 'server.c', 'snapshots.c')
+subdir('job')
+subdir('record')
+subdir('sinks')
+subdir('sources')
+
+daemon_dependencies = [libevent, libm, store, threads, unwind, util]
+daemon = declare_dependency(
+  link_with: static_library('daemon', daemon_sources, dependencies: daemon_dependencies),
+  dependencies: daemon_dependencies,
+)
+
+client = declare_dependency(link_with: static_library('client', 'client.c', dependencies: daemon))

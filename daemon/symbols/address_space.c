@@ -137,3 +137,12 @@ struct code_location address_space_locate(const struct address_space *space, uin
     const struct mapping *mapping = &space->mappings.items[index];
     return (struct code_location){mapping->binary, address - mapping->start + mapping->offset};
 }
+
+bool address_space_has_file(const struct address_space *space, const char *name_prefix)
+{
+    array_for_each(mapping, &space->mappings) {
+        if (text_after(basename(binary_path(mapping->binary)), name_prefix))
+            return true;
+    }
+    return false;
+}

@@ -33,3 +33,6 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 int address_space_read(struct address_space *space, struct binary_set *binaries, pid_t pid);
 
 struct code_location address_space_locate(const struct address_space *space, uint64_t address);
+
+/* Is a file mapped whose name, without its folder, starts like this? */
+bool address_space_has_file(const struct address_space *space, const char *name_prefix);

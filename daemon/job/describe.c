@@ -1,0 +1,69 @@
+/* Reads a process's command line, and its rank from its environment. */
+#include "daemon/job/describe.h"
+
+#include <string.h>
+
+#include "daemon/recorder.h"
+#include "shared/util/rank.h"
+
+struct environment {
+    char *entries;
+    size_t size;
+};
+
+static const char *look_up(void *context, const char *name)
+{
+    const struct environment *environment = context;
+
+    for (size_t at = 0; at < environment->size; at += strlen(environment->entries + at) + 1) {
+        const char *rest = text_after(environment->entries + at, name);
+
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
+}
+
+void describe_rank(struct process *process, int32_t rank, uint32_t world_size)
+{
+    Perfd__V1__Node *node = process->recorder->node;
+
+    if (process->row->rank != rank)
+        ledger_touch(process->row);
+    process->row->rank = rank;
+    node->world_size = MAX(node->world_size, world_size);
+}
+
+static void read_rank(struct process *process)
+{
+    struct environment environment = {0};
+
+    environment.entries = procfs_read(process->pid, 0, "environ", &environment.size);
+
+    struct rank_place place = rank_from_environment(look_up, &environment);
+    struct rank_place outside = rank_from_environment(NULL, NULL);
+    /* A whole job may itself be the one task of an outer launcher. That makes none of it a rank. */
+    bool is_outer = !process->recorder->options->world_size && place.rank == outside.rank &&
+                    place.world_size == outside.world_size && place.world_size == 1;
+    if (place.rank >= 0 && !is_outer)
+        describe_rank(process, place.rank, place.world_size);
+    free(environment.entries);
+}
+
+void describe_process(struct process *process)
+{
+    size_t size = 0;
+    char *command = procfs_read(process->pid, 0, "cmdline", &size);
+
+    if (size > 0) {
+        for (size_t i = 0; i + 1 < size; i++) {
+            if (!command[i])
+                command[i] = ' ';
+        }
+        ledger_set_text(process->row, &process->row->command, command);
+        if (!process->rank_is_from_mpi)
+            read_rank(process);
+    }
+    process->undescribed = size == 0 && !process->end_noticed_ns;
+    free(command);
+}

@@ -1,0 +1,9 @@
+/* A process's command line and rank. */
+#pragma once
+
+#include "daemon/job/tasks.h"
+
+/* Reads both from /proc. The process stays undescribed if it is in the middle of an exec. */
+void describe_process(struct process *process);
+
+void describe_rank(struct process *process, int32_t rank, uint32_t world_size);

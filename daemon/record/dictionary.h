@@ -1,0 +1,50 @@
+/* Gives ids to modules, sites, call paths and stacks, within caps, and has their names looked up.
+ */
+#pragma once
+
+#include "daemon/options.h"
+#include "daemon/record/ledger.h"
+#include "daemon/symbols/namer.h"
+#include "daemon/unwind/unwind.h"
+
+enum special_site {
+    SITE_OTHER = 1,
+    SITE_NO_PATH,
+    SITE_SWITCHED,
+    SITE_CUT,
+    SITE_UNKNOWN,
+    SITE_NULL,
+    SITE_KERNEL,
+};
+
+struct dictionary {
+    struct ledger *ledger;
+    const struct daemon_options *options;
+    struct namer *namer;
+    ARRAY(uint32_t) modules;   /* By the binary's index. */
+    ARRAY(bool) awaited_sites; /* By id: its name has been asked for, and has not come. */
+    size_t awaited_count;
+    ARRAY(uint32_t) unjudged_paths; /* The filters need their names. */
+};
+
+void dictionary_init(struct dictionary *dictionary, struct ledger *ledger,
+                     const struct daemon_options *options);
+void dictionary_finish(struct dictionary *dictionary);
+
+/* Takes in the names that are ready, after waiting this long for all of them. */
+void dictionary_collect_names(struct dictionary *dictionary, uint64_t timeout_ns);
+
+/* `unit` may be null. Past the cap, both give SITE_OTHER. */
+uint32_t dictionary_named_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
+                               const char *name, const char *unit);
+uint32_t dictionary_function_site(struct dictionary *dictionary, struct code_location location);
+
+/* Past the cap, a new path is given up for the site alone under "(no path)". */
+uint32_t dictionary_path(struct dictionary *dictionary, uint32_t parent, uint32_t site);
+bool dictionary_path_is_hidden(const struct dictionary *dictionary, uint32_t path);
+
+/* Past the cap, a new stack is cut to its innermost frame. */
+uint32_t dictionary_stack(struct dictionary *dictionary, const struct unwind_result *unwound);
+/* A stack that ends in one of perfd's own frames. */
+uint32_t dictionary_special_stack(struct dictionary *dictionary, uint32_t parent,
+                                  enum special_site site);

@@ -1,0 +1,218 @@
+/* The timeline's way from the sources to the outbox. */
+#include "daemon/record/timeline.h"
+
+#include <string.h>
+
+#include "shared/util/memory.h"
+
+#define FIELD_EVENT_CHUNKS 20
+#define FIELD_SAMPLE_CHUNKS 21
+#define FIELD_CODES 3
+#define FIELD_DELTAS 4
+#define FIELD_VALUES 5
+
+#define CODE_SIZE_MAX 5
+#define CHUNK_SAMPLES_MAX 2048
+#define LOSSLESS_QUEUE_BYTES (8 * MIB)
+
+void timeline_init(struct timeline *timeline, struct ledger *ledger, struct outbox *outbox,
+                   bool lossless)
+{
+    Perfd__V1__SampleChunk *samples = &timeline->samples;
+
+    *timeline = (struct timeline){ledger, outbox, lossless, .parcel = NULL};
+    perfd__v1__sample_chunk__init(samples);
+    samples->delta_ns = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->delta_ns));
+    samples->threads = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->threads));
+    samples->paths = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->paths));
+    samples->stacks = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->stacks));
+    samples->samples = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->samples));
+    samples->cpu_ns = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->cpu_ns));
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+    parcel_destroy(timeline->parcel);
+    free(timeline->samples.delta_ns);
+    free(timeline->samples.threads);
+    free(timeline->samples.paths);
+    free(timeline->samples.stacks);
+    free(timeline->samples.samples);
+    free(timeline->samples.cpu_ns);
+}
+
+static void send_parcel(struct timeline *timeline)
+{
+    if (!timeline->parcel)
+        return;
+    ledger_write(timeline->ledger, LEDGER_NEW_IDS, timeline->parcel->header.end_ns,
+                 timeline->outbox);
+    outbox_send(timeline->outbox, timeline->parcel);
+    timeline->parcel = NULL;
+}
+
+/* Returns false if the chunk is shed, because the sink does not keep up. */
+static bool add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
+                      uint64_t end_ns)
+{
+    if (timeline->lossless)
+        outbox_wait(timeline->outbox, LOSSLESS_QUEUE_BYTES);
+    else if (!outbox_has_room(timeline->outbox, FRAME_TIMELINE))
+        return false;
+
+    if (!timeline->parcel || !parcel_add(timeline->parcel, field, chunk)) {
+        send_parcel(timeline);
+        timeline->parcel =
+            parcel_create((struct frame_header){.kind = FRAME_TIMELINE, .start_ns = UINT64_MAX});
+        parcel_add(timeline->parcel, field, chunk);
+    }
+
+    struct frame_header *header = &timeline->parcel->header;
+    header->start_ns = MIN(header->start_ns, start_ns);
+    header->end_ns = MAX(header->end_ns, end_ns);
+    return true;
+}
+
+size_t track_room(const struct track *track)
+{
+    const struct columns *columns = track->columns;
+
+    if (!columns || (size_t)(columns->values + COLUMN_VALUES_SIZE - track->values) <
+                        (size_t)EVENT_VALUES_MAX * COLUMN_NUMBER_MAX)
+        return 0;
+
+    size_t codes = (size_t)(columns->codes + COLUMN_CODES_SIZE - track->cursor.codes);
+    size_t deltas = (size_t)(columns->deltas + COLUMN_DELTAS_SIZE - track->cursor.deltas);
+    return MIN(codes / CODE_SIZE_MAX, deltas / COLUMN_NUMBER_MAX);
+}
+
+void track_put_record(struct track *track, uint32_t record, uint64_t time_ns,
+                      const uint64_t *values, uint32_t count)
+{
+    cursor_put(&track->cursor, event_record_code(record, count), time_ns);
+    for (uint32_t i = 0; i < count; i++)
+        track->values = parcel_put_number(track->values, values[i]);
+}
+
+void timeline_start_chunk(struct timeline *timeline, struct track *track, uint32_t path,
+                          uint64_t time_ns)
+{
+    timeline_end_chunk(timeline, track);
+
+    struct columns *columns = track->columns = memory_resize(NULL, 1, sizeof(*columns));
+    /* After shedding, the chunk starts where the first one that was shed did. */
+    if (!track->shed_events)
+        track->start_ns = MAX(time_ns, track->cursor.time_ns);
+    track->cursor = (struct cursor){columns->codes + COLUMN_PREFIX_SIZE,
+                                    columns->deltas + COLUMN_PREFIX_SIZE, track->start_ns};
+    track->values = columns->values + COLUMN_PREFIX_SIZE;
+    if (track->shed_events)
+        track_put_record(track, PERFD__V1__EVENT_CHUNK__RECORD__GAP, track->start_ns,
+                         &track->shed_events, 1);
+    if (path != TRACK_PATH_UNKNOWN)
+        cursor_put(&track->cursor, event_code(EVENT_RESTATE, path), time_ns);
+}
+
+/* To protobuf-c, a column that is already packed is a field that it need not know. */
+static ProtobufCMessageUnknownField packed_field(uint32_t number, uint8_t *column,
+                                                 const uint8_t *end)
+{
+    uint8_t prefix[COLUMN_NUMBER_MAX];
+    uint8_t *start = column + COLUMN_PREFIX_SIZE;
+    size_t prefix_size = (size_t)(parcel_put_number(prefix, (uint64_t)(end - start)) - prefix);
+
+    start -= prefix_size;
+    memcpy(start, prefix, prefix_size);
+    return (ProtobufCMessageUnknownField){number, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
+                                          (size_t)(end - start), start};
+}
+
+void timeline_end_chunk(struct timeline *timeline, struct track *track)
+{
+    struct columns *columns = track->columns;
+    Perfd__V1__EventChunk chunk = PERFD__V1__EVENT_CHUNK__INIT;
+
+    if (!columns)
+        return;
+
+    ProtobufCMessageUnknownField fields[] = {
+        packed_field(FIELD_CODES, columns->codes, track->cursor.codes),
+        packed_field(FIELD_DELTAS, columns->deltas, track->cursor.deltas),
+        packed_field(FIELD_VALUES, columns->values, track->values),
+    };
+    chunk.thread = track->share.thread->id;
+    chunk.start_ns = track->start_ns;
+    chunk.base.unknown_fields = fields;
+    chunk.base.n_unknown_fields = LENGTH(fields);
+    if (add_chunk(timeline, FIELD_EVENT_CHUNKS, &chunk, chunk.start_ns, track->cursor.time_ns)) {
+        array_append(&timeline->parcel->shares, track->share);
+        track->shed_events = 0;
+    } else {
+        timeline_count(&track->share, false);
+        track->shed_events += track->share.events;
+    }
+    track->share.events = 0;
+    track->columns = NULL;
+    free(columns);
+}
+
+static void end_samples(struct timeline *timeline)
+{
+    Perfd__V1__SampleChunk *chunk = &timeline->samples;
+
+    if (!chunk->n_delta_ns)
+        return;
+    chunk->n_threads = chunk->n_paths = chunk->n_stacks = chunk->n_delta_ns;
+    chunk->n_samples = chunk->n_cpu_ns = chunk->n_delta_ns;
+    add_chunk(timeline, FIELD_SAMPLE_CHUNKS, chunk, timeline->sample_start_ns,
+              timeline->sample_end_ns);
+    chunk->n_delta_ns = 0;
+}
+
+void timeline_add_sample(struct timeline *timeline, const Perfd__V1__SampleTotal *total,
+                         uint64_t time_ns, uint32_t samples, uint64_t cpu_ns)
+{
+    Perfd__V1__SampleChunk *chunk = &timeline->samples;
+    size_t index = chunk->n_delta_ns++;
+
+    if (index == 0) {
+        chunk->start_ns = timeline->sample_time_ns = time_ns;
+        timeline->sample_start_ns = timeline->sample_end_ns = time_ns;
+    }
+    chunk->delta_ns[index] = (int64_t)(time_ns - timeline->sample_time_ns);
+    chunk->threads[index] = total->thread;
+    chunk->paths[index] = total->path;
+    chunk->stacks[index] = total->stack;
+    chunk->samples[index] = samples;
+    chunk->cpu_ns[index] = cpu_ns;
+    timeline->sample_time_ns = time_ns;
+    timeline->sample_start_ns = MIN(timeline->sample_start_ns, time_ns);
+    timeline->sample_end_ns = MAX(timeline->sample_end_ns, time_ns);
+    if (chunk->n_delta_ns == CHUNK_SAMPLES_MAX)
+        end_samples(timeline);
+}
+
+void timeline_flush(struct timeline *timeline)
+{
+    end_samples(timeline);
+    send_parcel(timeline);
+}
+
+void timeline_count(const struct parcel_share *share, bool kept)
+{
+    if (!share->events)
+        return;
+    *(kept ? &share->thread->events_kept : &share->thread->events_lost) += share->events;
+    *(kept ? &share->source->kept : &share->source->lost) += share->events;
+    ledger_touch(share->thread);
+    ledger_touch(share->source);
+}
+
+void timeline_settle(struct timeline *timeline)
+{
+    for (struct parcel *parcel; (parcel = outbox_take_receipt(timeline->outbox));) {
+        array_for_each(share, &parcel->shares)
+            timeline_count(share, parcel->stored);
+        parcel_destroy(parcel);
+    }
+}

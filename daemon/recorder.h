@@ -1,0 +1,73 @@
+/* One job on one node: its processes, the sources that watch them, and the recording they fill. */
+#pragma once
+
+#include "daemon/daemon.h"
+#include "daemon/record/dictionary.h"
+#include "daemon/record/timebase.h"
+#include "daemon/sources/source.h"
+
+/* A segment, or the reason why a process has none, as it came from an agent. */
+struct handover {
+    pid_t pid;
+    int fd; /* -1 with an error. */
+    int error;
+    uint64_t received_ns;
+};
+
+struct recorder {
+    const struct daemon_options *options;
+    struct event_base *events;
+
+    struct ledger ledger;
+    struct dictionary dictionary;
+    struct timeline timeline;
+    struct outbox *outbox;
+    struct binary_set *binaries;
+    Perfd__V1__Node *node;
+    Perfd__V1__Source *source_rows[SOURCE_COUNT];
+
+    /* Both are read at the start of each drain, whose horizon is the second one's time. */
+    struct timebase counter_time;
+    struct timebase monotonic_time;
+
+    ARRAY(struct process *) processes;
+    struct map processes_by_pid;
+    struct map threads_by_tid;
+
+    void *source_states[SOURCE_TYPE_COUNT];
+    ARRAY(struct handover) handovers;
+    bool kernel_is_sampled;
+    bool records_were_lost; /* What perf_event said of the job's tasks may have holes. */
+
+    struct event *drain_event; /* Made active by recorder_drain_within(); may be null. */
+    uint64_t next_drain_ns;
+    uint64_t drain_interval_ns;
+    bool snapshot_is_wanted;
+    bool job_has_ended;
+    text_list warnings;
+    size_t shown_warnings;
+};
+
+/* Takes over the sink. */
+struct recorder *recorder_create(const struct daemon_options *options, struct event_base *events,
+                                 struct sink *sink);
+void recorder_destroy(struct recorder *recorder);
+
+struct process *recorder_join(struct recorder *recorder, pid_t pid);
+
+/* A drain is these two in turn. Between them, the caller takes in what agents have sent. */
+void recorder_take_horizon(struct recorder *recorder);
+void recorder_drain(struct recorder *recorder);
+
+void recorder_drain_within(struct recorder *recorder, uint64_t time_ns);
+/* A process has started or changed, so more is likely to happen soon. */
+void recorder_expect_activity(struct recorder *recorder);
+
+void recorder_set_fact(struct recorder *recorder, const char *key, const char *value);
+void recorder_set_source(struct recorder *recorder, enum source_id id, enum source_state state,
+                         const char *reason);
+/* Tells the reader of the recording something, once. `source` may be null. */
+void recorder_note(struct recorder *recorder, const char *source, const char *format, ...)
+    PRINTF_LIKE(3);
+/* Has a perfd-run tell its user, once. */
+void recorder_warn(struct recorder *recorder, const char *text);

@@ -1,0 +1,326 @@
+/* Accepts connections from this user's processes, and answers their requests. */
+#include "daemon/server.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "daemon/control.h"
+#include "daemon/job/ending.h"
+#include "shared/util/memory.h"
+
+#define NAMES_PATIENCE_NS (2 * NS_PER_S)
+#define ANSWER_INTERVAL_NS (2 * NS_PER_MS)
+#define PACKET_DESCRIPTORS_MAX 4
+
+enum connection_state {
+    CONNECTION_NEW,
+    CONNECTION_CLIENT,    /* It has said HELLO. */
+    CONNECTION_LINGERING, /* It has said ENDED. */
+    CONNECTION_FLUSHING,  /* Its totals are on their way to the sink. */
+    CONNECTION_ANSWERED,
+};
+
+struct connection {
+    struct server *server;
+    int fd;
+    struct event *event;
+    enum connection_state state;
+    Perfd__V1__Process *child;
+    uint64_t linger_until_ns;
+    uint64_t awaited_count;
+};
+
+struct server {
+    struct recorder *recorder;
+    struct snapshots *snapshots;
+    int listener;
+    struct event *event;
+    ARRAY(struct connection *) connections;
+    bool has_had_client;
+};
+
+struct packet {
+    union {
+        uint32_t type;
+        struct handover_packet handover;
+        struct control_request request;
+    };
+    size_t size;
+    pid_t sender;
+    int fd;
+};
+
+static void close_connection(struct connection *connection)
+{
+    struct server *server = connection->server;
+
+    for (size_t i = 0; i < server->connections.count; i++) {
+        if (server->connections.items[i] == connection)
+            array_swap_remove(&server->connections, i);
+    }
+    if (connection->state != CONNECTION_NEW)
+        recorder_drain_within(server->recorder, 0);
+    event_free(connection->event);
+    close(connection->fd);
+    free(connection);
+}
+
+static void reply(struct connection *connection, bool with_warning)
+{
+    struct recorder *recorder = connection->server->recorder;
+    struct control_reply answer = {.finished = recorder->node->finished};
+
+    snprintf(answer.output, sizeof(answer.output), "%s", recorder->options->output);
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+        const Perfd__V1__Source *row = recorder->source_rows[id];
+
+        answer.working_sources |= (uint32_t)(row->state != PERFD__V1__SOURCE__STATE__OFF) << id;
+        snprintf(answer.reasons[id], sizeof(answer.reasons[id]), "%s",
+                 *row->reason ? row->reason : "the job's first perfd-run left it out");
+    }
+    if (with_warning && recorder->shown_warnings < recorder->warnings.count)
+        snprintf(answer.warning, sizeof(answer.warning), "%s",
+                 recorder->warnings.items[recorder->shown_warnings++]);
+    send(connection->fd, &answer, sizeof(answer), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void take_end(struct connection *connection, const struct control_request *request)
+{
+    struct recorder *recorder = connection->server->recorder;
+    Perfd__V1__Process *row = connection->child;
+    struct process *process = row ? tasks_find_process(recorder, (pid_t)row->pid) : NULL;
+
+    if (process && process->row == row) {
+        process->has_wait_status = true;
+        process->wait_status = request->wait_status;
+        ending_notice(process);
+    } else if (row) {
+        ending_set_status(row, request->wait_status);
+    }
+    if (row)
+        row->max_rss_bytes = MAX(row->max_rss_bytes, request->max_rss_bytes);
+    connection->state = CONNECTION_LINGERING;
+    connection->linger_until_ns = clock_now_ns() + request->linger_ms * NS_PER_MS;
+    recorder_drain_within(recorder, 0);
+}
+
+/* Returns whether the connection goes on. */
+static bool take_request(struct connection *connection, const struct packet *packet)
+{
+    const struct control_request *request = &packet->request;
+
+    if (packet->size != sizeof(*request) || request->version != CONTROL_VERSION) {
+        /* A reply of the wrong size tells the client that the versions differ. */
+        send(connection->fd, "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+        return false;
+    }
+    if (request->type == CONTROL_HELLO && connection->state == CONNECTION_NEW) {
+        connection->state = CONNECTION_CLIENT;
+        connection->server->has_had_client = true;
+        reply(connection, false);
+    } else if (request->type == CONTROL_JOIN && connection->state == CONNECTION_CLIENT &&
+               packet->sender > 0) {
+        connection->child = recorder_join(connection->server->recorder, packet->sender)->row;
+        reply(connection, true);
+    } else if (request->type == CONTROL_ENDED && connection->state == CONNECTION_CLIENT) {
+        take_end(connection, request);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void read_controls(struct msghdr *message, struct packet *packet)
+{
+    for (struct cmsghdr *header = CMSG_FIRSTHDR(message); header;
+         header = CMSG_NXTHDR(message, header)) {
+        if (header->cmsg_type == SCM_CREDENTIALS) {
+            struct ucred sender;
+
+            memcpy(&sender, CMSG_DATA(header), sizeof(sender));
+            packet->sender = sender.pid;
+        }
+        for (size_t at = 0; header->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < header->cmsg_len;
+             at += sizeof(int)) {
+            if (packet->fd >= 0)
+                close(packet->fd);
+            memcpy(&packet->fd, CMSG_DATA(header) + at, sizeof(int));
+        }
+    }
+}
+
+/* Returns -EAGAIN if there is no packet yet, and another error if there will be none. */
+static int receive(int fd, struct packet *packet)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) +
+                                          CMSG_SPACE(PACKET_DESCRIPTORS_MAX * sizeof(int))];
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){&packet->request, sizeof(packet->request)},
+        .msg_iovlen = 1,
+        .msg_control = control,
+        .msg_controllen = sizeof(control),
+    };
+
+    *packet = (struct packet){.fd = -1};
+
+    ssize_t size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_TRUNC | MSG_CMSG_CLOEXEC);
+    if (size < 0)
+        return -errno;
+    read_controls(&message, packet);
+    packet->size = (size_t)size;
+    return 0;
+}
+
+static void on_readable(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct connection *connection = context;
+    struct recorder *recorder = connection->server->recorder;
+    struct packet packet;
+
+    int result = receive(connection->fd, &packet);
+    if (result == -EAGAIN)
+        return;
+    if (packet.size == sizeof(packet.handover) && packet.type == HANDOVER_PACKET &&
+        packet.sender > 0) {
+        /* With neither a descriptor nor an error, the daemon had no number left for it. */
+        int error = packet.handover.error ? packet.handover.error : EMFILE;
+
+        array_append(&recorder->handovers,
+                     ((struct handover){packet.sender, packet.fd, error, clock_now_ns()}));
+        recorder_drain_within(recorder, 0);
+        close_connection(connection);
+        return;
+    }
+    if (packet.fd >= 0)
+        close(packet.fd);
+    if (packet.size == 0 || !take_request(connection, &packet))
+        close_connection(connection);
+}
+
+static bool peer_is_own_user(int fd)
+{
+    struct ucred peer;
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0 &&
+           peer.uid == geteuid();
+}
+
+static void accept_connections(struct server *server)
+{
+    for (int fd; (fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        if (!peer_is_own_user(fd)) {
+            close(fd);
+            continue;
+        }
+
+        struct connection *connection = memory_new(1, sizeof(*connection));
+        *connection = (struct connection){server, fd, .state = CONNECTION_NEW};
+        connection->event = memory_check(
+            event_new(server->recorder->events, fd, EV_READ | EV_PERSIST, on_readable, connection));
+        event_add(connection->event, NULL);
+        array_append(&server->connections, connection);
+    }
+    /* With no descriptor left, the listener would wake the loop without end. Drains try again. */
+    if (errno == EMFILE || errno == ENFILE)
+        event_del(server->event);
+    else if (!event_pending(server->event, EV_READ, NULL))
+        event_add(server->event, NULL);
+}
+
+void server_poll(struct server *server)
+{
+    accept_connections(server);
+    for (size_t i = server->connections.count; i-- > 0;) {
+        struct connection *connection = server->connections.items[i];
+
+        if (connection->state == CONNECTION_NEW)
+            on_readable(connection->fd, EV_READ, connection);
+    }
+}
+
+static void on_connection(UNUSED evutil_socket_t fd, UNUSED short what, void *server)
+{
+    server_poll(server);
+}
+
+struct server *server_create(struct snapshots *snapshots, int listener)
+{
+    struct server *server = memory_new(1, sizeof(*server));
+
+    *server = (struct server){snapshots->recorder, snapshots, listener, .event = NULL};
+    fcntl(listener, F_SETFL, O_NONBLOCK);
+    server->event = memory_check(
+        event_new(server->recorder->events, listener, EV_READ | EV_PERSIST, on_connection, server));
+    event_add(server->event, NULL);
+    return server;
+}
+
+static bool is_ready_to_flush(const struct connection *connection, uint64_t now_ns)
+{
+    const struct recorder *recorder = connection->server->recorder;
+
+    return connection->state == CONNECTION_LINGERING && now_ns >= connection->linger_until_ns &&
+           (!connection->child || connection->child->end_ns) &&
+           (!recorder->dictionary.awaited_count ||
+            now_ns >= connection->linger_until_ns + NAMES_PATIENCE_NS);
+}
+
+void server_answer(struct server *server)
+{
+    uint64_t now_ns = clock_now_ns();
+    uint64_t count = 0;
+
+    array_for_each(item, &server->connections) {
+        struct connection *connection = *item;
+
+        if (is_ready_to_flush(connection, now_ns)) {
+            count = count ? count : snapshots_write_now(server->snapshots, false);
+            connection->awaited_count = count;
+            connection->state = CONNECTION_FLUSHING;
+        }
+        if (connection->state == CONNECTION_FLUSHING &&
+            snapshots_stored(server->snapshots, connection->awaited_count)) {
+            connection->state = CONNECTION_ANSWERED;
+            reply(connection, true);
+        }
+        if (connection->state == CONNECTION_LINGERING || connection->state == CONNECTION_FLUSHING)
+            recorder_drain_within(server->recorder, ANSWER_INTERVAL_NS);
+    }
+}
+
+bool server_is_needed(const struct server *server)
+{
+    array_for_each(connection, &server->connections) {
+        /* The first perfd-run has connected before the daemon starts, but may be slow to speak. */
+        if ((*connection)->state == CONNECTION_CLIENT ||
+            ((*connection)->state == CONNECTION_NEW && !server->has_had_client))
+            return true;
+    }
+    return false;
+}
+
+void server_stop_listening(struct server *server)
+{
+    event_free(server->event);
+    close(server->listener);
+    for (size_t i = server->connections.count; i-- > 0;) {
+        if (server->connections.items[i]->state == CONNECTION_NEW)
+            close_connection(server->connections.items[i]);
+    }
+}
+
+void server_destroy(struct server *server)
+{
+    for (size_t i = server->connections.count; i-- > 0;) {
+        struct connection *connection = server->connections.items[i];
+
+        if (connection->state != CONNECTION_ANSWERED)
+            reply(connection, true);
+        close_connection(connection);
+    }
+    array_finish(&server->connections);
+    free(server);
+}

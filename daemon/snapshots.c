@@ -1,0 +1,169 @@
+/* Writes updates and checkpoints. */
+#include "daemon/snapshots.h"
+
+#include <sys/resource.h>
+
+/* A young job is written more often, so that a short one that is killed whole leaves something. */
+#define INTERVAL_MIN_NS (50 * NS_PER_MS)
+#define INTERVAL_MAX_NS NS_PER_S
+#define WANTED_INTERVAL_NS (20 * NS_PER_MS)
+#define STANDING_INTERVAL_NS (3 * NS_PER_S)
+#define FIRST_CHECKPOINT_NS (8 * NS_PER_S)
+#define CLOCK_INTERVAL_NS (60 * NS_PER_S)
+#define CLOCK_STEP_NS NS_PER_MS
+#define LAST_NAMES_TIMEOUT_NS (20 * NS_PER_S)
+#define URGENT_NAMES_TIMEOUT_NS (20 * NS_PER_MS)
+
+static void note_clocks(struct snapshots *snapshots, bool always)
+{
+    const struct timebase *timebase = &snapshots->recorder->counter_time;
+    const Perfd__V1__Clock *last = snapshots->clock;
+    uint64_t realtime_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - timebase->ns);
+
+    if (!always && timebase->ns - last->monotonic_ns < CLOCK_INTERVAL_NS &&
+        llabs((int64_t)(realtime_ns - last->realtime_ns - (timebase->ns - last->monotonic_ns))) <
+            (int64_t)CLOCK_STEP_NS)
+        return;
+    snapshots->clock = ledger_add(&snapshots->recorder->ledger, LEDGER_CLOCKS);
+    snapshots->clock->monotonic_ns = timebase->ns;
+    snapshots->clock->realtime_ns = realtime_ns;
+    snapshots->clock->ticks = timebase->ticks;
+}
+
+static void read_outbox(struct snapshots *snapshots, struct outbox_status *status)
+{
+    struct recorder *recorder = snapshots->recorder;
+
+    outbox_read_status(recorder->outbox, status);
+    recorder->node->timeline_cut_ns = status->cut_ns;
+    recorder->node->timeline_resumed_ns = status->resumed_ns;
+    if (status->troubles != snapshots->troubles) {
+        recorder_note(recorder, "storage", "%s", status->trouble.text);
+        recorder_warn(recorder, status->trouble.text);
+    }
+    snapshots->troubles = status->troubles;
+}
+
+/* Ends every chunk, so that the timeline on disk reaches as far as the totals. */
+static void gather(struct snapshots *snapshots)
+{
+    struct recorder *recorder = snapshots->recorder;
+
+    SOURCES_EACH(recorder, snapshot);
+    array_for_each(process, &recorder->processes) {
+        array_for_each(thread, &(*process)->threads)
+            timeline_end_chunk(&recorder->timeline, &(*thread)->track);
+    }
+    timeline_flush(&recorder->timeline);
+    snapshots->last_ns = recorder->counter_time.ns;
+    recorder->snapshot_is_wanted = false;
+}
+
+static void write_rows(struct snapshots *snapshots, enum ledger_selection selection)
+{
+    struct recorder *recorder = snapshots->recorder;
+    Perfd__V1__Node *node = recorder->node;
+    struct outbox_status status;
+    struct rusage usage = {0};
+
+    timeline_settle(&recorder->timeline);
+    read_outbox(snapshots, &status);
+    if (status.lacks_rows)
+        selection = LEDGER_ALL;
+    note_clocks(snapshots, node->finished || !snapshots->clock);
+    getrusage(RUSAGE_SELF, &usage);
+    node->now_ns = recorder->counter_time.ns;
+    node->daemon_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    node->daemon_max_rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
+    ledger_touch(node);
+
+    ledger_write(&recorder->ledger, selection, node->now_ns, recorder->outbox);
+    if (selection != LEDGER_STANDING)
+        snapshots->totals_ns = node->now_ns;
+    if (selection == LEDGER_ALL)
+        snapshots->checkpoint_ns = node->now_ns;
+}
+
+void snapshots_init(struct snapshots *snapshots, struct recorder *recorder)
+{
+    *snapshots = (struct snapshots){recorder, .last_ns = recorder->counter_time.ns};
+    write_rows(snapshots, LEDGER_ALL);
+}
+
+void snapshots_write_if_due(struct snapshots *snapshots)
+{
+    struct recorder *recorder = snapshots->recorder;
+    uint64_t now_ns = recorder->counter_time.ns;
+    uint64_t age_ns = now_ns - recorder->node->start_ns;
+    uint64_t waited_ns = now_ns - snapshots->last_ns;
+    bool wanted = recorder->snapshot_is_wanted;
+    struct outbox_status status;
+
+    if (waited_ns <
+        (wanted ? WANTED_INTERVAL_NS : MIN(MAX(age_ns / 2, INTERVAL_MIN_NS), INTERVAL_MAX_NS))) {
+        if (wanted)
+            recorder_drain_within(recorder, WANTED_INTERVAL_NS - waited_ns);
+        return;
+    }
+    /* Rows are cumulative, so those that wait lose nothing. */
+    if (!outbox_has_room(recorder->outbox, FRAME_UPDATE))
+        return;
+
+    outbox_read_status(recorder->outbox, &status);
+    bool totals_are_due = !status.holding || now_ns - snapshots->totals_ns >= age_ns / 100;
+    if (!totals_are_due && !wanted && waited_ns < STANDING_INTERVAL_NS)
+        return;
+
+    uint64_t checkpoint_age_ns = snapshots->checkpoint_ns - recorder->node->start_ns;
+    gather(snapshots);
+    if (age_ns >= MAX(2 * checkpoint_age_ns, FIRST_CHECKPOINT_NS))
+        write_rows(snapshots, LEDGER_ALL);
+    else
+        write_rows(snapshots, totals_are_due ? LEDGER_CHANGED : LEDGER_STANDING);
+}
+
+uint64_t snapshots_write_now(struct snapshots *snapshots, bool urgent)
+{
+    struct recorder *recorder = snapshots->recorder;
+    struct outbox_status status;
+
+    gather(snapshots);
+    dictionary_collect_names(&recorder->dictionary, urgent ? URGENT_NAMES_TIMEOUT_NS : 0);
+    outbox_set_urgent(recorder->outbox, urgent);
+    write_rows(snapshots, LEDGER_CHANGED);
+    outbox_set_urgent(recorder->outbox, false);
+    /* The next one tells what became of the timeline's last frames. */
+    recorder->snapshot_is_wanted = urgent;
+    outbox_read_status(recorder->outbox, &status);
+    return status.sent;
+}
+
+void snapshots_write_last(struct snapshots *snapshots)
+{
+    struct recorder *recorder = snapshots->recorder;
+    struct outbox_status status;
+
+    recorder->job_has_ended = true;
+    /* The totals go first, in case the daemon is killed while it waits for names. */
+    snapshots_write_now(snapshots, true);
+    dictionary_collect_names(&recorder->dictionary, LAST_NAMES_TIMEOUT_NS);
+    if (recorder->dictionary.awaited_count)
+        recorder_note(recorder, NULL,
+                      "%zu addresses have no name, since reading their binaries took too long",
+                      recorder->dictionary.awaited_count);
+    outbox_wait(recorder->outbox, 0);
+
+    recorder->node->finished = true;
+    outbox_set_urgent(recorder->outbox, true);
+    write_rows(snapshots, LEDGER_ALL);
+    outbox_wait(recorder->outbox, 0);
+    read_outbox(snapshots, &status);
+}
+
+bool snapshots_stored(struct snapshots *snapshots, uint64_t count)
+{
+    struct outbox_status status;
+
+    read_outbox(snapshots, &status);
+    return status.done >= count;
+}

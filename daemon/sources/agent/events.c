@@ -1,0 +1,360 @@
+/* Drains a ring. Runs of enters and leaves take a tight loop, and all else goes record by record.
+ */
+#include "daemon/sources/agent/events.h"
+
+#include <string.h>
+
+#include "daemon/job/merge.h"
+#include "daemon/sources/agent/names.h"
+#include "daemon/sources/agent/totals.h"
+
+#define MARKS_MAX 100000
+/* Lets a writer that waits for room go on before the whole ring is drained. */
+#define RUN_WORDS_MAX 4096
+#define SCALE_SHIFT 32
+
+_Static_assert((int)RING_ENTER == EVENT_ENTER && (int)RING_LEAVE == EVENT_LEAVE &&
+                   RING_SEND - PERFD__V1__EVENT_CHUNK__RECORD__SEND ==
+                       RING_COUNTER_ADD - PERFD__V1__EVENT_CHUNK__RECORD__COUNTER_ADD,
+               "records keep their numbers from the ring");
+
+/* One drain of one ring. Its times in ticks count from the horizon, so most are negative. */
+struct drain {
+    struct slot_reader *slot;
+    struct thread *thread;
+    struct timeline *timeline;
+    bool is_stored;
+    uint64_t horizon_ticks;
+    uint64_t horizon_ns;
+    int64_t scaled_ns_per_tick;
+    int64_t earliest_ticks; /* A record from before is damaged. */
+    int64_t latest_ticks;   /* A record from after is left for the next drain. */
+    uint64_t time_ns;       /* Of the last record. */
+};
+
+static inline uint64_t time_at(const struct drain *drain, int64_t ticks)
+{
+    return drain->horizon_ns +
+           (uint64_t)(int64_t)((__int128)ticks * drain->scaled_ns_per_tick >> SCALE_SHIFT);
+}
+
+static void move_to(struct drain *drain, uint32_t node)
+{
+    drain->slot->node = node;
+    drain->thread->path = drain->slot->nodes.items[node].path;
+}
+
+/* After a leave, the thread is in the nearest caller that the timeline knows of. */
+static void move(struct drain *drain, uint64_t word)
+{
+    const struct slot_reader *slot = drain->slot;
+    uint32_t node = ring_word_subject(word);
+
+    if (ring_word_type(word) == RING_LEAVE) {
+        do
+            node = slot->nodes.items[node].parent;
+        while (node >= TALLY_FIRST_FREE && slot_nodes(slot->shared)[node].off_timeline);
+    }
+    move_to(drain, node);
+}
+
+static void count_events(struct drain *drain, uint64_t count)
+{
+    drain->slot->drained_events += count;
+    if (drain->is_stored) {
+        drain->thread->track.share.events += count;
+    } else {
+        drain->thread->row->events_omitted += count;
+        ledger_touch(drain->thread->row);
+    }
+}
+
+/* Takes enters and leaves until something else comes, or a sample is due. Returns how many. */
+static inline __attribute__((always_inline)) uint64_t take_run(struct drain *drain, uint64_t count,
+                                                               bool is_stored)
+{
+    const struct drain fixed = *drain;
+    const struct ring_reader ring = fixed.slot->ring;
+    const struct node_state *nodes = fixed.slot->nodes.items;
+    size_t node_count = fixed.slot->nodes.count;
+    struct cursor cursor = fixed.thread->track.cursor;
+    uint64_t sample_ns = merge_next_ns(fixed.thread);
+    uint64_t last_word = 0;
+    uint64_t index = 0;
+
+    for (; index < count; index++) {
+        uint64_t word = ring_get(&ring, index);
+        int64_t ticks = ring_word_ticks_since(word, fixed.horizon_ticks);
+        uint64_t time_ns = time_at(&fixed, ticks);
+        uint32_t node = ring_word_subject(word);
+
+        if (UNLIKELY(word & RING_LONG || node >= node_count || ticks > fixed.latest_ticks ||
+                     ticks < fixed.earliest_ticks || time_ns >= sample_ns))
+            break;
+        if (is_stored)
+            cursor_put(&cursor, event_code((enum event_type)(word & 1), nodes[node].path), time_ns);
+        last_word = word;
+    }
+    if (index > 0) {
+        drain->thread->track.cursor = cursor;
+        drain->time_ns = time_at(drain, ring_word_ticks_since(last_word, fixed.horizon_ticks));
+        move(drain, last_word);
+        count_events(drain, index);
+    }
+    return index;
+}
+
+/* Returns the track, with room for one event; or null if the thread's timeline is not stored. */
+static struct track *prepare_track(struct drain *drain)
+{
+    struct track *track = &drain->thread->track;
+
+    if (!drain->is_stored)
+        return NULL;
+    if (!track_room(track))
+        timeline_start_chunk(drain->timeline, track, drain->thread->path, drain->time_ns);
+    return track;
+}
+
+static void put_move(struct drain *drain, enum event_type type, uint32_t node)
+{
+    struct track *track = prepare_track(drain);
+
+    if (track)
+        cursor_put(&track->cursor, event_code(type, drain->slot->nodes.items[node].path),
+                   drain->time_ns);
+}
+
+static void put_record(struct drain *drain, uint32_t record, const uint64_t *values, uint32_t count)
+{
+    struct track *track = prepare_track(drain);
+
+    if (track)
+        track_put_record(track, record, drain->time_ns, values, count);
+}
+
+static void start_gap(struct drain *drain)
+{
+    struct slot_reader *slot = drain->slot;
+
+    if (!slot->gap_start_ns)
+        slot->gap_start_ns = drain->time_ns;
+    drain->thread->path = TRACK_PATH_UNKNOWN;
+}
+
+/* The gap is stored only now that its count is known. */
+static void end_gap(struct drain *drain, uint64_t lost_events, uint64_t end_ns)
+{
+    struct slot_reader *slot = drain->slot;
+    uint64_t count = lost_events - MIN(lost_events, slot->resumed_lost_events);
+
+    if (!slot->gap_start_ns)
+        return;
+    drain->thread->path = TRACK_PATH_UNKNOWN;
+    drain->time_ns = slot->gap_start_ns;
+    put_record(drain, PERFD__V1__EVENT_CHUNK__RECORD__GAP, &count, 1);
+    drain->time_ns = MAX(end_ns, slot->gap_start_ns);
+    /* A thread that went quiet during the gap hid nothing from then on. */
+    drain->thread->row->gap_ns +=
+        MIN(drain->time_ns, MAX(slot->gap_end_ns, slot->gap_start_ns)) - slot->gap_start_ns;
+    ledger_touch(drain->thread->row);
+    slot->resumed_lost_events += count;
+    slot->gap_start_ns = 0;
+}
+
+static void add_mark(struct drain *drain, uint32_t node, const uint64_t *text, uint32_t words)
+{
+    struct recorder *recorder = drain->slot->segment->recorder;
+    char *copy = text_format("%.*s", (int)(words * sizeof(*text)), (const char *)text);
+    bool has_room = ledger_count(&recorder->ledger, LEDGER_MARKS) < MARKS_MAX;
+
+    if (has_room) {
+        Perfd__V1__Mark *mark = ledger_add(&recorder->ledger, LEDGER_MARKS);
+
+        mark->thread = drain->thread->row->id;
+        mark->path = drain->slot->nodes.items[node].path;
+        mark->time_ns = drain->time_ns;
+        ledger_set_text(mark, &mark->text, copy);
+    } else {
+        recorder_note(recorder, source_name(SOURCE_REGIONS), "Only the first %d marks are kept",
+                      MARKS_MAX);
+    }
+    free(copy);
+    if (drain->is_stored || !has_room)
+        timeline_count(
+            &(struct parcel_share){drain->thread->row, recorder->source_rows[SOURCE_REGIONS], 1},
+            has_room);
+}
+
+static bool node_exists(struct slot_reader *slot, uint64_t node)
+{
+    if (node >= slot->nodes.count)
+        totals_read_nodes(slot);
+    return node < slot->nodes.count;
+}
+
+static bool take_long(struct drain *drain, enum ring_kind kind, uint64_t *payload, uint32_t words)
+{
+    struct slot_reader *slot = drain->slot;
+
+    if (kind == RING_GAP) {
+        start_gap(drain);
+    } else if (kind == RING_RESUME && words == 2 && node_exists(slot, payload[1])) {
+        end_gap(drain, payload[0], drain->time_ns);
+        put_move(drain, EVENT_RESTATE, (uint32_t)payload[1]);
+        move_to(drain, (uint32_t)payload[1]);
+    } else if (kind == RING_MARK && words >= 2 && node_exists(slot, payload[0])) {
+        add_mark(drain, (uint32_t)payload[0], payload + 1, words - 1);
+    } else if (kind >= RING_SEND && kind <= RING_COUNTER_ADD && words >= 2 &&
+               words <= EVENT_VALUES_MAX) {
+        if (kind >= RING_COUNTER_SET)
+            payload[0] = names_site(slot->segment, payload[0]);
+        put_record(drain, kind - RING_SEND + PERFD__V1__EVENT_CHUNK__RECORD__SEND, payload, words);
+        count_events(drain, 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool takes_time_of_call(uint64_t word)
+{
+    return ring_word_type(word) == RING_LONG && ring_word_kind(word) >= RING_SEND &&
+           ring_word_kind(word) <= RING_COLLECTIVE;
+}
+
+/* Returns the words of the next record: 0 if it is not yet due, and -1 if it is damaged. */
+static int64_t take_record(struct drain *drain, uint64_t readable)
+{
+    struct slot_reader *slot = drain->slot;
+    uint64_t word = ring_get(&slot->ring, 0);
+    int64_t ticks = ring_word_ticks_since(word, drain->horizon_ticks);
+    enum ring_type type = ring_word_type(word);
+
+    /* The call may have begun longer ago than a record's bits can say. */
+    if (!takes_time_of_call(word)) {
+        const struct timebase *timebase = slot->segment->timebase;
+
+        if (ticks > drain->latest_ticks)
+            return ticks > timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S) ? -1 : 0;
+        if (ticks < drain->earliest_ticks)
+            return -1;
+        drain->time_ns = time_at(drain, ticks);
+        merge_until(drain->thread, drain->time_ns);
+    }
+    if (type != RING_LONG) {
+        if (!node_exists(slot, ring_word_subject(word)))
+            return -1;
+        put_move(drain, (enum event_type)type, ring_word_subject(word));
+        move(drain, word);
+        count_events(drain, type != RING_RESTATE);
+        return 1;
+    }
+
+    uint64_t payload[RING_PAYLOAD_MAX];
+    uint32_t words = ring_word_payload(word);
+    if (words > RING_PAYLOAD_MAX || words >= readable)
+        return -1;
+    for (uint32_t i = 0; i < words; i++)
+        payload[i] = ring_get(&slot->ring, i + 1);
+    return take_long(drain, ring_word_kind(word), payload, words) ? (int64_t)words + 1 : -1;
+}
+
+static struct drain start_drain(struct slot_reader *slot, bool all)
+{
+    struct segment_reader *segment = slot->segment;
+    const struct timebase *timebase = segment->timebase;
+    struct thread *thread = slot->thread;
+
+    thread->track.share.source = segment_source_row(segment);
+    return (struct drain){
+        .slot = slot,
+        .thread = thread,
+        .timeline = &segment->recorder->timeline,
+        .is_stored = !thread_shares_row(thread) && tasks_wants_timeline(thread->process),
+        .horizon_ticks = timebase->ticks,
+        .horizon_ns = timebase->ns,
+        .scaled_ns_per_tick = (int64_t)(timebase->ns_per_tick * (double)(1ULL << SCALE_SHIFT)),
+        .earliest_ticks = timebase_ticks_until(timebase, segment->start_ns - NS_PER_S),
+        .latest_ticks = all ? timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S) : 0,
+        .time_ns = MAX(thread->track.cursor.time_ns, segment->start_ns),
+    };
+}
+
+/* Returns whether any were new. */
+static bool count_lost(struct drain *drain)
+{
+    struct slot_reader *slot = drain->slot;
+    uint64_t lost = slot->shared->ring.lost;
+
+    if (lost == slot->lost_events)
+        return false;
+    if (!segment_count_is_sane(slot->segment, lost, slot->lost_events)) {
+        segment_reader_condemn(slot->segment);
+        return false;
+    }
+    timeline_count(&(struct parcel_share){drain->thread->row, drain->thread->track.share.source,
+                                          lost - slot->lost_events},
+                   false);
+    slot->lost_events = lost;
+    return true;
+}
+
+/* Returns false if the ring is damaged. */
+static bool take_records(struct drain *drain, uint64_t readable)
+{
+    struct ring_reader *ring = &drain->slot->ring;
+
+    while (readable > 0 && !drain->slot->segment->damaged) {
+        uint64_t count = MIN(readable, RUN_WORDS_MAX);
+        uint64_t room = drain->is_stored ? track_room(&drain->thread->track) : count;
+        int64_t words = (int64_t)(drain->is_stored ? take_run(drain, MIN(count, room), true)
+                                                   : take_run(drain, count, false));
+
+        if (words == 0)
+            words = take_record(drain, readable);
+        if (words <= 0)
+            return words == 0;
+        ring_release(ring, (uint64_t)words);
+        readable -= (uint64_t)words;
+    }
+    return true;
+}
+
+void events_drain(struct slot_reader *slot, bool all)
+{
+    uint64_t readable = ring_readable(&slot->ring);
+
+    /* New functions are looked up at once, while their files are sure to be there. */
+    totals_read_nodes(slot);
+    if (slot->segment->damaged)
+        return;
+
+    struct drain drain = start_drain(slot, all);
+    bool is_losing = count_lost(&drain);
+    if (is_losing)
+        slot->gap_end_ns = drain.horizon_ns;
+    if (readable > slot->ring.mask + 1 || !take_records(&drain, readable)) {
+        segment_reader_condemn(slot->segment);
+        return;
+    }
+    /* A stray write to the tail would leave the writer with no room. */
+    if (slot->shared->ring.tail != slot->ring.tail)
+        ring_release(&slot->ring, 0);
+
+    /* The gap ends only with the next event, but a thread that makes none is where its tally says.
+     */
+    uint32_t open_node = slot->shared->open_node;
+    if (slot->gap_start_ns && !is_losing && !ring_readable(&slot->ring) &&
+        open_node < slot->nodes.count)
+        move_to(&drain, open_node);
+}
+
+void events_end_gap(struct slot_reader *slot)
+{
+    struct drain drain = start_drain(slot, false);
+
+    if (slot->thread->end_ns)
+        slot->gap_end_ns = MIN(slot->gap_end_ns, slot->thread->end_ns);
+    end_gap(&drain, slot->lost_events, slot->gap_end_ns);
+}

@@ -1,0 +1,213 @@
+/* Reads a segment's table of names. */
+#include "daemon/sources/agent/names.h"
+
+#include <string.h>
+
+/* A name, copied out of the segment. Both texts end with a null byte. */
+struct name {
+    enum name_kind kind;
+    uint32_t module;
+    uint64_t value;
+    const char *second_text;
+    char text[2 * SEGMENT_NAME_SIZE_MAX + 2];
+};
+
+static bool copy_name(const struct segment_reader *segment, uint64_t id, struct name *name)
+{
+    const struct segment_geometry *geometry = &segment->geometry;
+
+    if (id >= geometry->names)
+        return false;
+
+    const volatile struct segment_name *shared = &segment_names(segment->header)[id];
+    uint32_t kind = shared->kind;
+    uint64_t offset = shared->text_offset;
+    uint64_t size = shared->text_size;
+    if (kind == NAME_UNWRITTEN || kind > NAME_NOTE || size > sizeof(name->text) - 2 ||
+        offset + size > geometry->text_bytes)
+        return false;
+
+    name->kind = (enum name_kind)kind;
+    name->module = shared->module;
+    name->value = shared->value;
+    memcpy(name->text, (const char *)segment->header + segment_text_offset(geometry) + offset,
+           size);
+    name->text[size] = name->text[size + 1] = '\0';
+    name->second_text = name->text + strlen(name->text) + 1;
+    return true;
+}
+
+static struct binary *open_module(struct segment_reader *segment, uint32_t id)
+{
+    struct process *process = segment->process;
+    struct name name;
+
+    if (id < segment->names.count && segment->names.items[id].binary)
+        return segment->names.items[id].binary;
+    if (!copy_name(segment, id, &name) || name.kind != NAME_MODULE)
+        return NULL;
+
+    struct binary *binary =
+        binary_set_open(segment->recorder->binaries, process->pid,
+                        &(struct mapped_file){.path = name.text, .inode = name.value});
+    /* It may have been opened while it was still there. */
+    array_for_each(mapping, &process->space.mappings) {
+        if (binary_class(binary) == BINARY_UNREADABLE &&
+            strcmp(binary_path(mapping->binary), binary_path(binary)) == 0)
+            binary = mapping->binary;
+    }
+    array_at(&segment->names, id)->binary = binary;
+    return binary;
+}
+
+static struct code_location locate_function(struct segment_reader *segment, const struct name *name)
+{
+    if (name->module)
+        return (struct code_location){open_module(segment, name->module), name->value};
+    return address_space_locate(&segment->process->space, name->value);
+}
+
+static uint32_t make_site(struct segment_reader *segment, const struct name *name)
+{
+    struct dictionary *dictionary = &segment->recorder->dictionary;
+
+    segment->has_mpi |= name->kind == NAME_MPI;
+    segment->has_regions |= name->kind != NAME_MPI;
+    switch (name->kind) {
+    case NAME_FUNCTION:
+        return dictionary_function_site(dictionary, locate_function(segment, name));
+    case NAME_REGION:
+        return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__REGION, name->text, NULL);
+    case NAME_MPI:
+        return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__MPI, name->text, NULL);
+    case NAME_COUNTER:
+        return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__COUNTER, name->text,
+                                     name->second_text);
+    default:
+        return 0;
+    }
+}
+
+uint32_t names_site(struct segment_reader *segment, uint64_t id)
+{
+    static const uint32_t specials[NAME_FIRST_FREE] = {
+        [NAME_NULL] = SITE_NULL,
+        [NAME_OTHER] = SITE_OTHER,
+        [NAME_NO_PATH] = SITE_NO_PATH,
+        [NAME_SWITCHED] = SITE_SWITCHED,
+    };
+    struct name name;
+
+    if (id < NAME_FIRST_FREE)
+        return specials[id];
+    if (id < segment->names.count && segment->names.items[id].site)
+        return segment->names.items[id].site;
+
+    uint32_t site = copy_name(segment, id, &name) ? make_site(segment, &name) : 0;
+    if (site)
+        array_at(&segment->names, id)->site = site;
+    else
+        segment_reader_condemn(segment);
+    return site;
+}
+
+static void read_statement(struct segment_reader *segment, uint32_t id)
+{
+    struct name name;
+
+    if (!copy_name(segment, id, &name))
+        return;
+    if (name.kind == NAME_FACT)
+        recorder_set_fact(segment->recorder, name.text, name.second_text);
+    else if (name.kind == NAME_NOTE)
+        recorder_note(segment->recorder, name.text, "%s", name.second_text);
+}
+
+static void credit_misuse(struct segment_reader *segment, uint32_t site,
+                          Perfd__V1__Misuse__Kind kind, uint64_t count)
+{
+    const uint32_t key[] = {segment->process->row->id, site, kind};
+
+    if (!count)
+        return;
+
+    Perfd__V1__Misuse *row =
+        ledger_put(&segment->recorder->ledger, LEDGER_MISUSES, key, sizeof(key));
+    row->process = key[0];
+    row->site = site;
+    row->kind = kind;
+    row->count += count;
+}
+
+/* They are counted for the whole process, which may have only one thread to blame. */
+static void credit_loose_calls(struct segment_reader *segment, uint32_t site, uint64_t count)
+{
+    struct recorder *recorder = segment->recorder;
+    struct process *process = segment->process;
+
+    if (!count)
+        return;
+
+    const struct thread *thread =
+        process->row->thread_count == 1 ? process->main_thread : tasks_shared_thread(process);
+    uint32_t group = dictionary_path(&recorder->dictionary, 0, SITE_NO_PATH);
+    const uint32_t key[] = {thread->row->id, dictionary_path(&recorder->dictionary, group, site)};
+    Perfd__V1__CallTotal *row = ledger_put(&recorder->ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
+    row->thread = key[0];
+    row->path = key[1];
+    row->calls += count;
+    row->untimed_calls += count;
+}
+
+static void read_counts(struct segment_reader *segment, uint32_t id)
+{
+    const struct segment_name *shared = &segment_names(segment->header)[id];
+    const struct name_state old = segment->names.items[id];
+    uint64_t loose_calls = shared->loose_calls;
+    uint32_t not_open = shared->not_open;
+    uint32_t out_of_order = shared->out_of_order;
+
+    if (loose_calls == old.loose_calls && not_open == old.not_open &&
+        out_of_order == old.out_of_order)
+        return;
+    if (!segment_count_is_sane(segment, loose_calls, old.loose_calls))
+        segment_reader_condemn(segment);
+
+    uint32_t site = segment->damaged ? 0 : names_site(segment, id);
+    if (!site)
+        return;
+    if (id == NAME_NULL)
+        credit_misuse(segment, site, PERFD__V1__MISUSE__KIND__BAD_NAME,
+                      loose_calls - old.loose_calls);
+    else
+        credit_loose_calls(segment, site, loose_calls - old.loose_calls);
+    credit_misuse(segment, site, PERFD__V1__MISUSE__KIND__NOT_OPEN, not_open - old.not_open);
+    credit_misuse(segment, site, PERFD__V1__MISUSE__KIND__OUT_OF_ORDER,
+                  out_of_order - old.out_of_order);
+
+    struct name_state *state = &segment->names.items[id];
+    state->loose_calls = loose_calls;
+    state->not_open = not_open;
+    state->out_of_order = out_of_order;
+}
+
+void names_read_totals(struct segment_reader *segment)
+{
+    uint32_t count = segment->header->name_count;
+
+    if (count > segment->geometry.names)
+        segment_reader_condemn(segment);
+    for (uint32_t id = 0; id < count && !segment->damaged; id++) {
+        struct name_state *state = array_at(&segment->names, id);
+
+        /* A name may be counted a moment before it is written. */
+        if (state->kind == NAME_UNWRITTEN) {
+            uint32_t kind = segment_names(segment->header)[id].kind;
+
+            state->kind = (enum name_kind)MIN(kind, NAME_NOTE);
+            if (kind == NAME_FACT || kind == NAME_NOTE)
+                read_statement(segment, id);
+        }
+        read_counts(segment, id);
+    }
+}

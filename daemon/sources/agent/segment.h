@@ -1,0 +1,77 @@
+/*
+ * Reads one process's segment. The process may be writing to it, or have scribbled over it, so
+ * every number is copied out once and checked before it is used.
+ */
+#pragma once
+
+#include "daemon/recorder.h"
+#include "shared/segment/layout.h"
+
+struct name_state {
+    enum name_kind kind; /* NAME_UNWRITTEN until it has been read. */
+    uint32_t site;
+    struct binary *binary; /* Of a module. */
+    uint64_t loose_calls;  /* As far as they are credited, like the next two. */
+    uint32_t not_open;
+    uint32_t out_of_order;
+};
+
+struct segment_reader {
+    struct recorder *recorder;
+    struct process *process;
+    int fd;
+    uint64_t inode;
+    struct segment_header *header;
+    bool damaged; /* Nothing more is read. */
+
+    /* From the header, as it was at first. */
+    struct segment_geometry geometry;
+    const struct timebase *timebase;
+    uint64_t start_ns;
+    double timed_cost_ticks;
+    double thinned_cost_ticks;
+    pid_t own_pid; /* In its own namespace. */
+    bool has_own_pids;
+
+    ARRAY(struct name_state) names;
+    ARRAY(struct slot_reader *) slots;
+    bool has_regions;
+    bool has_mpi;
+    uint64_t pause_changes;
+    uint64_t pause_log[PAUSE_LOG_LENGTH]; /* As last read. */
+    uint64_t lost_records;
+    uint64_t drained_ns;
+};
+
+/* Takes over the descriptor. Fails with -ESRCH for a segment of another process. */
+int segment_reader_create(struct process *process, int fd, struct segment_reader **created);
+/* Reads it for the last time, as it stood at `end_ns`. */
+void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns);
+
+/* Returns how soon the next drain should come. */
+uint64_t segment_reader_drain(struct segment_reader *segment);
+void segment_reader_snapshot(struct segment_reader *segment);
+
+/* Gives up on the segment, and says so in the recording. */
+void segment_reader_condemn(struct segment_reader *segment);
+
+/* No thread makes an event a nanosecond. The spare hour is for a daemon that is stopped meanwhile.
+ */
+static inline uint64_t segment_count_max(const struct segment_reader *segment)
+{
+    return segment->timebase->ns - segment->start_ns + 3600 * NS_PER_S;
+}
+
+static inline bool segment_count_is_sane(const struct segment_reader *segment, uint64_t count,
+                                         uint64_t credited)
+{
+    return count >= credited && count <= segment_count_max(segment);
+}
+
+/* The source under which its timeline events are counted. */
+static inline Perfd__V1__Source *segment_source_row(const struct segment_reader *segment)
+{
+    bool is_mpi = segment->has_mpi && !segment->has_regions;
+
+    return segment->recorder->source_rows[is_mpi ? SOURCE_MPI : SOURCE_REGIONS];
+}

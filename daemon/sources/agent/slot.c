@@ -1,0 +1,176 @@
+/* Follows a slot from one thread to the next. */
+#include "daemon/sources/agent/slot.h"
+
+#include <sys/mman.h>
+
+#include "daemon/sources/agent/events.h"
+#include "daemon/sources/agent/totals.h"
+#include "shared/util/memory.h"
+
+struct slot_reader *slot_reader_create(struct segment_reader *segment, uint32_t index)
+{
+    const struct segment_geometry *geometry = &segment->geometry;
+    struct segment_slot *shared =
+        mmap(NULL, slot_bytes(geometry), PROT_READ | PROT_WRITE, MAP_SHARED, segment->fd,
+             (off_t)segment_slot_offset(geometry, index));
+
+    if (shared == MAP_FAILED)
+        return NULL;
+
+    struct slot_reader *slot = memory_new(1, sizeof(*slot));
+    slot->segment = segment;
+    slot->shared = shared;
+    slot->ring = (struct ring_reader){
+        .mask = geometry->ring_words - 1,
+        .words = slot_ring_words(shared, geometry),
+        .ring = &shared->ring,
+    };
+    return slot;
+}
+
+/* Returns a thread's id in the daemon's namespace, or 0 if it has ended. */
+static pid_t translate_tid(const struct process *process, pid_t own_tid)
+{
+    number_list tids = {0};
+    pid_t found = 0;
+
+    procfs_list(process->pid, "task", &tids);
+    for (size_t i = tids.count; !found && i-- > 0;) {
+        const struct thread *known = tasks_find_thread(process, tids.items[i]);
+
+        if (!(known && known->has_slot) && procfs_read_number(process->pid, tids.items[i], "status",
+                                                              "NSpid:") == (uint64_t)own_tid)
+            found = tids.items[i];
+    }
+    array_finish(&tids);
+    return found;
+}
+
+static struct thread *find_holder(const struct slot_reader *slot)
+{
+    const struct segment_reader *segment = slot->segment;
+    struct process *process = segment->process;
+    pid_t tid = slot->shared->tid;
+
+    if (segment->has_own_pids)
+        tid = tid == segment->own_pid ? process->pid : translate_tid(process, tid);
+
+    struct thread *thread = tid > 0 ? tasks_thread(process, tid, segment->drained_ns) : NULL;
+    return thread && !thread->has_slot ? thread : tasks_shared_thread(process);
+}
+
+static void bind_thread(struct slot_reader *slot, struct thread *thread)
+{
+    slot->thread = thread;
+    thread->has_slot = thread->tid != 0;
+}
+
+static void unbind_thread(struct slot_reader *slot)
+{
+    if (!slot->thread)
+        return;
+    events_end_gap(slot);
+    slot->thread->has_slot = false;
+    slot->thread->path = 0;
+    slot->thread = NULL;
+    array_for_each(node, &slot->nodes) {
+        node->row = NULL;
+        node->open = false;
+    }
+}
+
+static void let_thread_go(struct slot_reader *slot)
+{
+    struct thread *thread = slot->thread;
+
+    if (thread && thread->position) {
+        thread->position->gone = true;
+        ledger_touch(thread->position);
+    }
+    if (thread && thread->tid && !thread->end_ns && thread != thread->process->main_thread)
+        tasks_end_thread(thread, slot->segment->timebase->ns);
+    totals_close_calls(slot);
+    unbind_thread(slot);
+}
+
+/* What is unread belongs to several threads that cannot be told apart. */
+static void credit_to_all(struct slot_reader *slot, uint64_t end_ns)
+{
+    let_thread_go(slot);
+    bind_thread(slot, tasks_shared_thread(slot->segment->process));
+    events_drain(slot, true);
+    totals_read(slot, end_ns);
+    let_thread_go(slot);
+}
+
+static void release(struct slot_reader *slot)
+{
+    uint32_t state = SLOT_ENDED;
+
+    if (ring_readable(&slot->ring) > 0 ||
+        !atomic_compare_exchange_strong(&slot->shared->state, &state, SLOT_READING))
+        return;
+    if (slot->shared->takeovers != slot->takeovers) {
+        /* Another thread has come and gone since the state was read. */
+        slot->shared->state = SLOT_ENDED;
+        return;
+    }
+    if (slot->thread)
+        totals_read(slot, 0);
+    let_thread_go(slot);
+    totals_reset_extremes(slot);
+    slot->shared->state = SLOT_FREE;
+}
+
+uint64_t slot_reader_drain(struct slot_reader *slot)
+{
+    uint64_t words = ring_readable(&slot->ring);
+    uint32_t state = slot->shared->state;
+    uint32_t takeovers = slot->shared->takeovers;
+
+    if (!slot->segment->damaged &&
+        (state == SLOT_UNUSED || state == SLOT_READING || state > SLOT_FREE))
+        segment_reader_condemn(slot->segment);
+    if (slot->segment->damaged) {
+        /* A lossless writer waits for this. */
+        ring_release(&slot->ring, words);
+        if (slot->thread)
+            slot->thread->path = TRACK_PATH_UNKNOWN;
+        return 0;
+    }
+    if (state != SLOT_ACTIVE && state != SLOT_ENDED)
+        return 0;
+
+    if (takeovers != slot->takeovers) {
+        slot->takeovers = takeovers;
+        credit_to_all(slot, 0);
+    } else {
+        if (!slot->thread)
+            bind_thread(slot, find_holder(slot));
+        events_drain(slot, false);
+    }
+    if (state == SLOT_ENDED)
+        release(slot);
+    return words;
+}
+
+void slot_reader_snapshot(struct slot_reader *slot)
+{
+    if (slot->thread && slot->shared->takeovers == slot->takeovers)
+        totals_read(slot, slot->thread->end_ns);
+}
+
+void slot_reader_destroy(struct slot_reader *slot, uint64_t end_ns)
+{
+    if (slot->shared->takeovers != slot->takeovers && !slot->segment->damaged) {
+        credit_to_all(slot, end_ns);
+    } else if (slot->thread) {
+        events_drain(slot, true);
+        totals_read(slot, slot->thread->end_ns ? MIN(slot->thread->end_ns, end_ns) : end_ns);
+    }
+    unbind_thread(slot);
+    munmap(slot->shared, slot_bytes(&slot->segment->geometry));
+    array_finish(&slot->nodes);
+    array_finish(&slot->sums);
+    free(slot);
+}

@@ -1,0 +1,54 @@
+/* Reads one slot of a segment, and credits what is new in it to the thread that holds it. */
+#pragma once
+
+#include "daemon/sources/agent/segment.h"
+
+/* The numbers are those that have been credited, to this thread or an earlier one. */
+struct node_state {
+    uint32_t path;
+    uint32_t parent;
+    uint64_t calls;
+    uint64_t estimated_calls;
+    uint64_t total_ticks;
+    Perfd__V1__CallTotal *row; /* The present thread's, or null. */
+    bool open;
+    bool on_open_path;
+};
+
+struct sum_state {
+    uint64_t count;
+    uint64_t bytes;
+    double sum;
+};
+
+struct slot_reader {
+    struct segment_reader *segment;
+    struct segment_slot *shared;
+    struct thread *thread; /* Null between threads. */
+    uint32_t takeovers;
+
+    ARRAY(struct node_state) nodes;
+    ARRAY(struct sum_state) sums;
+    uint64_t entered_ticks; /* Of the open call, when the position was last written. */
+    double cost_ticks;
+    bool was_reduced; /* The budget or a filter has taken some of its calls off the timeline. */
+    uint64_t made_records;
+    uint64_t omitted_events;
+
+    struct ring_reader ring;
+    uint32_t node; /* Where the thread is after the last record. */
+    uint64_t drained_events;
+    uint64_t lost_events;
+    uint64_t resumed_lost_events; /* Of those, the ones in gaps that have ended. */
+    uint64_t gap_start_ns;        /* 0 outside a gap. */
+    uint64_t gap_end_ns;          /* When events were last seen to be lost. */
+};
+
+/* Returns null if the slot cannot be mapped. */
+struct slot_reader *slot_reader_create(struct segment_reader *segment, uint32_t index);
+/* Reads it for the last time, as it stood at `end_ns`. */
+void slot_reader_destroy(struct slot_reader *slot, uint64_t end_ns);
+
+/* Returns how many words the ring held. */
+uint64_t slot_reader_drain(struct slot_reader *slot);
+void slot_reader_snapshot(struct slot_reader *slot);

@@ -1,0 +1,16 @@
+/* Turns a slot's tally into the totals of its thread. */
+#pragma once
+
+#include "daemon/sources/agent/slot.h"
+
+/* Gives paths to the nodes that are new. */
+void totals_read_nodes(struct slot_reader *slot);
+
+/* Calls that are open run until `end_ns`, or until now if that is 0. */
+void totals_read(struct slot_reader *slot, uint64_t end_ns);
+
+/* The thread has ended, and left its calls. */
+void totals_close_calls(struct slot_reader *slot);
+
+/* For a slot that no thread holds: the next one must not inherit its shortest and longest. */
+void totals_reset_extremes(struct slot_reader *slot);

@@ -1,0 +1,19 @@
+/* Samples through perf_event, which also reports the job's tasks and mappings. */
+#pragma once
+
+#include "daemon/sources/sample/sampler.h"
+
+struct perf;
+
+/* Tries whether this user may open an event. If not, says why and what to do. */
+int perf_probe(struct error *reason);
+
+/* Unless the options ask for samples, the events only follow the job. */
+int perf_create(struct sampler *sampler, struct perf **created, struct error *reason);
+void perf_destroy(struct perf *perf);
+
+/* If it succeeds without making the process `followed`, it says what that costs. */
+int perf_join(struct perf *perf, struct process *process, struct error *reason);
+void perf_drain(struct perf *perf, uint64_t horizon_ns);
+void perf_snapshot(struct perf *perf);
+void perf_remove_thread(struct perf *perf, struct thread *thread);

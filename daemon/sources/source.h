@@ -1,0 +1,43 @@
+/* A source brings one kind of data into the recording. Each of its functions may be null. */
+#pragma once
+
+#include "daemon/job/tasks.h"
+
+struct source_type {
+    /* Returns the state that the other functions get. */
+    void *(*start)(struct recorder *recorder);
+    /* A process that perfd-run is about to turn into the job. */
+    void (*join)(void *state, struct process *process);
+    /* Takes in what happened up to this time, and leaves what is later. */
+    void (*drain)(void *state, uint64_t horizon_ns);
+    /* Brings its rows up to date, since they are about to be written. */
+    void (*snapshot)(void *state);
+
+    /* The process has just ended, and /proc may still have its totals. */
+    void (*notice_end)(void *state, struct process *process);
+    /* The process is done with the program that it ran, by exec or by ending. */
+    void (*end_program)(void *state, struct process *process);
+    void (*remove_thread)(void *state, struct thread *thread);
+    void (*remove_process)(void *state, struct process *process);
+    void (*stop)(void *state);
+};
+
+extern const struct source_type sample_source;
+extern const struct source_type scan_source;
+extern const struct source_type agent_source;
+extern const struct source_type usage_source;
+extern const struct source_type coverage_source;
+
+#define SOURCE_TYPE_COUNT 5
+
+/* In the order of draining: samples and new processes come before the rings that they merge with.
+ */
+extern const struct source_type *const source_types[SOURCE_TYPE_COUNT];
+
+#define SOURCES_EACH(recorder, function, ...)                                                 \
+    do {                                                                                      \
+        for (size_t each = 0; each < SOURCE_TYPE_COUNT; each++) {                             \
+            if (source_types[each]->function)                                                 \
+                source_types[each]->function((recorder)->source_states[each], ##__VA_ARGS__); \
+        }                                                                                     \
+    } while (0)

@@ -1,0 +1,125 @@
+/*
+ * What the kernel has accounted to each process: CPU time, peak memory, and the time in the kernel
+ * that a user without privileges gets no samples of.
+ */
+#include "daemon/job/merge.h"
+#include "daemon/recorder.h"
+#include "shared/util/memory.h"
+
+#define INTERVAL_MIN_NS (20 * NS_PER_MS)
+#define INTERVAL_MAX_NS (200 * NS_PER_MS)
+#define INTERVAL_PER_PROCESS_NS (4 * NS_PER_MS)
+
+struct usage {
+    struct recorder *recorder;
+    uint64_t due_ns;
+};
+
+static void *usage_start(struct recorder *recorder)
+{
+    struct usage *usage = memory_new(1, sizeof(*usage));
+
+    usage->recorder = recorder;
+    return usage;
+}
+
+static void credit(struct thread *thread, uint64_t system_ns, uint64_t now_ns)
+{
+    if (!system_ns)
+        return;
+    merge_add_kernel_time(thread, now_ns, system_ns);
+    thread->system_ns += system_ns;
+    thread->process->system_ns += system_ns;
+}
+
+static void account_kernel_time(struct process *process, uint64_t now_ns)
+{
+    struct task_status whole;
+    struct task_status own;
+
+    if (procfs_read_status(process->pid, 0, &whole) < 0 || whole.system_ns <= process->system_ns)
+        return;
+    if (process->row->thread_count == 1) {
+        credit(process->main_thread, whole.system_ns - process->system_ns, now_ns);
+        return;
+    }
+    array_for_each(item, &process->threads) {
+        struct thread *thread = *item;
+
+        if (thread->tid && procfs_read_status(process->pid, thread->tid, &own) == 0 &&
+            own.system_ns > thread->system_ns)
+            credit(thread, own.system_ns - thread->system_ns, now_ns);
+    }
+    /* What is left belongs to threads that ended between two looks. */
+    if (process->end_noticed_ns && whole.system_ns > process->system_ns)
+        credit(tasks_shared_thread(process), whole.system_ns - process->system_ns, now_ns);
+}
+
+static void read_cpu_time(struct process *process, uint64_t now_ns)
+{
+    const struct recorder *recorder = process->recorder;
+    clockid_t clock;
+    uint64_t cpu_ns = clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read_ns(clock) : 0;
+
+    process->cpu_is_final = cpu_ns && process->end_noticed_ns;
+    if (cpu_ns <= process->row->cpu_ns)
+        return;
+    process->row->cpu_ns = cpu_ns;
+    ledger_touch(process->row);
+    if (!recorder->kernel_is_sampled &&
+        recorder->source_rows[SOURCE_SAMPLE]->state != PERFD__V1__SOURCE__STATE__OFF)
+        account_kernel_time(process, now_ns);
+}
+
+static void usage_drain(void *state, uint64_t horizon_ns)
+{
+    struct usage *usage = state;
+    struct recorder *recorder = usage->recorder;
+    uint64_t age_ns = horizon_ns - recorder->node->start_ns;
+    uint64_t interval_ns = MIN(MAX(age_ns / 8, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
+
+    if (horizon_ns < usage->due_ns)
+        return;
+    usage->due_ns =
+        horizon_ns + MAX(interval_ns, recorder->processes.count * INTERVAL_PER_PROCESS_NS);
+    array_for_each(process, &recorder->processes) {
+        if (!(*process)->end_noticed_ns)
+            read_cpu_time(*process, horizon_ns);
+    }
+}
+
+static void usage_snapshot(void *state)
+{
+    struct usage *usage = state;
+
+    array_for_each(process, &usage->recorder->processes) {
+        Perfd__V1__Process *row = (*process)->row;
+        uint64_t bytes = procfs_read_number((*process)->pid, 0, "status", "VmHWM:") * KIB;
+
+        if (bytes > row->max_rss_bytes) {
+            row->max_rss_bytes = bytes;
+            ledger_touch(row);
+        }
+    }
+}
+
+static void usage_notice_end(UNUSED void *state, struct process *process)
+{
+    read_cpu_time(process, process->end_noticed_ns);
+}
+
+/* If its parent reaped it at once, the samples reach further than the last look did. */
+static void usage_remove_process(UNUSED void *state, struct process *process)
+{
+    if (!process->cpu_is_final)
+        process->row->cpu_ns = MAX(process->row->cpu_ns, process->sampled_ns + process->system_ns);
+}
+
+const struct source_type usage_source = {
+    .start = usage_start,
+    .drain = usage_drain,
+    .snapshot = usage_snapshot,
+    .notice_end = usage_notice_end,
+    .remove_process = usage_remove_process,
+    .stop = free,
+};

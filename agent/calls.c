@@ -13,12 +13,24 @@ static bool is_paused(const struct thread *thread)
     return thread_pause_state(thread) & PAUSE_REASONS;
 }
 
+static bool is_recursive(const struct thread *thread, const struct frame *frame)
+{
+    uint32_t name = thread->nodes[frame->node].name;
+
+    while (--frame > thread->frames) {
+        if (thread->nodes[frame->node].name == name)
+            return true;
+    }
+    return false;
+}
+
 static void start_timing(struct thread *thread, struct frame *frame, uint64_t ticks)
 {
     struct tally_node *tally = thread_tally(thread, frame->node);
 
-    /* A node that counts by name can be open twice. Only the outermost call is timed. */
-    if (tally->total_ticks < 0)
+    /* With no path, a reader could not tell that a call's time is already in an outer one's. */
+    if (tally->total_ticks < 0 ||
+        (paths_is_by_name(thread, frame->node) && is_recursive(thread, frame)))
         return;
     frame->flags |= FRAME_TIMED;
     frame->start_ticks = tally->start_ticks = pause_clock(thread_pause_state(thread), ticks);

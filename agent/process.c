@@ -11,6 +11,7 @@
 
 /* What an enter and a leave cost beyond their two readings of the clock. */
 #define BOOKKEEPING_NS 4
+#define ENVIRONMENT_BYTES_MAX (6 * MIB)
 
 struct process process;
 
@@ -29,9 +30,8 @@ static void copy_field(const char **text, char terminator, char *field, size_t s
     *text += **text != '\0';
 }
 
-static void read_settings(struct agent_settings *settings)
+static void parse_settings(const char *text, struct agent_settings *settings)
 {
-    const char *text = getenv(AGENT_SETTINGS_VARIABLE);
     uint64_t *const numbers[] = {
         &settings->flags,           &settings->ring_bytes,    &settings->budget_ppm,
         &settings->window_start_ns, &settings->window_end_ns, &settings->capture_first,
@@ -46,6 +46,25 @@ static void read_settings(struct agent_settings *settings)
         *numbers[i] = system_parse_number(&text, 10);
     copy_field(&text, ',', settings->socket, sizeof(settings->socket));
     copy_field(&text, '\0', settings->capture_region, sizeof(settings->capture_region));
+}
+
+/* Before libc's own constructor, and after clearenv, only the kernel has the environment. */
+static void read_settings(struct agent_settings *settings)
+{
+    static const char start[] = "\0" AGENT_SETTINGS_VARIABLE "=";
+    int saved_errno = errno;
+    char *copy = environ ? NULL : system_map(ENVIRONMENT_BYTES_MAX, -1, 0);
+    const char *text = getenv(AGENT_SETTINGS_VARIABLE);
+
+    if (copy) {
+        size_t size = system_read_file("/proc/self/environ", copy + 1, ENVIRONMENT_BYTES_MAX - 1);
+
+        text = memmem(copy, size + 1, start, sizeof(start) - 1);
+        text = text ? text + sizeof(start) - 1 : NULL;
+    }
+    parse_settings(text, settings);
+    system_unmap(copy, ENVIRONMENT_BYTES_MAX);
+    errno = saved_errno;
 }
 
 /* The child must not write to its parent's segment. It gets its own if it ever has an event. */

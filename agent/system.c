@@ -57,7 +57,7 @@ void system_restore_signals(uint64_t mask)
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
-void system_read_file(const char *path, char *text, size_t size)
+size_t system_read_file(const char *path, char *text, size_t size)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     long length = fd < 0 ? 0 : syscall(SYS_read, fd, text, size - 1);
@@ -65,6 +65,7 @@ void system_read_file(const char *path, char *text, size_t size)
     text[MAX(length, 0)] = '\0';
     if (fd >= 0)
         syscall(SYS_close, fd);
+    return (size_t)MAX(length, 0);
 }
 
 uint64_t system_parse_number(const char **text, unsigned base)

@@ -36,8 +36,8 @@ uint64_t system_limit(int resource);
 uint64_t system_block_signals(void);
 void system_restore_signals(uint64_t mask);
 
-/* Reads the start of a file as a string, which is empty on failure. */
-void system_read_file(const char *path, char *text, size_t size);
+/* Reads the start of a file as a string, which is empty on failure. Returns its length. */
+size_t system_read_file(const char *path, char *text, size_t size);
 
 struct system_mapping {
     uintptr_t start;

@@ -140,11 +140,16 @@ static void stacks_above(void)
     pthread_join(thread, NULL);
 }
 
-static void carved_stacks(void)
+MEASURED static void carve(void)
 {
     char stacks[2 * STACK_BYTES];
 
     schedule(stacks);
+}
+
+static void carved_stacks(void)
+{
+    carve();
     after();
 }
 

@@ -83,5 +83,5 @@ def test_coroutines_lie_under_a_marked_root(space, jumps, scenario, root):
 def test_coroutines_inside_the_threads_own_stack_are_counted(space, program, compiler):
     job = program("jumps.c", compiler=compiler, flags=[*INSTRUMENT, "-O2"])
     recording = record_unharmed(space, job, "carved_stacks")
-    assert calls_by_name(recording) == {"carved_stacks": 1, **COROUTINE_CALLS}
+    assert calls_by_name(recording) == {"carved_stacks": 1, "carve": 1, **COROUTINE_CALLS}
     assert calls_by_path(recording)["carved_stacks/after"] == 1 and not open_paths(recording)

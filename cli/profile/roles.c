@@ -192,6 +192,15 @@ static bool stands_for_rank(const struct profile *profile, const struct process 
     return process->rank >= 0 && (process->uses_mpi || !parent || parent->rank != process->rank);
 }
 
+/* A rank's failure makes its launcher exit, and never kills it. */
+static bool took_ranks_along(const struct profile *profile, const struct process *command,
+                             const struct process *first_rank)
+{
+    return profile_is_launcher(profile, command) &&
+           command->row.state == PERFD__V1__PROCESS__STATE__KILLED &&
+           command->life.end_ns <= add_capped(first_rank->gave_up_ns, SAME_MOMENT_NS);
+}
+
 const struct process *roles_find_culprit(const struct profile *profile)
 {
     const struct process *command = NULL;
@@ -215,7 +224,10 @@ const struct process *roles_find_culprit(const struct profile *profile)
              (program != process || !process->wrapper)))
             rank = earlier(rank, program);
     }
-    if (command && (!rank || add_capped(command->life.end_ns, SAME_MOMENT_NS) < rank->gave_up_ns))
+    if (command && rank && took_ranks_along(profile, command, rank))
+        rank = command;
+    else if (command &&
+             (!rank || add_capped(command->life.end_ns, SAME_MOMENT_NS) < rank->gave_up_ns))
         rank = unwrap(profile, command, last_children);
     free(last_children);
     return rank;

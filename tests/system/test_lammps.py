@@ -49,9 +49,9 @@ def test_pair_force_is_the_top_hotspot(recording):
 
 
 def test_main_threads_samples_unwind_to_the_entry(recording):
-    started_s = recording.named("mpi")["MPI_Init"]["rank_max_s"]
-    rows = [row for row in recording.rows("samples", "--by", "rank,thread", "--since",
-                                          f"{started_s:.3f}s") if row["thread"] == 0]
+    # Start-up runs from the loader's entry, and not from the program's.
+    rows = [row for row in recording.rows("samples", "--by", "rank,thread")
+            if row["thread"] == 0 and (row["cut"] or not row["path"][0].startswith("ld-linux"))]
     for rank in 0, 1:
         own = [row for row in rows if row["rank"] == rank]
         total = sum(row["samples"] for row in own)

@@ -163,6 +163,16 @@ static int compare_ids(const void *left, const void *right)
                    *(const uint32_t *)((const char *)right + offset));
 }
 
+/* Whether a frame is perfd's own wrapper around its callee, as wrap_MPI_Send is around MPI_Send. */
+static bool wraps(const struct profile *profile, uint32_t node, uint32_t callee)
+{
+    const char *caller = profile->names.items[profile->stacks.nodes.items[node].name].text;
+    const char *called = profile->names.items[callee].text;
+
+    return text_after(caller, "wrap_MPI_") &&
+           strcmp(text_after(caller, "wrap_"), called + (*called == 'P')) == 0;
+}
+
 /* In order of ids, a parent that is not smaller than its child is undefined: there is no cycle. */
 static void link_trees(struct profile *profile, struct file *file, struct rows *rows)
 {
@@ -181,10 +191,13 @@ static void link_trees(struct profile *profile, struct file *file, struct rows *
     array_for_each(stack, &rows->stacks) {
         uint32_t node = stack->parent ? link_stack(profile, file, stack->parent).node : 0;
         uint32_t location = link_location(file, stack->site);
+        uint32_t name = profile->locations.items[location].name;
 
+        if (wraps(profile, node, name))
+            node = profile->stacks.nodes.items[node].parent;
         if (profile->stacks.nodes.items[node].depth >= TREE_DEPTH_MAX)
             node = tree_child(&profile->stacks, 0, NAME_CUT);
-        node = tree_child(&profile->stacks, node, profile->locations.items[location].name);
+        node = tree_child(&profile->stacks, node, name);
         define(file, ID_STACK, stack->id, node, location);
     }
 }

@@ -14,7 +14,8 @@
 #define NAME_WIDTH_GOOD 44 /* Details give way before names get narrower. */
 #define NAME_WIDTH_MIN 16
 #define PROSE_WIDTH_MAX 1000
-#define INDENT_MAX 24
+#define FILE_WIDTH_MAX 20
+#define INDENT_MAX 32
 
 /* A row, or an ancestor in a tree that has no row. */
 struct line {
@@ -28,6 +29,7 @@ struct grid {
     size_t *widths; /* By column; 0 for one that is left out. */
     int tree_column;
     size_t indent_step;
+    size_t depth; /* The greatest in the tree. */
     size_t columns_dropped;
 };
 
@@ -37,12 +39,18 @@ static bool is_name(enum column_type type)
            type == COLUMN_PATH;
 }
 
+/* Deeper lines show their depth as a number. */
+static size_t indent_max(size_t width)
+{
+    return MIN(INDENT_MAX, width / 2);
+}
+
 static char *spell_tree_node(const struct grid *grid, const struct table_path *path, size_t width)
 {
     size_t indent = (path->depth - 1) * grid->indent_step;
-    size_t indent_max = MIN(INDENT_MAX, width / 2);
-    char *prefix = indent > indent_max ? text_format("%*u ", (int)indent_max, path->depth)
-                                       : text_format("%*s", (int)indent, "");
+    size_t most = indent_max(width);
+    char *prefix = indent > most ? text_format("%*u ", (int)most, path->depth)
+                                 : text_format("%*s", (int)indent, "");
     char *name = words_shorten(path->name, subtract_capped(width, strlen(prefix)));
     char *text = text_format("%s%s", prefix, name);
 
@@ -71,7 +79,7 @@ static char *spell_cell(enum column_type type, const struct cell *cell, size_t w
     case COLUMN_PROSE:
         return words_clip(cell->text, PROSE_WIDTH_MAX);
     case COLUMN_FILE:
-        return words_shorten(basename(cell->text), width);
+        return words_shorten(basename(cell->text), MIN(width, FILE_WIDTH_MAX));
     case COLUMN_PATH:
         return cell->path ? words_path(cell->path, width) : text_copy("-");
     case COLUMN_BOOLEAN:
@@ -134,15 +142,13 @@ static void choose_lines(struct grid *grid, size_t count)
     size_t *rows = table_choose_rows(grid->table, count);
     const struct table_path *above = NULL;
 
-    grid->indent_step = 2;
     for (size_t i = 0; i < count; i++) {
         const struct cell *cells = table_row(grid->table, rows[i]);
 
         if (grid->tree_column >= 0) {
             add_ancestors(grid, cells, above);
             above = cells[grid->tree_column].path;
-            if (above && 2 * above->depth > INDENT_MAX)
-                grid->indent_step = 1;
+            grid->depth = MAX(grid->depth, above ? above->depth : 0);
         }
         *array_push(&grid->lines) = (struct line){.cells = cells};
     }
@@ -187,8 +193,10 @@ static size_t width_with_names_at(const struct grid *grid, size_t name_width)
 
 static void drop_columns(struct grid *grid, enum column_flag flag, size_t room)
 {
+    size_t wanted = NAME_WIDTH_GOOD + MIN(grid->indent_step * grid->depth, INDENT_MAX) / 2;
+
     for (size_t i = grid->table->columns.count;
-         i-- > 0 && width_with_names_at(grid, NAME_WIDTH_GOOD) > room;) {
+         i-- > 0 && width_with_names_at(grid, wanted) > room;) {
         if (grid->table->columns.items[i].flags & flag && grid->widths[i] > 0) {
             grid->widths[i] = 0;
             grid->columns_dropped++;
@@ -210,6 +218,15 @@ static void fit_columns(struct grid *grid, size_t room)
         if (is_name(columns[i].type))
             grid->widths[i] = MIN(grid->widths[i], name_width);
     }
+}
+
+static void lay_out(struct grid *grid, size_t indent_step, size_t room)
+{
+    grid->indent_step = indent_step;
+    grid->columns_dropped = 0;
+    for (size_t i = 0; i < grid->table->columns.count; i++)
+        measure_column(grid, i);
+    fit_columns(grid, room);
 }
 
 /* Prints the names of the columns if `line` is null. No line ends in blanks. */
@@ -262,6 +279,7 @@ void grid_print(const struct table *table, const struct screen *screen, const ch
                 bool says_cut, FILE *stream)
 {
     size_t shown = MIN(table_row_count(table), screen->rows);
+    size_t room = subtract_capped(screen->width, strlen(indent));
     struct grid grid = {.table = table, .tree_column = -1};
 
     if (shown == 0) {
@@ -274,9 +292,9 @@ void grid_print(const struct table *table, const struct screen *screen, const ch
             grid.tree_column = (int)i;
     }
     choose_lines(&grid, shown);
-    for (size_t i = 0; i < table->columns.count; i++)
-        measure_column(&grid, i);
-    fit_columns(&grid, subtract_capped(screen->width, strlen(indent)));
+    lay_out(&grid, 2, room);
+    if (grid.tree_column >= 0 && 2 * grid.depth > indent_max(grid.widths[grid.tree_column]) + 2)
+        lay_out(&grid, 1, room);
 
     fprintf(stream, "%s%s", indent, screen->colour ? STYLE_FAINT : "");
     print_line(&grid, NULL, stream);

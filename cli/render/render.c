@@ -17,7 +17,7 @@ void document_finish(struct document *document)
 {
     array_for_each(section, &document->sections) {
         table_finish(&section->table);
-        free(section->remark);
+        text_list_finish(&section->remarks);
     }
     array_finish(&document->sections);
     text_list_finish(&document->headings);

@@ -15,7 +15,7 @@ struct section {
     const char *name; /* Its key in JSON and CSV, or its title in text. */
     enum audience audience;
     struct table table;
-    char *remark; /* Text prints it under the table. It may be null. */
+    text_list remarks; /* Text prints them under the table. */
 };
 
 /* All zeros is an empty one. */

@@ -31,8 +31,8 @@ static void print_section(const struct document *document, const struct section 
         print_sentence(STYLE_BOLD, "", section->name, &screen, stream);
     }
     grid_print(&section->table, &screen, indent, !document->composite, stream);
-    if (section->remark)
-        print_sentence(NULL, indent, section->remark, &screen, stream);
+    array_for_each(remark, &section->remarks)
+        print_sentence(NULL, indent, *remark, &screen, stream);
 }
 
 static void render(const struct document *document, const struct screen *screen, FILE *stream)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "shared/util/number.h"
+
 #define ELLIPSIS "..."
 #define PATH_SEPARATOR " > "
 #define WIDTH_MIN 8
@@ -157,6 +159,19 @@ static void drop_template_arguments(char *text)
     free(short_text);
 }
 
+/* Turns "a::b::Class::method" into "...Class::method", or as far as it must, if that fits. */
+static void drop_namespaces(char *text, size_t width)
+{
+    for (char *rest = strstr(text, "::"); rest && strstr(rest + 2, "::");
+         rest = strstr(rest + 2, "::")) {
+        if (strlen(ELLIPSIS) + words_width(rest + 2) <= width) {
+            memmove(text + strlen(ELLIPSIS), rest + 2, strlen(rest + 2) + 1);
+            memset(text, '.', strlen(ELLIPSIS));
+            return;
+        }
+    }
+}
+
 /* Frees `text` if it has to cut it. Up to `tail` cells of its end stay. */
 static char *cut(char *text, size_t width, size_t tail)
 {
@@ -182,7 +197,29 @@ char *words_shorten(const char *text, size_t width)
     width = MAX(width, WIDTH_MIN);
     if (words_width(printable) > width)
         drop_template_arguments(printable);
+    if (words_width(printable) > width)
+        drop_namespaces(printable, width);
     return cut(printable, width, (width - strlen(ELLIPSIS)) / 2);
+}
+
+char *words_command(const char *command, size_t width)
+{
+    char *printable = text_escape(command, TEXT_PRINTABLE);
+    size_t first = strcspn(printable, " ");
+
+    width = MAX(width, WIDTH_MIN);
+    if (words_width(printable) <= width)
+        return printable;
+
+    /* Bytes are at least as many as cells. */
+    size_t room = subtract_capped(width, first + strlen(" " ELLIPSIS));
+    const char *tail = strstr(printable + strlen(printable) - room, " -");
+    if (!tail)
+        return cut(printable, width, (width - strlen(ELLIPSIS)) / 2);
+
+    char *shorter = text_format("%.*s " ELLIPSIS "%s", (int)first, printable, tail);
+    free(printable);
+    return shorter;
 }
 
 char *words_clip(const char *text, size_t width)

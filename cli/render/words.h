@@ -27,8 +27,11 @@ size_t words_width(const char *text);
 
 /* These return allocated, printable text of at most `width` cells, or 8 if that is more. */
 
-/* Gives up a name's template arguments first, and then its middle. */
+/* Gives up a name's template arguments first, then its namespaces, and then its middle. */
 char *words_shorten(const char *text, size_t width);
+
+/* Gives up the words after the first, since a launcher's options come before its program. */
+char *words_command(const char *command, size_t width);
 
 /* Gives up the text's end. */
 char *words_clip(const char *text, size_t width);

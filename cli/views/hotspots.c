@@ -17,11 +17,11 @@ struct hotspots {
 
 static const struct column columns[] = {
     {"name", COLUMN_TEXT, 0},
-    {"module", COLUMN_TEXT, COLUMN_DETAIL},
+    {"module", COLUMN_FILE, COLUMN_DETAIL},
     {"group", COLUMN_TEXT, COLUMN_DATA_ONLY},
     {"file", COLUMN_FILE, COLUMN_DETAIL},
     {"line", COLUMN_ID, COLUMN_DETAIL},
-    {"samples", COLUMN_COUNT, 0},
+    {"samples", COLUMN_COUNT, COLUMN_DETAIL},
     {"self_fraction", COLUMN_FRACTION, 0},
     {"self_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
     {"total_cpu_s", COLUMN_SECONDS, 0},

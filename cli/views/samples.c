@@ -10,7 +10,7 @@ struct samples {
 
 static const struct column columns[] = {
     {"path", COLUMN_PATH, 0},
-    {"samples", COLUMN_COUNT, 0},
+    {"samples", COLUMN_COUNT, COLUMN_DETAIL},
     {"self_cpu_s", COLUMN_SECONDS, 0},
     {"total_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
     {"total_fraction", COLUMN_FRACTION, 0},

@@ -28,6 +28,7 @@ static const struct column columns[] = {
     {"waiting_on", COLUMN_RANKS, 0},
     {"waiting_s", COLUMN_SECONDS, 0},
     {"deadlocked", COLUMN_BOOLEAN, 0},
+    {"sample_age_s", COLUMN_SECONDS, COLUMN_DETAIL},
     {"sampled_path", COLUMN_PATH, COLUMN_DETAIL},
 };
 
@@ -78,12 +79,17 @@ static void add_cells(const void *context, const struct group *group UNUSED, siz
     int32_t peer = place->latest.peer;
     struct cell sampled =
         cell_if(place->latest.stack != 0, paths_cell(stacks->sampled, place->latest.stack));
+    uint64_t end_ns =
+        profile_process_of(stacks->grouping.profile, place->latest.origin.thread)->life.end_ns;
     bool waiting = profile_path_is_mpi(stacks->grouping.profile, path) && place->inside_ns > 0;
 
-    table_add(table, table_keep(table, rank_text_spell(&place->ranks)), cell_count(place->threads),
-              path ? paths_cell(stacks->measured, path) : sampled,
-              peer < 0 ? CELL_NULL : table_keep(table, text_format("%d", peer)),
-              cell_if(waiting, cell_seconds(place->inside_ns)), CELL_NULL, sampled);
+    table_add(
+        table, table_keep(table, rank_text_spell(&place->ranks)), cell_count(place->threads),
+        path ? paths_cell(stacks->measured, path) : sampled,
+        peer < 0 ? CELL_NULL : table_keep(table, text_format("%d", peer)),
+        cell_if(waiting, cell_seconds(place->inside_ns)), CELL_NULL,
+        cell_if(sampled.known, cell_seconds(subtract_capped(end_ns, place->latest.sampled_ns))),
+        sampled);
 }
 
 static int compare_ranks(const void *left, const void *right, void *context)

@@ -11,12 +11,15 @@
 /* Rows below this share of their table are left out, except the first few. */
 #define SHARE_MIN 0.005
 #define ROWS_MIN 3
+/* Ranks are idle below this share of a CPU, if that costs each more than starting up does. */
+#define BUSY_SHARE_MIN 0.75
+#define IDLE_MIN_S 0.5
 
 /* The part of a view that the screen shows. */
 struct excerpt {
     const char *title;
-    const char *columns[8]; /* "share" is computed. */
-    const char *measure;    /* What the rows are sorted by, and "share" is a share of. */
+    const char *columns[10]; /* "share" is computed. */
+    const char *measure;     /* What the rows are sorted by, and "share" is a share of. */
     size_t rows;
 };
 
@@ -35,8 +38,8 @@ static const struct excerpt regions_excerpt = {
 };
 
 static const struct excerpt mpi_excerpt = {
-    "MPI calls",
-    {"name", "calls", "total_s", "sent_bytes", "rank_min_s", "rank_max_s", "slowest_rank"},
+    "MPI calls, by their share of the ranks' time",
+    {"name", "share", "calls", "total_s", "sent_bytes", "rank_min_s", "rank_max_s", "slowest_rank"},
     "total_s",
     5,
 };
@@ -95,6 +98,9 @@ static bool is_shown(const struct summary *summary, const char *column)
 
     if (strcmp(column, "host") == 0)
         return summary->profile->hosts.count > 1;
+    /* The share and the spread say more, and names need the room. */
+    if (strcmp(column, "self_cpu_s") == 0)
+        return summary->profile->ranks.count < 2;
     return !is_spread || summary->profile->ranks.count > 1;
 }
 
@@ -149,6 +155,24 @@ static struct section *add_excerpt(const struct summary *summary, const struct e
     return section;
 }
 
+static void remark_on_idle_ranks(const struct table *ranks, text_list *remarks)
+{
+    double wall_s = 0;
+
+    for (size_t row = 0; row < table_row_count(ranks); row++) {
+        if (table_get(ranks, row, "cpu_s").known)
+            wall_s += table_get(ranks, row, "wall_s").number;
+    }
+
+    double cpu_s = overview_sum(ranks, "cpu_s");
+    if (cpu_s < BUSY_SHARE_MIN * wall_s &&
+        wall_s - cpu_s >= IDLE_MIN_S * (double)table_row_count(ranks))
+        notes_add(remarks,
+                  "The ranks ran for %s of their time; otherwise they slept, waited for I/O or "
+                  "shared cores.",
+                  words_percent(cpu_s / wall_s).text);
+}
+
 /* Of many ranks, it shows those that work most and least, and the median. */
 static void add_ranks(const struct summary *summary)
 {
@@ -174,7 +198,11 @@ static void add_ranks(const struct summary *summary)
                             : "Time of the busiest, median and idlest ranks";
     else if (!has_mpi)
         section->name = "Time per rank";
-    section->remark = overview_balance(&summary->overview);
+
+    char *balance = overview_balance(&summary->overview);
+    if (balance)
+        array_append(&section->remarks, balance);
+    remark_on_idle_ranks(&ranks, &section->remarks);
     table_finish(&sorted);
 }
 
@@ -213,6 +241,17 @@ static void add_hotspots(const struct summary *summary)
         section->name = "Hotspots outside MPI, by sampled CPU time";
 }
 
+static void add_mpi(const struct summary *summary)
+{
+    const struct table *ranks = &summary->overview.ranks;
+    struct table calls = add_view(summary, &mpi_view);
+    /* Several threads of a rank can be in MPI at once. */
+    double mpi_s = MAX(overview_sum(ranks, "mpi_s"), overview_sum(&calls, "total_s"));
+
+    add_excerpt(summary, &mpi_excerpt, copy_table(&calls, NULL),
+                overview_sum(ranks, "compute_s") + mpi_s);
+}
+
 static void add_messages(const struct summary *summary)
 {
     struct table messages = add_view(summary, &messages_view);
@@ -223,10 +262,10 @@ static void add_messages(const struct summary *summary)
 
     struct section *section = add_excerpt(summary, &messages_excerpt, largest, 0);
     if (pairs > messages_excerpt.rows)
-        section->remark = text_format(
-            "These are the largest of %s pairs, which sent %s in %s messages.",
-            words_count(pairs).text, words_bytes(overview_count(&messages, "bytes")).text,
-            words_count(overview_count(&messages, "messages")).text);
+        notes_add(&section->remarks,
+                  "These are the largest of %s pairs, which sent %s in %s messages.",
+                  words_count(pairs).text, words_bytes(overview_count(&messages, "bytes")).text,
+                  words_count(overview_count(&messages, "messages")).text);
 }
 
 static void add_headings(const struct profile *profile, text_list *headings)
@@ -236,7 +275,7 @@ static void add_headings(const struct profile *profile, text_list *headings)
 
     notes_add(headings, "%s: %s", profile->name, size);
     if (command)
-        array_append(headings, words_shorten(command, COMMAND_WIDTH));
+        array_append(headings, words_command(command, COMMAND_WIDTH));
     free(size);
 }
 
@@ -261,7 +300,7 @@ static void compose(const struct profile *profile, const struct query *query,
     add_ranks(&summary);
     add_hotspots(&summary);
     add_top(&summary, &regions_view, &regions_excerpt, is_not_mpi);
-    add_top(&summary, &mpi_view, &mpi_excerpt, NULL);
+    add_mpi(&summary);
     add_messages(&summary);
     notes_on_cost(profile, &document->notes);
     notes_on_collection(profile, &document->notes);

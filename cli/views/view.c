@@ -98,12 +98,12 @@ static int fill_document(const struct view *view, const struct profile *profile,
     size_t count = table_row_count(&section->table);
     if (count == 0 && view->when_empty &&
         !(query->options & (SELECT_RANK | SELECT_REGION | SELECT_WINDOW | BY_TIME)))
-        section->remark = text_copy(view->when_empty);
+        notes_add(&section->remarks, "%s", view->when_empty);
     if (query->options & GROUP_NAMES)
         sum_groups(view, &section->table, &document->notes);
     if (query->limit && query->limit < count) {
         table_limit(&section->table, query->limit);
-        section->remark = text_format("Cut to %zu of %zu rows by --limit.", query->limit, count);
+        notes_add(&section->remarks, "Cut to %zu of %zu rows by --limit.", query->limit, count);
     }
     return 0;
 }

@@ -41,7 +41,7 @@ static uint32_t add_name(struct profile *profile, Perfd__V1__Site__Kind kind, co
 {
     struct text_pool *pool = &profile->texts;
     struct name name = {text_pool_keep(pool, text), text_pool_keep(pool, module),
-                        text_pool_keep(pool, unit), kind};
+                        text_pool_keep(pool, unit), kind, false};
     /* A measured function is one row of a view, whichever binaries have a copy of it. */
     const char *owner = kind == PERFD__V1__SITE__KIND__CODE ? name.module : name.unit;
     const uintptr_t key[] = {(uintptr_t)name.text, (uintptr_t)owner, kind};
@@ -93,6 +93,7 @@ static uint32_t name_site(struct profile *profile, const Perfd__V1__Site *site, 
     char *text = text_format("%s+0x%" PRIx64, module,
                              site->function_offset ? site->function_offset : site->offset);
     uint32_t name = add_name(profile, site->kind, text, module, "");
+    profile->names.items[name].unnamed = true;
     free(text);
     return name;
 }

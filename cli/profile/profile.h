@@ -31,6 +31,7 @@ struct name {
     const char *module; /* The binary's file name, or empty. */
     const char *unit;
     Perfd__V1__Site__Kind kind;
+    bool unnamed; /* Its text is only a module and an offset. */
 };
 
 /* A line of a function. */

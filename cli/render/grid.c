@@ -11,10 +11,10 @@
 #define GAP 2
 #define BAR_WIDTH 24
 #define NAME_WIDTH_MAX 240
-#define NAME_WIDTH_GOOD 44 /* Details give way before names get narrower. */
+#define NAME_WIDTH_GOOD 40 /* Details give way before names get narrower. */
 #define NAME_WIDTH_MIN 16
 #define PROSE_WIDTH_MAX 1000
-#define FILE_WIDTH_MAX 20
+#define FILE_WIDTH_MAX 18
 #define INDENT_MAX 32
 
 /* A row, or an ancestor in a tree that has no row. */
@@ -27,6 +27,7 @@ struct grid {
     const struct table *table;
     ARRAY(struct line) lines;
     size_t *widths; /* By column; 0 for one that is left out. */
+    size_t *limits; /* By column: what its names are shortened to, which may leave them narrower. */
     int tree_column;
     size_t indent_step;
     size_t depth; /* The greatest in the tree. */
@@ -220,6 +221,32 @@ static void fit_columns(struct grid *grid, size_t room)
     }
 }
 
+static char *spell_to_fit(const struct grid *grid, const struct line *line, size_t column)
+{
+    char *text = spell(grid, line, column, NAME_WIDTH_MAX);
+
+    if (words_width(text) <= grid->limits[column])
+        return text;
+    free(text);
+    return spell(grid, line, column, grid->limits[column]);
+}
+
+static void tighten_column(struct grid *grid, size_t index)
+{
+    const struct column *column = &grid->table->columns.items[index];
+
+    grid->limits[index] = grid->widths[index];
+    if (grid->widths[index] == 0 || !is_name(column->type))
+        return;
+    grid->widths[index] = strlen(column->name);
+    array_for_each(line, &grid->lines) {
+        char *text = spell_to_fit(grid, line, index);
+
+        grid->widths[index] = MAX(grid->widths[index], words_width(text));
+        free(text);
+    }
+}
+
 static void lay_out(struct grid *grid, size_t indent_step, size_t room)
 {
     grid->indent_step = indent_step;
@@ -241,13 +268,7 @@ static void print_line(const struct grid *grid, const struct line *line, FILE *s
         if (width == 0)
             continue;
 
-        /* What was measured to fit is spelled the same way again. */
-        char *text = line ? spell(grid, line, i, NAME_WIDTH_MAX) : text_copy(column->name);
-        if (line && words_width(text) > width) {
-            free(text);
-            text = spell(grid, line, i, width);
-        }
-
+        char *text = line ? spell_to_fit(grid, line, i) : text_copy(column->name);
         size_t padding = subtract_capped(width, words_width(text));
         bool on_left = column->type <= COLUMN_BOOLEAN || column->type == COLUMN_BAR;
         blanks += on_left ? 0 : padding;
@@ -287,6 +308,7 @@ void grid_print(const struct table *table, const struct screen *screen, const ch
         return;
     }
     grid.widths = memory_new(table->columns.count, sizeof(*grid.widths));
+    grid.limits = memory_new(table->columns.count, sizeof(*grid.limits));
     for (size_t i = 0; i < table->columns.count && table->nested; i++) {
         if (table->columns.items[i].type == COLUMN_PATH)
             grid.tree_column = (int)i;
@@ -295,6 +317,8 @@ void grid_print(const struct table *table, const struct screen *screen, const ch
     lay_out(&grid, 2, room);
     if (grid.tree_column >= 0 && 2 * grid.depth > indent_max(grid.widths[grid.tree_column]) + 2)
         lay_out(&grid, 1, room);
+    for (size_t i = 0; i < table->columns.count; i++)
+        tighten_column(&grid, i);
 
     fprintf(stream, "%s%s", indent, screen->colour ? STYLE_FAINT : "");
     print_line(&grid, NULL, stream);
@@ -308,4 +332,5 @@ void grid_print(const struct table *table, const struct screen *screen, const ch
         print_cut(&grid, shown, stream);
     array_finish(&grid.lines);
     free(grid.widths);
+    free(grid.limits);
 }

@@ -43,7 +43,8 @@ struct table_path {
     const struct table_path *parent;
     const char *name;
     uint32_t depth;
-    bool label; /* It is shown in text, but is not part of the path. */
+    bool start_up; /* A path on one line begins below it. */
+    bool label;    /* It is shown in text, but is not part of the path. */
 };
 
 /* All zeros is null. */

@@ -227,6 +227,11 @@ char *words_clip(const char *text, size_t width)
     return cut(text_escape(text, TEXT_PRINTABLE), MAX(width, WIDTH_MIN), 0);
 }
 
+static const struct table_path *caller_of(const struct table_path *path)
+{
+    return path->parent && !path->parent->start_up ? path->parent : NULL;
+}
+
 char *words_path(const struct table_path *path, size_t width)
 {
     const size_t reserve = strlen(ELLIPSIS PATH_SEPARATOR);
@@ -235,11 +240,11 @@ char *words_path(const struct table_path *path, size_t width)
         return text_copy("");
     width = MAX(width, WIDTH_MIN + reserve);
 
-    char *text = words_shorten(path->name, width - (path->parent ? reserve : 0));
-    for (path = path->parent; path; path = path->parent) {
+    char *text = words_shorten(path->name, width - (caller_of(path) ? reserve : 0));
+    for (path = caller_of(path); path; path = caller_of(path)) {
         char *name = words_shorten(path->name, width / 2);
         size_t needed = words_width(name) + strlen(PATH_SEPARATOR) + words_width(text);
-        bool fits = needed + (path->parent ? reserve : 0) <= width;
+        bool fits = needed + (caller_of(path) ? reserve : 0) <= width;
         char *longer = text_format("%s" PATH_SEPARATOR "%s", fits ? name : ELLIPSIS, text);
 
         free(name);

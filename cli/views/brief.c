@@ -37,13 +37,16 @@ static void add_mpi(const struct overview *overview, text_list *lines)
 {
     double mpi_s = overview_sum(&overview->ranks, "mpi_s");
     double compute_s = overview_sum(&overview->ranks, "compute_s");
-    char *balance = overview_balance(overview);
+    text_list balance = {0};
 
+    overview_note_balance(overview, &balance);
     if (overview->has_mpi)
         notes_add(lines, "MPI takes %s of the ranks' time.%s%s",
-                  words_percent(mpi_s / (mpi_s + compute_s)).text, balance ? " " : "",
-                  balance ? balance : "");
-    free(balance);
+                  words_percent(mpi_s / (mpi_s + compute_s)).text, balance.count ? " " : "",
+                  balance.count ? balance.items[0] : "");
+    for (size_t i = 1; i < balance.count; i++)
+        notes_add(lines, "%s", balance.items[i]);
+    text_list_finish(&balance);
 }
 
 /* Returns a word that a shell reads as this path, allocated. */

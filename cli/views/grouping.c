@@ -168,8 +168,10 @@ void grouping_spread(struct grouping *grouping, size_t index, int32_t rank, uint
 }
 
 static const struct column spread_columns[] = {
-    {"rank_min_s", COLUMN_SECONDS, COLUMN_SPARE}, {"rank_mean_s", COLUMN_SECONDS, COLUMN_DATA_ONLY},
-    {"rank_max_s", COLUMN_SECONDS, COLUMN_SPARE}, {"fastest_rank", COLUMN_ID, COLUMN_DATA_ONLY},
+    {"rank_min_s", COLUMN_SECONDS, COLUMN_DETAIL},
+    {"rank_mean_s", COLUMN_SECONDS, COLUMN_DATA_ONLY},
+    {"rank_max_s", COLUMN_SECONDS, COLUMN_SPARE},
+    {"fastest_rank", COLUMN_ID, COLUMN_DATA_ONLY},
     {"slowest_rank", COLUMN_ID, COLUMN_SPARE},
 };
 

@@ -1,5 +1,4 @@
-/* Sentences about a recording. Each function appends its own, or none if there is nothing to say.
- */
+/* Sentences about a recording. Each function appends its own, if there is anything to say. */
 #pragma once
 
 #include "cli/profile/profile.h"
@@ -15,6 +14,12 @@ void notes_on_unfinished(const struct profile *profile, text_list *notes);
 
 /* Which process made the job fail, and where it was. */
 void notes_on_failure(const struct profile *profile, text_list *notes);
+
+/* Where the signal that ended the job usually comes from. */
+void notes_on_signal(const struct profile *profile, text_list *notes);
+
+/* How to get names, if much of the time is in code that has none. */
+void notes_on_names(const struct profile *profile, text_list *notes);
 
 /* What was not collected, or was thinned, dropped or misused. */
 void notes_on_collection(const struct profile *profile, text_list *notes);

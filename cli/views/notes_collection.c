@@ -8,6 +8,9 @@
 #define BUDGET_TOLERANCE 1.5
 #define BUDGET_COST_MIN_NS (10 * NS_PER_MS)
 #define CUT_SHARE_MIN 0.01
+#define UNNAMED_SHARE_MIN 0.25
+/* In a shorter job, the daemon's start is all of the cost. */
+#define COMPARABLE_CPU_NS (50 * NS_PER_MS)
 
 /* Counts how often the same thing is said. Returns the count so far. */
 static uint64_t tally(struct map *counts, const void *first, const void *second, uint64_t amount)
@@ -199,6 +202,37 @@ static void note_cut_stacks(const struct profile *profile, text_list *notes)
     free(is_cut);
 }
 
+void notes_on_names(const struct profile *profile, text_list *notes)
+{
+    bool *outside_mpi = profile_find_paths_outside_mpi(profile);
+    struct map by_module = {0};
+    const char *module = NULL;
+    uint64_t most_ns = 0;
+    double all_ns = 0;
+
+    array_for_each(sample, &profile->measures.samples) {
+        const struct name *name =
+            &profile->names.items[profile->stacks.nodes.items[sample->stack].name];
+
+        if (profile_is_launcher(profile, profile_process_of(profile, sample->origin.thread)))
+            continue;
+        all_ns += (double)sample->cpu_ns;
+        if (!name->unnamed || !outside_mpi[sample->origin.path])
+            continue;
+
+        uint64_t module_ns = tally(&by_module, name->module, NULL, sample->cpu_ns);
+        module = module_ns > most_ns ? name->module : module;
+        most_ns = MAX(most_ns, module_ns);
+    }
+    if (module && (double)most_ns > all_ns * UNNAMED_SHARE_MIN)
+        notes_add(notes,
+                  "%s of the CPU time has no names, since %s is stripped; install its debug "
+                  "symbols and record again.",
+                  words_percent((double)most_ns / all_ns).text, module);
+    map_finish(&by_module);
+    free(outside_mpi);
+}
+
 void notes_on_collection(const struct profile *profile, text_list *notes)
 {
     note_sources(profile, notes);
@@ -242,7 +276,7 @@ void notes_on_cost(const struct profile *profile, text_list *notes)
     struct cost cost = profile_cost(profile);
     double cost_ns = (double)cost.daemon_cpu_ns + (double)cost.inside_job_ns;
 
-    if (cost.job_cpu_ns > 0)
+    if (cost.job_cpu_ns >= COMPARABLE_CPU_NS)
         notes_add(notes,
                   "perfd's estimated cost: %s of the job's CPU time (%s in the job, %s in the "
                   "daemon).",

@@ -62,7 +62,7 @@ static void note_last_sample(const struct profile *profile, const struct process
     char *line = location->line ? text_format(" (%s:%u)", basename(location->file), location->line)
                                 : text_copy("");
 
-    notes_add(notes, "%s, %s before its end, in %s%s.",
+    notes_add(notes, "%s %s before its end, in %s%s.",
               position->origin.path ? "Its last sample was taken" : "It was last seen",
               words_time(subtract_capped(process->life.end_ns, position->sampled_ns)).text, place,
               line);
@@ -130,4 +130,24 @@ void notes_on_failure(const struct profile *profile, text_list *notes)
     free(who);
     free(end);
     free(program);
+}
+
+void notes_on_signal(const struct profile *profile, text_list *notes)
+{
+    const struct process *culprit = roles_find_culprit(profile);
+
+    if (!culprit || culprit->aborted || culprit->row.state != PERFD__V1__PROCESS__STATE__KILLED)
+        return;
+
+    uint32_t signal = culprit->row.signal;
+    if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP)
+        notes_add(
+            notes,
+            "Signal %u usually comes from outside: a time limit, or a user who ended the job.",
+            signal);
+    else if (signal == SIGKILL && culprit->row.max_rss_bytes > 0)
+        notes_add(notes,
+                  "Signal 9 often comes from a limit on memory or time; that process's peak memory "
+                  "was %s.",
+                  words_bytes(culprit->row.max_rss_bytes).text);
 }

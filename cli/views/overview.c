@@ -4,11 +4,14 @@
 #include <inttypes.h>
 
 #include "cli/render/words.h"
+#include "cli/views/notes.h"
 #include "cli/views/sampled.h"
 
 /* The busiest rank must work this much more than the mean for the ranks to count as uneven. */
 #define IMBALANCE_MIN 1.1
-#define CAUSE_WIDTH 40
+/* A function that explains less of the difference than this may be chance. */
+#define CAUSE_SHARE_MIN 0.1
+#define CAUSE_WIDTH 60
 
 char *overview_size(const struct profile *profile)
 {
@@ -66,8 +69,10 @@ void overview_init(struct overview *overview, const struct profile *profile,
 
     grouping_init(&grouping, profile, query);
     array_for_each(sample, &profile->measures.samples) {
-        if (sampled_selects(&grouping, sample))
-            overview->sampled_s += cell_seconds(sample->cpu_ns).number;
+        double cpu_s = sampled_selects(&grouping, sample) ? cell_seconds(sample->cpu_ns).number : 0;
+
+        overview->sampled_s += cpu_s;
+        overview->kernel_s += sampled_may_be_mpi(profile, sample) ? cpu_s : 0;
     }
     grouping_finish(&grouping);
 }
@@ -78,31 +83,35 @@ void overview_finish(struct overview *overview)
     table_finish(&overview->hotspots);
 }
 
-/* Returns ", mostly in NAME" if one function has most of what a rank does beyond the mean. */
-static char *spell_cause(const struct table *hotspots, int64_t rank, double excess_s)
+/* Names the function that has most of the CPU time by which a rank exceeds the others. */
+static void note_cause(const struct table *hotspots, int64_t rank, double excess_s,
+                       text_list *notes)
 {
     const char *cause = NULL;
-    double most_s = excess_s / 2;
+    double most_s = excess_s * CAUSE_SHARE_MIN;
+    double all_s = 0;
 
     for (size_t row = 0; row < table_row_count(hotspots); row++) {
-        double own_s = table_get(hotspots, row, "rank_max_s").number -
-                       table_get(hotspots, row, "rank_mean_s").number;
+        double extra_s = table_get(hotspots, row, "rank_max_s").number -
+                         table_get(hotspots, row, "rank_mean_s").number;
 
-        if (table_get(hotspots, row, "slowest_rank").integer == rank && own_s > most_s) {
+        if (table_get(hotspots, row, "slowest_rank").integer != rank)
+            continue;
+        all_s += extra_s;
+        if (extra_s > most_s) {
             cause = table_get(hotspots, row, "name").text;
-            most_s = own_s;
+            most_s = extra_s;
         }
     }
-    if (!cause)
-        return text_copy("");
+    if (!cause || most_s < all_s / 2)
+        return;
 
     char *name = words_shorten(cause, CAUSE_WIDTH);
-    char *text = text_format(", mostly in %s", name);
+    notes_add(notes, "Most of its extra CPU time is in %s.", name);
     free(name);
-    return text;
 }
 
-char *overview_balance(const struct overview *overview)
+void overview_note_balance(const struct overview *overview, text_list *notes)
 {
     const struct table *ranks = &overview->ranks;
     size_t count = 0;
@@ -119,17 +128,17 @@ char *overview_balance(const struct overview *overview)
         }
     }
     if (count < 2 || most_s == 0)
-        return NULL;
+        return;
 
     double mean_s = overview_sum(ranks, "compute_s") / (double)count;
-    if (most_s < IMBALANCE_MIN * mean_s)
-        return text_format("The ranks are balanced: the busiest computes %.2f times the mean.",
-                           most_s / mean_s);
-
-    char *cause = spell_cause(&overview->hotspots, busiest, most_s - mean_s);
-    char *text = text_format("Imbalance: rank %" PRId64
-                             " computes %.2f times the mean%s, which costs up to %s.",
-                             busiest, most_s / mean_s, cause, words_seconds(most_s - mean_s).text);
-    free(cause);
-    return text;
+    if (most_s < IMBALANCE_MIN * mean_s) {
+        notes_add(notes, "The ranks are balanced: the busiest computes %.2f times the mean.",
+                  most_s / mean_s);
+        return;
+    }
+    notes_add(notes,
+              "Imbalance: rank %" PRId64
+              " computes %.2f times the mean; even work would save up to %s.",
+              busiest, most_s / mean_s, words_seconds(most_s - mean_s).text);
+    note_cause(&overview->hotspots, busiest, most_s - mean_s, notes);
 }

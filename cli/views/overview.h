@@ -15,6 +15,7 @@ struct overview {
     struct table ranks;
     struct table hotspots; /* Outside MPI, whose polling would hide the job's own code. */
     double sampled_s;      /* Inside MPI too. */
+    double kernel_s;       /* Left out of the hotspots, since it may have been inside MPI. */
     bool has_mpi;
 };
 
@@ -22,5 +23,5 @@ void overview_init(struct overview *overview, const struct profile *profile,
                    const struct query *query);
 void overview_finish(struct overview *overview);
 
-/* A sentence on how evenly the ranks work, or null if that is not known. */
-char *overview_balance(const struct overview *overview);
+/* Says how evenly the ranks work, if that is known. */
+void overview_note_balance(const struct overview *overview, text_list *notes);

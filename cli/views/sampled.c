@@ -15,10 +15,19 @@ struct walk {
     void *context;
 };
 
+bool sampled_may_be_mpi(const struct profile *profile, const struct sample *sample)
+{
+    return sample->samples == 0 &&
+           profile->paths.nodes.items[sample->origin.path].name == NAME_UNKNOWN &&
+           sample->origin.path != 0 && profile_process_of(profile, sample->origin.thread)->uses_mpi;
+}
+
 bool sampled_selects(const struct grouping *grouping, const struct sample *sample)
 {
     const struct profile *profile = grouping->profile;
 
+    if (grouping->query->options & OUTSIDE_MPI && sampled_may_be_mpi(profile, sample))
+        return false;
     return !profile_is_launcher(profile, profile_process_of(profile, sample->origin.thread)) &&
            grouping_selects(grouping, &sample->origin);
 }

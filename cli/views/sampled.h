@@ -20,6 +20,9 @@ struct sampled_node {
     struct sampled_sum sum;
 };
 
+/* Kernel time that was accounted and not sampled may have been spent inside MPI or outside. */
+bool sampled_may_be_mpi(const struct profile *profile, const struct sample *sample);
+
 /* The launcher's samples are never selected. */
 bool sampled_selects(const struct grouping *grouping, const struct sample *sample);
 

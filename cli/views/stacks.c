@@ -8,6 +8,8 @@
 
 struct place {
     struct position latest; /* Of the thread that was sampled last. */
+    uint32_t caller; /* The stack around the open MPI call; 0 if unknown, or PROFILE_NONE if they
+                        differ. */
     rank_list ranks;
     uint64_t threads;
     uint64_t inside_ns; /* The longest. */
@@ -25,6 +27,7 @@ static const struct column columns[] = {
     {"ranks", COLUMN_RANKS, 0},
     {"threads", COLUMN_COUNT, 0},
     {"path", COLUMN_PATH, 0},
+    {"called_from", COLUMN_PATH, 0},
     {"waiting_on", COLUMN_RANKS, 0},
     {"waiting_s", COLUMN_SECONDS, 0},
     {"deadlocked", COLUMN_BOOLEAN, 0},
@@ -32,17 +35,37 @@ static const struct column columns[] = {
     {"sampled_path", COLUMN_PATH, COLUMN_DETAIL},
 };
 
-/* Of a wrapper or a helper, only a known place is of interest. */
+/* Of a wrapper or a helper, only a known place is of interest, and only if it did not finish. */
 static bool is_shown(const struct profile *profile, const struct position *position)
 {
     const struct process *process = profile_process_of(profile, position->origin.thread);
     const struct rank *rank = profile_find_rank(profile, process->rank);
     uint32_t program = rank ? rank->process : profile->main_process;
+    bool succeeded =
+        process->row.state == PERFD__V1__PROCESS__STATE__EXITED && !process->row.exit_code;
 
     if (profile_is_launcher(profile, process))
         return false;
-    return position->origin.path || (position->stack && !process->wrapper) ||
+    return position->origin.path || (position->stack && !process->wrapper && !succeeded) ||
            profile->threads.items[position->origin.thread].process == program;
+}
+
+/* Returns the callers of the open MPI call, if the last sample was taken inside it, or else 0. */
+static uint32_t find_caller(const struct profile *profile, const struct position *position)
+{
+    const struct tree_node *nodes = profile->stacks.nodes.items;
+    const char *call = profile_path_name(profile, position->origin.path)->text;
+    uint64_t end_ns = profile_process_of(profile, position->origin.thread)->life.end_ns;
+    uint32_t caller = 0;
+
+    if (!profile_path_is_mpi(profile, position->origin.path) ||
+        add_capped(position->sampled_ns, position->inside_ns) < end_ns)
+        return 0;
+    for (uint32_t node = position->stack; node; node = nodes[node].parent) {
+        if (text_ends_with(profile->names.items[nodes[node].name].text, call))
+            caller = nodes[node].parent;
+    }
+    return caller;
 }
 
 static void add_position(struct stacks *stacks, const struct position *position)
@@ -65,6 +88,10 @@ static void add_position(struct stacks *stacks, const struct position *position)
     if (position->stack &&
         (!place->latest.stack || position->sampled_ns > place->latest.sampled_ns))
         place->latest = *position;
+
+    uint32_t caller = find_caller(grouping->profile, position);
+    if (caller)
+        place->caller = place->caller && place->caller != caller ? PROFILE_NONE : caller;
     stacks->any_measured |= origin->path != 0;
     place->inside_ns = MAX(place->inside_ns, position->inside_ns);
     rank_text_add(&place->ranks, rank);
@@ -86,6 +113,8 @@ static void add_cells(const void *context, const struct group *group UNUSED, siz
     table_add(
         table, table_keep(table, rank_text_spell(&place->ranks)), cell_count(place->threads),
         path ? paths_cell(stacks->measured, path) : sampled,
+        place->caller && place->caller != PROFILE_NONE ? paths_cell(stacks->sampled, place->caller)
+                                                       : CELL_NULL,
         peer < 0 ? CELL_NULL : table_keep(table, text_format("%d", peer)),
         cell_if(waiting, cell_seconds(place->inside_ns)), CELL_NULL,
         cell_if(sampled.known, cell_seconds(subtract_capped(end_ns, place->latest.sampled_ns))),

@@ -4,6 +4,7 @@
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
+#include "cli/views/sampled.h"
 
 #define COMMAND_WIDTH 100
 #define RANKS_SHOWN 8
@@ -11,6 +12,7 @@
 /* Rows below this share of their table are left out, except the first few. */
 #define SHARE_MIN 0.005
 #define ROWS_MIN 3
+#define KERNEL_SHARE_MIN 0.02
 /* Ranks are idle below this share of a CPU, if that costs each more than starting up does. */
 #define BUSY_SHARE_MIN 0.75
 #define IDLE_MIN_S 0.5
@@ -48,8 +50,8 @@ static const struct excerpt messages_excerpt = {
     "Messages", {"sender", "receiver", "messages", "bytes"}, NULL, 4};
 
 static const struct excerpt stacks_excerpt = {
-    "Where the threads were at the end",
-    {"ranks", "threads", "path", "waiting_on", "waiting_s"},
+    "Where the threads were last seen",
+    {"ranks", "threads", "path", "called_from", "waiting_on", "waiting_s"},
     NULL,
     4,
 };
@@ -198,10 +200,7 @@ static void add_ranks(const struct summary *summary)
                             : "Time of the busiest, median and idlest ranks";
     else if (!has_mpi)
         section->name = "Time per rank";
-
-    char *balance = overview_balance(&summary->overview);
-    if (balance)
-        array_append(&section->remarks, balance);
+    overview_note_balance(&summary->overview, &section->remarks);
     remark_on_idle_ranks(&ranks, &section->remarks);
     table_finish(&sorted);
 }
@@ -218,14 +217,12 @@ static bool is_not_mpi(const struct table *regions, size_t row)
     return !kind.known || strcmp(kind.text, "mpi") != 0;
 }
 
-static void add_top(const struct summary *summary, const struct view *view,
-                    const struct excerpt *excerpt, bool (*keeps)(const struct table *, size_t))
+static void add_regions(const struct summary *summary)
 {
-    struct table all = add_view(summary, view);
-    struct table kept = copy_table(&all, keeps);
+    struct table all = add_view(summary, &regions_view);
+    struct table kept = copy_table(&all, is_not_mpi);
 
-    add_excerpt(summary, excerpt, kept,
-                excerpt->measure ? overview_sum(&kept, excerpt->measure) : 0);
+    add_excerpt(summary, &regions_excerpt, kept, overview_sum(&kept, "self_s"));
 }
 
 static void add_hotspots(const struct summary *summary)
@@ -239,6 +236,9 @@ static void add_hotspots(const struct summary *summary)
                     overview->sampled_s);
     if (section && overview->has_mpi)
         section->name = "Hotspots outside MPI, by sampled CPU time";
+    if (section && overview->kernel_s > KERNEL_SHARE_MIN * overview->sampled_s)
+        notes_add(&section->remarks, "The kernel has another %s, inside or outside MPI.",
+                  words_percent(overview->kernel_s / overview->sampled_s).text);
 }
 
 static void add_mpi(const struct summary *summary)
@@ -284,6 +284,17 @@ static bool has_place(const struct table *stacks, size_t row)
     return table_get(stacks, row, "path").known;
 }
 
+static void add_stacks(const struct summary *summary)
+{
+    struct table all = add_view(summary, &stacks_view);
+    struct table known = copy_table(&all, has_place);
+    size_t count = table_row_count(&known);
+    struct section *section = add_excerpt(summary, &stacks_excerpt, known, 0);
+
+    if (count > stacks_excerpt.rows)
+        notes_add(&section->remarks, "--view stacks shows all %s places.", words_count(count).text);
+}
+
 static void compose(const struct profile *profile, const struct query *query,
                     struct document *document)
 {
@@ -292,18 +303,22 @@ static void compose(const struct profile *profile, const struct query *query,
     overview_init(&summary.overview, profile, query);
     add_headings(profile, &document->headings);
     notes_on_failure(profile, &document->alerts);
+    notes_on_signal(profile, &document->alerts);
     add_view(&summary, &job_view);
     add_view(&summary, &sources_view);
     add_view(&summary, &processes_view);
     if (document->alerts.count > 0)
-        add_top(&summary, &stacks_view, &stacks_excerpt, has_place);
+        add_stacks(&summary);
     add_ranks(&summary);
     add_hotspots(&summary);
-    add_top(&summary, &regions_view, &regions_excerpt, is_not_mpi);
+    add_regions(&summary);
     add_mpi(&summary);
     add_messages(&summary);
     notes_on_cost(profile, &document->notes);
     notes_on_collection(profile, &document->notes);
+    notes_on_names(profile, &document->notes);
+    if (profile->measures.samples.count + profile->measures.calls.count == 0)
+        notes_add(&document->notes, SAMPLED_WHEN_EMPTY);
     overview_finish(&summary.overview);
 }
 

@@ -1,4 +1,5 @@
 """What the summary tells people, about handmade jobs that went well or badly."""
+import re
 import signal
 
 import pytest
@@ -26,7 +27,8 @@ def test_summary_is_one_narrow_screen_that_names_the_slow_rank(space):
     assert lines[:2] == ["job.perfd: 3 ranks on 2 hosts, 10.0 s wall, 25.5 s CPU",
                          "mpirun -np 3 ./app -n 2"]
     assert len(lines) <= 40 and max(map(len, lines)) <= 100
-    assert "rank 2 computes 1.33 times the mean, mostly in dot, which costs up to 2.00 s." in text
+    assert "rank 2 computes 1.33 times the mean; even work would save up to 2.00 s." in text
+    assert "Most of its extra CPU time is in dot." in text
     assert "  dot   48.0%" in text and "poll" not in text
     assert "1.0% of the job's CPU time (30.0 ms in the job, 220 ms in the daemon)" in text
     assert "Source 'sample' used a fallback on beta: perf_event is forbidden." in lines
@@ -52,17 +54,55 @@ def test_even_job_is_called_balanced_and_gets_no_warning(space):
     assert recording.json()["notes"] == []
 
 
+def test_summary_tells_idle_ranks_stripped_code_and_the_program_of_a_long_command(space):
+    file, threads = mpi_job({"cpu": 4}, {"cpu": 5})
+    file.rows.facts.add(key="command", value="mpirun" + " --mca key value" * 9 + " -np 2 ./app in")
+    file.sample(threads[0], "main", 1)
+    file.sample(threads[1], "@0", 3)
+    text = save(space, file).text()
+    assert re.search(r"^mpirun \.\.\. --mca .* -np 2 \./app in$", text, re.MULTILINE)
+    assert "The ranks ran for 45.0% of their time" in text
+    assert "75.0% of the CPU time has no names, since app is stripped" in text
+
+
+def test_kernel_time_of_unknown_place_is_not_taken_for_time_outside_mpi(space):
+    file, [thread] = mpi_job({})
+    file.sample(thread, "main", 1)
+    file.sample(thread, "[kernel]", 3, path="(unknown)", samples=0)
+    text = save(space, file).text()
+    assert "  main  25.0%" in text and "[kernel]" not in text
+    assert "The kernel has another 75.0%, inside or outside MPI." in text
+
+
+def test_long_name_loses_its_template_arguments_and_then_its_namespaces(space):
+    file = File()
+    thread = file.rank(0)
+    file.sample(thread, "space::Vector<" + "int, " * 30 + "int>::add", 2)
+    file.sample(thread, "outer::" * 30 + "Solver::run", 1)
+    text = save(space, file).text()
+    assert "  space::Vector<>::add " in text
+    assert re.search(r"  \.\.\.(outer::)+Solver::run ", text)
+
+
+@pytest.mark.parametrize("number, words", [(signal.SIGTERM, "a time limit"),
+                                           (signal.SIGKILL, "peak memory was 2.00 GiB")])
+def test_signal_from_outside_is_explained(space, number, words):
+    file, _ = mpi_job({"max_rss_bytes": 2**31, **killed(number, 5)})
+    assert words in save(space, file).text()
+
+
 def test_dead_job_leads_with_the_rank_that_ended_first_and_where_it_was(space):
     file, threads = mpi_job(killed(signal.SIGTERM, 7), killed(signal.SIGSEGV, 6),
                             launcher_end={"exit_code": 139})
     file.position(threads[0], "MPI_Recv", entered=5, peer=1)
-    file.position(threads[1], "step", entered=5, stack="main/divide@12", sampled=5.996)
+    file.position(threads[1], "step", entered=5, sampled=5.996,
+                  stack="_start/__libc_start_main/main/divide@12")
     recording = save(space, file)
     assert recording.text().splitlines()[:4] == [
         "The job failed: rank 1 (app, pid 102 on node0) was killed by signal 11"
         " (Segmentation fault) at 6.00 s, the first to fail.",
         "It was last seen in step.",
-        "Its last sample was taken, 4.00 ms before its end, in main > divide (app.c:12).",
+        "Its last sample was taken 4.00 ms before its end, in main > divide (app.c:12).",
         "The launcher, mpirun, exited with code 139 at 10.0 s.",
     ]
     assert recording.json()["views"]["stacks"][0]["waiting_on"] == [1]

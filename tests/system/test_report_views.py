@@ -235,6 +235,16 @@ def test_stacks_merge_equal_places_and_say_who_waits(space):
     assert "0-1,3-4" in recording.text("stacks")
 
 
+def test_open_mpi_call_gets_its_callers_only_from_a_sample_inside_it(space):
+    file = File()
+    for rank, sampled in enumerate([6, 4]):
+        file.position(file.rank(rank), "MPI_Recv", entered=5, sampled=sampled, peer=1 - rank,
+                      stack="main/halo/wrap_MPI_Recv/PMPI_Recv/poll")
+    stack = ["main", "halo", "PMPI_Recv", "poll"]
+    assert save(space, file).columns("stacks", "called_from sample_age_s sampled_path") == [
+        (["main", "halo"], 4, stack), (None, 6, stack)]
+
+
 def test_later_rows_replace_earlier_ones_and_names_may_come_late(space):
     file = File()
     thread = file.rank(0)

@@ -41,6 +41,9 @@ struct segment_geometry {
 
 struct segment_header {
     _Atomic uint64_t magic; /* Written last. */
+    /* Set by a daemon that cannot read the rest, so that nobody waits. It stays here in every
+     * version. */
+    _Atomic uint64_t abandoned;
     uint32_t version;
     uint32_t tick_source;
     struct segment_geometry geometry;

@@ -3,6 +3,7 @@
 fuzzers = {
   'config': [options],
   'recording': [views, small_recording],
+  'segment': [daemon],
   'unwind': [unwind],
 }
 

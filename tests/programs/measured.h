@@ -60,7 +60,7 @@ PLAIN __attribute__((always_inline)) static inline void burn_ms(long millisecond
 
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
     do {
-        REPEAT(20000)
+        REPEAT(200000)
             continue;
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     } while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec <

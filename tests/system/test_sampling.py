@@ -36,10 +36,6 @@ def sample_source(recording):
     return recording.named("sources", key="source")["sample"]
 
 
-def share_of(name, hotspots, column):
-    return hotspots[name][column] / (hotspots["heavy"][column] + hotspots["light"][column])
-
-
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_function_that_burns_three_quarters_gets_as_many_samples(space, program, compiler):
     recording = space.record(program("shares.c", compiler=compiler, flags=OPTIMISED), "shares")
@@ -54,7 +50,8 @@ def test_function_that_burns_three_quarters_gets_as_many_samples(space, program,
 def test_every_method_finds_the_shares_and_the_callers(record, method, shares):
     recording = record(method, shares, "shares")
     hotspots = recording.hotspots("shares")
-    assert share_of("heavy", hotspots, "self_cpu_s") == pytest.approx(0.75, abs=0.05)
+    share = hotspots["heavy"]["total_cpu_s"] / hotspots["both"]["total_cpu_s"]
+    assert share == pytest.approx(0.75, abs=0.05)
     [cpu_s] = [row["cpu_s"] for row in recording.rows("processes")]
     assert sum(row["self_cpu_s"] for row in recording.rows("hotspots")) == pytest.approx(cpu_s, rel=0.15)
 

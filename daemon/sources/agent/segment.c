@@ -35,6 +35,14 @@ static bool geometry_is_valid(const struct segment_geometry *geometry, uint64_t 
            segment_slot_offset(geometry, geometry->slots) <= file_bytes;
 }
 
+/* If it could shrink, touching the mapping could raise SIGBUS. */
+static bool is_sealed(int fd)
+{
+    int seals = fcntl(fd, F_GET_SEALS);
+
+    return seals >= 0 && seals & F_SEAL_SHRINK;
+}
+
 static int read_header(struct segment_reader *segment)
 {
     struct recorder *recorder = segment->recorder;
@@ -42,9 +50,7 @@ static int read_header(struct segment_reader *segment)
     struct segment_header header;
     struct stat status;
 
-    /* If it could shrink, touching the mapping could raise SIGBUS. */
-    int seals = fcntl(segment->fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(segment->fd, &status) < 0 ||
+    if (!is_sealed(segment->fd) || fstat(segment->fd, &status) < 0 ||
         pread(segment->fd, &header, sizeof(header), 0) != sizeof(header) ||
         header.magic != SEGMENT_MAGIC)
         return -EBADMSG;
@@ -84,7 +90,6 @@ int segment_reader_create(struct process *process, int fd, struct segment_reader
         result = segment.header == MAP_FAILED ? -errno : 0;
     }
     if (result < 0) {
-        close(fd);
         return result;
     }
     /* The agent may have started unpaused where the daemon expected otherwise. */
@@ -92,6 +97,13 @@ int segment_reader_create(struct process *process, int fd, struct segment_reader
         pauses_set(process, false, segment.start_ns);
     *created = memory_copy(&segment, sizeof(segment));
     return 0;
+}
+
+void segment_abandon(int fd)
+{
+    if (is_sealed(fd))
+        TEMP_FAILURE_RETRY(pwrite(fd, &(uint64_t){true}, sizeof(uint64_t),
+                                  offsetof(struct segment_header, abandoned)));
 }
 
 void segment_reader_condemn(struct segment_reader *segment)
@@ -166,6 +178,7 @@ static void add_slots(struct segment_reader *segment)
         struct slot_reader *slot = slot_reader_create(segment, (uint32_t)segment->slots.count);
 
         if (!slot) {
+            segment->header->abandoned = true;
             recorder_note(segment->recorder, NULL,
                           "The daemon ran out of address space, so the calls of some threads are "
                           "missing; raise `ulimit -v`");
@@ -207,6 +220,10 @@ uint64_t segment_reader_drain(struct segment_reader *segment)
 
         fullest_words = MAX(fullest_words, words);
     }
+
+    /* At each drain, since the stray writes may go on. */
+    if (segment->damaged)
+        segment->header->abandoned = true;
 
     uint64_t interval_ns = next_interval_ns(segment, fullest_words);
     segment->drained_ns = segment->timebase->ns;

@@ -43,7 +43,7 @@ struct segment_reader {
     uint64_t drained_ns;
 };
 
-/* Takes over the descriptor. Fails with -ESRCH for a segment of another process. */
+/* Takes over the descriptor if it succeeds. Fails with -ESRCH for a segment of another process. */
 int segment_reader_create(struct process *process, int fd, struct segment_reader **created);
 /* Reads it for the last time, as it stood at `end_ns`. */
 void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns);
@@ -51,6 +51,9 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns);
 /* Returns how soon the next drain should come. */
 uint64_t segment_reader_drain(struct segment_reader *segment);
 void segment_reader_snapshot(struct segment_reader *segment);
+
+/* Tells the agent of a segment that has no reader not to wait for one. */
+void segment_abandon(int fd);
 
 /* Gives up on the segment, and says so in the recording. */
 void segment_reader_condemn(struct segment_reader *segment);

@@ -128,17 +128,12 @@ uint64_t slot_reader_drain(struct slot_reader *slot)
     uint32_t state = slot->shared->state;
     uint32_t takeovers = slot->shared->takeovers;
 
-    if (!slot->segment->damaged &&
-        (state == SLOT_UNUSED || state == SLOT_READING || state > SLOT_FREE))
+    if (state == SLOT_UNUSED || state == SLOT_READING || state > SLOT_FREE ||
+        (state == SLOT_FREE && words))
         segment_reader_condemn(slot->segment);
-    if (slot->segment->damaged) {
-        /* A lossless writer waits for this. */
-        ring_release(&slot->ring, words);
-        if (slot->thread)
-            slot->thread->path = TRACK_PATH_UNKNOWN;
-        return 0;
-    }
-    if (state != SLOT_ACTIVE && state != SLOT_ENDED)
+    if (slot->segment->damaged && slot->thread)
+        slot->thread->path = TRACK_PATH_UNKNOWN;
+    if (slot->segment->damaged || state == SLOT_FREE || (state == SLOT_TAKEN && !slot->thread))
         return 0;
 
     if (takeovers != slot->takeovers) {

@@ -49,7 +49,7 @@ static void note_failure(struct recorder *recorder, int code)
                   strerror(code), remedy);
 }
 
-/* Takes over the descriptor. */
+/* Takes over the descriptor if it succeeds. */
 static int adopt(struct agents *agents, struct process *process, int fd)
 {
     struct segment_reader *segment = NULL;
@@ -86,6 +86,10 @@ static void take_handovers(struct agents *agents, uint64_t horizon_ns)
         int result = handover->fd < 0 ? -handover->error : adopt(agents, process, handover->fd);
         if (result < 0)
             note_failure(recorder, -result);
+        if (result < 0 && handover->fd >= 0) {
+            segment_abandon(handover->fd);
+            close(handover->fd);
+        }
     }
     recorder->handovers.count = kept;
 }
@@ -115,8 +119,8 @@ static void search(struct agents *agents, struct process *process, uint64_t now_
             continue;
 
         int fd = open(path, O_RDWR | O_CLOEXEC);
-        if (fd >= 0)
-            adopt(agents, process, fd);
+        if (fd >= 0 && adopt(agents, process, fd) < 0)
+            close(fd);
     }
     array_finish(&fds);
 }

@@ -100,7 +100,7 @@ static char *spell_cell(enum column_type type, const struct cell *cell, size_t w
     case COLUMN_BAR:
         return spell_bar(cell->number);
     default:
-        return text_format("%s%.10g", mark, cell->number);
+        return text_format("%s%s", mark, words_number(cell->number).text);
     }
 }
 

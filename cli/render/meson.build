@@ -1,7 +1,7 @@
 render = declare_dependency(
   link_with: static_library('render',
     'csv.c', 'grid.c', 'json.c', 'render.c', 'table.c', 'text.c', 'words.c',
-    dependencies: [util, jansson],
+    dependencies: [util, jansson, libm],
   ),
-  dependencies: [util, jansson],
+  dependencies: [util, jansson, libm],
 )

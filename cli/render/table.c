@@ -61,6 +61,18 @@ struct cell table_get(const struct table *table, size_t row, const char *column)
     return index < 0 ? CELL_NULL : table_row(table, row)[index];
 }
 
+struct table table_copy(const struct table *table, bool (*keeps)(const struct table *, size_t row))
+{
+    struct table copy = {0};
+
+    table_add_columns(&copy, table->columns.items, table->columns.count);
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        if (!keeps || keeps(table, row))
+            table_add_cells(&copy, table_row(table, row), table->columns.count);
+    }
+    return copy;
+}
+
 const char **table_path_names(const struct table_path *path)
 {
     size_t count = 0;

@@ -91,6 +91,9 @@ int table_find_column(const struct table *table, const char *name);
 /* Returns null for a column that the table does not have. */
 struct cell table_get(const struct table *table, size_t row, const char *column);
 
+/* Copies the rows that `keeps` accepts, or all if it is null. The copy borrows their strings. */
+struct table table_copy(const struct table *table, bool (*keeps)(const struct table *, size_t row));
+
 /* Amounts go from large to small, and all else from small to large. Nulls come last. */
 void table_sort(struct table *table, size_t column);
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -12,6 +13,9 @@
 #define ELLIPSIS "..."
 #define PATH_SEPARATOR " > "
 #define WIDTH_MIN 8
+/* Where six digits leave no decimals, and where a double stops counting in ones. */
+#define GROUPED_MIN 1e5
+#define GROUPED_MAX 1e15
 #define HOURS_FROM_S 10000
 
 struct words words_count(uint64_t count)
@@ -26,6 +30,19 @@ struct words words_count(uint64_t count)
             *end++ = ',';
         *end++ = digits[i];
     }
+    return words;
+}
+
+struct words words_number(double number)
+{
+    double size = number < 0 ? -number : number;
+    struct words words;
+
+    if (size >= GROUPED_MIN && size < GROUPED_MAX)
+        snprintf(words.text, sizeof(words.text), "%s%.30s", number < 0 ? "-" : "",
+                 words_count((uint64_t)llround(size)).text);
+    else
+        snprintf(words.text, sizeof(words.text), "%g", number);
     return words;
 }
 

@@ -12,6 +12,7 @@ struct words {
 };
 
 struct words words_count(uint64_t count);    /* 1,234,567 */
+struct words words_number(double number);    /* -1,234,567 or 0.123457 */
 struct words words_bytes(uint64_t bytes);    /* 1.18 MiB */
 struct words words_seconds(double seconds);  /* 12.3 ms */
 struct words words_time(uint64_t time_ns);   /* The same, from nanoseconds. */

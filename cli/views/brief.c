@@ -18,10 +18,6 @@ static void add_hotspots(const struct overview *overview, text_list *lines)
 
     for (size_t row = 0; row < MIN(table_row_count(table), NAMES_SHOWN); row++) {
         double self_s = table_get(table, row, "self_cpu_s").number;
-
-        if (self_s == 0)
-            break;
-
         char *name = words_shorten(table_get(table, row, "name").text, NAME_WIDTH);
         char *longer = text_format("%s%s %s %s", line ? line : "Hotspots", line ? "," : ":", name,
                                    words_percent(self_s / overview->sampled_s).text);

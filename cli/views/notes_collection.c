@@ -1,4 +1,6 @@
 /* Sentences about what was not collected, and what collecting the rest cost. */
+#include <string.h>
+
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "shared/util/memory.h"
@@ -23,13 +25,14 @@ static uint64_t tally(struct map *counts, const void *first, const void *second,
 static void note_sources(const struct profile *profile, text_list *notes)
 {
     struct map said = {0};
-    struct map lost = {0};
+    uint64_t lost = 0;
 
     array_for_each(file, &profile->files) {
         array_for_each(source, &file->sources) {
             bool off = source->state != PERFD__V1__SOURCE__STATE__FALLBACK;
 
-            tally(&lost, source->name, NULL, source->lost);
+            /* What the other sources lose is events, which note_gaps tells with their remedy. */
+            lost += strcmp(source->name, "sample") == 0 ? source->lost : 0;
             if (source->state == PERFD__V1__SOURCE__STATE__ON || (off && !*source->reason) ||
                 tally(&said, source->name, source->reason, 1) > 1)
                 continue;
@@ -38,15 +41,6 @@ static void note_sources(const struct profile *profile, text_list *notes)
                       profile->hosts.count > 1 ? profile->hosts.items[file->host] : "",
                       source->reason, text_ends_with(source->reason, ".") ? "" : ".");
         }
-    }
-    array_for_each(file, &profile->files) {
-        array_for_each(source, &file->sources) {
-            uint64_t count = tally(&lost, source->name, NULL, 0);
-
-            if (count > 0 && tally(&said, source->name, NULL, 1) == 1)
-                notes_add(notes, "Source '%s' lost %s record%s.", source->name,
-                          words_count(count).text, words_plural(count));
-        }
         array_for_each(note, &file->notes) {
             if (*note->text && tally(&said, NULL, note->text, 1) == 1)
                 notes_add(notes, "%s%s%s%s", note->source, *note->source ? ": " : "", note->text,
@@ -54,7 +48,9 @@ static void note_sources(const struct profile *profile, text_list *notes)
         }
     }
     map_finish(&said);
-    map_finish(&lost);
+    if (lost > 0)
+        notes_add(notes, "Sampling lost %s record%s; a lower --rate loses fewer.",
+                  words_count(lost).text, words_plural(lost));
 }
 
 static void note_misuses(const struct profile *profile, text_list *notes)
@@ -202,6 +198,33 @@ static void note_cut_stacks(const struct profile *profile, text_list *notes)
     free(is_cut);
 }
 
+static void note_budget(const struct profile *profile, text_list *notes)
+{
+    double worst = 0;
+    double its_budget = 0;
+    size_t count = 0;
+
+    array_for_each(thread, &profile->threads) {
+        const struct process *process = &profile->processes.items[thread->process];
+        double budget = profile->files.items[process->file].node.budget;
+        double share = (double)thread->row.cost_ns / (double)MAX(span_length_ns(thread->life), 1);
+
+        /* The row that several threads share has no one lifetime to compare with. */
+        if (thread->number < 0 || thread->row.cost_ns < BUDGET_COST_MIN_NS ||
+            !(budget > 0 && share > BUDGET_TOLERANCE * budget))
+            continue;
+        count++;
+        its_budget = share > worst ? budget : its_budget;
+        worst = MAX(worst, share);
+    }
+    if (count > 0)
+        notes_add(notes,
+                  "Measuring exceeded the budget of %s on %zu thread%s, and took up to %s of the "
+                  "time; leave hot code out with --exclude or --without.",
+                  words_percent(its_budget).text, count, words_plural(count),
+                  words_percent(MIN(worst, 1)).text);
+}
+
 void notes_on_names(const struct profile *profile, text_list *notes)
 {
     bool *outside_mpi = profile_find_paths_outside_mpi(profile);
@@ -235,6 +258,7 @@ void notes_on_names(const struct profile *profile, text_list *notes)
 
 void notes_on_collection(const struct profile *profile, text_list *notes)
 {
+    note_budget(profile, notes);
     note_sources(profile, notes);
     note_thinning(profile, notes);
     note_gaps(profile, notes);
@@ -242,33 +266,6 @@ void notes_on_collection(const struct profile *profile, text_list *notes)
     note_pauses(profile, notes);
     note_cut_stacks(profile, notes);
     note_misuses(profile, notes);
-}
-
-static void note_budget(const struct profile *profile, text_list *notes)
-{
-    double worst = 0;
-    double its_budget = 0;
-    size_t count = 0;
-
-    array_for_each(thread, &profile->threads) {
-        const struct process *process = &profile->processes.items[thread->process];
-        double budget = profile->files.items[process->file].node.budget;
-        double share = (double)thread->row.cost_ns / (double)MAX(span_length_ns(thread->life), 1);
-
-        /* The row that several threads share has no one lifetime to compare with. */
-        if (thread->number < 0 || thread->row.cost_ns < BUDGET_COST_MIN_NS ||
-            !(budget > 0 && share > BUDGET_TOLERANCE * budget))
-            continue;
-        count++;
-        its_budget = share > worst ? budget : its_budget;
-        worst = MAX(worst, share);
-    }
-    if (count > 0)
-        notes_add(notes,
-                  "Measuring exceeded the budget of %s on %zu thread%s, and took up to %s of the "
-                  "time; leave hot code out with --exclude or --without.",
-                  words_percent(its_budget).text, count, words_plural(count),
-                  words_percent(MIN(worst, 1)).text);
 }
 
 void notes_on_cost(const struct profile *profile, text_list *notes)
@@ -285,5 +282,4 @@ void notes_on_cost(const struct profile *profile, text_list *notes)
     else if (cost_ns > 0)
         notes_add(notes, "perfd's estimated cost: %s in the job, %s in the daemon.",
                   words_time(cost.inside_job_ns).text, words_time(cost.daemon_cpu_ns).text);
-    note_budget(profile, notes);
 }

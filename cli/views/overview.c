@@ -12,6 +12,7 @@
 /* A function that explains less of the difference than this may be chance. */
 #define CAUSE_SHARE_MIN 0.1
 #define CAUSE_WIDTH 60
+#define AGENT_MODULE_PREFIX "libperfd"
 
 char *overview_size(const struct profile *profile)
 {
@@ -55,16 +56,29 @@ uint64_t overview_count(const struct table *table, const char *column)
     return sum;
 }
 
+static bool is_own_code(const struct table *hotspots, size_t row)
+{
+    struct cell module = table_get(hotspots, row, "module");
+
+    return table_get(hotspots, row, "self_cpu_s").number > 0 &&
+           !(module.known && text_after(module.text, AGENT_MODULE_PREFIX));
+}
+
 void overview_init(struct overview *overview, const struct profile *profile,
                    const struct query *query)
 {
     struct query outside = *query;
+    struct table all = {0};
     struct grouping grouping;
 
     *overview = (struct overview){0};
     outside.options |= OUTSIDE_MPI;
     ranks_view.fill(profile, query, &overview->ranks);
-    hotspots_view.fill(profile, &outside, &overview->hotspots);
+    hotspots_view.fill(profile, &outside, &all);
+    overview->hotspots = table_copy(&all, is_own_code);
+    overview->agent_s =
+        overview_sum(&all, "self_cpu_s") - overview_sum(&overview->hotspots, "self_cpu_s");
+    table_finish(&all);
     overview->has_mpi = overview_sum(&overview->ranks, "mpi_s") > 0;
 
     grouping_init(&grouping, profile, query);

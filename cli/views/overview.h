@@ -13,9 +13,10 @@ uint64_t overview_count(const struct table *table, const char *column);
 /* Two views of the selected ranks. */
 struct overview {
     struct table ranks;
-    struct table hotspots; /* Outside MPI, whose polling would hide the job's own code. */
+    struct table hotspots; /* Of the job's own code, which MPI's polling and perfd would hide. */
     double sampled_s;      /* Inside MPI too. */
     double kernel_s;       /* Left out of the hotspots, since it may have been inside MPI. */
+    double agent_s;        /* Left out too: in perfd's hooks. */
     bool has_mpi;
 };
 

@@ -12,7 +12,7 @@
 /* Rows below this share of their table are left out, except the first few. */
 #define SHARE_MIN 0.005
 #define ROWS_MIN 3
-#define KERNEL_SHARE_MIN 0.02
+#define LEFT_OUT_SHARE_MIN 0.02
 /* Ranks are idle below this share of a CPU, if that costs each more than starting up does. */
 #define BUSY_SHARE_MIN 0.75
 #define IDLE_MIN_S 0.5
@@ -78,20 +78,6 @@ static struct table add_view(const struct summary *summary, const struct view *v
     *section = (struct section){.name = view->name, .audience = FOR_PROGRAMS};
     view->fill(summary->profile, summary->query, &section->table);
     return section->table;
-}
-
-/* Returns a table with the same cells, to be reordered. It borrows their strings and paths. */
-static struct table copy_table(const struct table *table,
-                               bool (*keeps)(const struct table *, size_t))
-{
-    struct table copy = {0};
-
-    table_add_columns(&copy, table->columns.items, table->columns.count);
-    for (size_t row = 0; row < table_row_count(table); row++) {
-        if (!keeps || keeps(table, row))
-            table_add_cells(&copy, table_row(table, row), table->columns.count);
-    }
-    return copy;
 }
 
 static bool is_shown(const struct summary *summary, const char *column)
@@ -186,7 +172,7 @@ static void add_ranks(const struct summary *summary)
         return;
 
     struct section *section = start_excerpt(summary, &ranks_excerpt, &ranks);
-    struct table sorted = copy_table(&ranks, NULL);
+    struct table sorted = table_copy(&ranks, NULL);
     if (count > RANKS_SHOWN)
         table_sort(&sorted, (size_t)table_find_column(&sorted, has_mpi ? "compute_s" : "cpu_s"));
     for (size_t row = 0; row < count; row++) {
@@ -205,11 +191,6 @@ static void add_ranks(const struct summary *summary)
     table_finish(&sorted);
 }
 
-static bool has_own_time(const struct table *hotspots, size_t row)
-{
-    return table_get(hotspots, row, "self_cpu_s").number > 0;
-}
-
 static bool is_not_mpi(const struct table *regions, size_t row)
 {
     struct cell kind = table_get(regions, row, "kind");
@@ -220,7 +201,7 @@ static bool is_not_mpi(const struct table *regions, size_t row)
 static void add_regions(const struct summary *summary)
 {
     struct table all = add_view(summary, &regions_view);
-    struct table kept = copy_table(&all, is_not_mpi);
+    struct table kept = table_copy(&all, is_not_mpi);
 
     add_excerpt(summary, &regions_excerpt, kept, overview_sum(&kept, "self_s"));
 }
@@ -231,14 +212,16 @@ static void add_hotspots(const struct summary *summary)
 
     add_view(summary, &hotspots_view);
 
-    struct section *section =
-        add_excerpt(summary, &hotspots_excerpt, copy_table(&overview->hotspots, has_own_time),
-                    overview->sampled_s);
+    struct section *section = add_excerpt(
+        summary, &hotspots_excerpt, table_copy(&overview->hotspots, NULL), overview->sampled_s);
     if (section && overview->has_mpi)
         section->name = "Hotspots outside MPI, by sampled CPU time";
-    if (section && overview->kernel_s > KERNEL_SHARE_MIN * overview->sampled_s)
+    if (section && overview->kernel_s > LEFT_OUT_SHARE_MIN * overview->sampled_s)
         notes_add(&section->remarks, "The kernel has another %s, inside or outside MPI.",
                   words_percent(overview->kernel_s / overview->sampled_s).text);
+    if (section && overview->agent_s > LEFT_OUT_SHARE_MIN * overview->sampled_s)
+        notes_add(&section->remarks, "perfd's own hooks have another %s.",
+                  words_percent(overview->agent_s / overview->sampled_s).text);
 }
 
 static void add_mpi(const struct summary *summary)
@@ -248,14 +231,14 @@ static void add_mpi(const struct summary *summary)
     /* Several threads of a rank can be in MPI at once. */
     double mpi_s = MAX(overview_sum(ranks, "mpi_s"), overview_sum(&calls, "total_s"));
 
-    add_excerpt(summary, &mpi_excerpt, copy_table(&calls, NULL),
+    add_excerpt(summary, &mpi_excerpt, table_copy(&calls, NULL),
                 overview_sum(ranks, "compute_s") + mpi_s);
 }
 
 static void add_messages(const struct summary *summary)
 {
     struct table messages = add_view(summary, &messages_view);
-    struct table largest = copy_table(&messages, NULL);
+    struct table largest = table_copy(&messages, NULL);
     size_t pairs = table_row_count(&messages);
 
     table_limit(&largest, messages_excerpt.rows);
@@ -287,7 +270,7 @@ static bool has_place(const struct table *stacks, size_t row)
 static void add_stacks(const struct summary *summary)
 {
     struct table all = add_view(summary, &stacks_view);
-    struct table known = copy_table(&all, has_place);
+    struct table known = table_copy(&all, has_place);
     size_t count = table_row_count(&known);
     struct section *section = add_excerpt(summary, &stacks_excerpt, known, 0);
 

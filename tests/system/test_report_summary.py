@@ -32,6 +32,7 @@ def test_summary_is_one_narrow_screen_that_names_the_slow_rank(space):
     assert "  dot   48.0%" in text and "poll" not in text
     assert "1.0% of the job's CPU time (30.0 ms in the job, 220 ms in the daemon)" in text
     assert "Source 'sample' used a fallback on beta: perf_event is forbidden." in lines
+    assert "Sampling lost 2 records" in text
     assert "launch" not in text
 
 
@@ -72,6 +73,17 @@ def test_kernel_time_of_unknown_place_is_not_taken_for_time_outside_mpi(space):
     text = save(space, file).text()
     assert "  main  25.0%" in text and "[kernel]" not in text
     assert "The kernel has another 75.0%, inside or outside MPI." in text
+
+
+def test_perfds_hooks_are_not_taken_for_the_jobs_code(space):
+    file = File()
+    thread = file.rank(0)
+    file.sample(thread, "main", 1)
+    site = file.define("sites", name="stack_settle",
+                       module=file.define("modules", path="/lib/libperfd.so.0"))
+    file.rows.sample_totals.add(thread=thread, stack=file.define("stacks", site=site), cpu_ns=ns(3))
+    text = save(space, file).text()
+    assert "perfd's own hooks have another 75.0%." in text and "stack_settle" not in text
 
 
 def test_long_name_loses_its_template_arguments_and_then_its_namespaces(space):

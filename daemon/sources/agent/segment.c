@@ -71,8 +71,10 @@ static int read_header(struct segment_reader *segment)
     segment->geometry = header.geometry;
     segment->timebase = header.tick_source == TICKS_FROM_COUNTER ? &recorder->counter_time
                                                                  : &recorder->monotonic_time;
-    segment->start_ns =
-        MAX(timebase_past_ns(segment->timebase, header.start_ticks), recorder->node->start_ns);
+    /* It may be newer than the latest reading, and must not seem older than its program's exec. */
+    struct timebase fresh = *segment->timebase;
+    timebase_update(&fresh);
+    segment->start_ns = MAX(timebase_past_ns(&fresh, header.start_ticks), recorder->node->start_ns);
     segment->drained_ns = segment->start_ns;
     segment->timed_cost_ticks = (double)MIN(header.timed_cost, COST_MAX) / SEGMENT_COST_SCALE;
     segment->thinned_cost_ticks = (double)MIN(header.thinned_cost, COST_MAX) / SEGMENT_COST_SCALE;

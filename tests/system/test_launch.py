@@ -1,10 +1,14 @@
 """How perfd-run starts a job, which recording it goes to, and how perfd-run ends."""
+import os
 import re
 import signal
 
 import pytest
 
 from harness import LAUNCHERS, OTHER_USER, needs_root, wait_for
+
+# Ranks with one job id share a daemon, even if they belong to tests that run side by side.
+SLURM_JOB = os.getpid()
 
 
 @pytest.fixture
@@ -21,7 +25,7 @@ def listing(folder):
 
 
 def slurm_task(rank, ranks, step=0):
-    return {"SLURM_JOB_ID": 4711, "SLURM_STEP_ID": step, "SLURM_STEP_NUM_TASKS": ranks,
+    return {"SLURM_JOB_ID": SLURM_JOB, "SLURM_STEP_ID": step, "SLURM_STEP_NUM_TASKS": ranks,
             "SLURM_PROCID": rank, "SLURM_LOCALID": rank}
 
 
@@ -195,8 +199,8 @@ def test_force_spares_the_recording_when_the_command_is_missing(space, one_regio
 def test_folder_name_takes_the_key_and_variables(space):
     job = space.perfd_run("-o", "%q{CASE} 100%%-%j.perfd", "true",
                           env={"CASE": "fine mesh", **slurm_task(0, 2)})
-    assert listing(space.path) == ["fine mesh 100%-4711.0.perfd"]
-    assert job.stderr.endswith("perfd report 'fine mesh 100%-4711.0.perfd'\n")
+    assert listing(space.path) == [f"fine mesh 100%-{SLURM_JOB}.0.perfd"]
+    assert job.stderr.endswith(f"perfd report 'fine mesh 100%-{SLURM_JOB}.0.perfd'\n")
 
 
 # Several jobs, and many ranks
@@ -251,18 +255,19 @@ def test_each_step_of_a_slurm_job_is_one_recording(space, one_region):
         job.wait_for_output("waiting")
     for job in jobs:
         job.finish()
-    assert listing(space.path) == ["one_region-4711.0.perfd", "one_region-4711.1.perfd"]
+    assert listing(space.path) == [f"one_region-{SLURM_JOB}.{step}.perfd" for step in (0, 1)]
     for step in 0, 1:
-        recording = space.recording(f"one_region-4711.{step}.perfd")
+        recording = space.recording(f"one_region-{SLURM_JOB}.{step}.perfd")
         assert region_calls(recording) == {f"step{step}": 6}
     assert [bool(job.stderr) for job in jobs] == [False, True, False, True]
 
 
 def test_two_commands_of_one_batch_script_get_two_recordings(space):
     for _ in range(2):
-        space.perfd_run("true", env={"SLURM_JOB_ID": 4711, "SLURM_PROCID": 0, "SLURM_NTASKS": 4})
+        space.perfd_run("true", env={"SLURM_JOB_ID": SLURM_JOB, "SLURM_PROCID": 0,
+                                     "SLURM_NTASKS": 4})
     names = listing(space.path)
-    assert len(names) == 2 and all(name.startswith("true-4711-") for name in names)
+    assert len(names) == 2 and all(name.startswith(f"true-{SLURM_JOB}-") for name in names)
 
 
 def test_rank_that_starts_after_the_others_ended_joins_their_recording(space, one_region):
@@ -293,7 +298,8 @@ def test_64_ranks_that_start_at_once_share_one_daemon(space, one_region):
 
 def test_200_jobs_of_an_array_share_a_folder(space, one_region):
     job = space.run("sh", "-c", "seq 200 | xargs -P 8 -I @ env SLURM_ARRAY_TASK_ID=@ "
-                    f"perfd-run -q {one_region} task@", timeout_s=600, env={"SLURM_JOB_ID": 4711})
+                    f"perfd-run -q {one_region} task@", timeout_s=600,
+                    env={"SLURM_JOB_ID": SLURM_JOB})
     assert job.stderr == ""
 
     rows = space.run("sh", "-c", "for each in *.perfd; do "

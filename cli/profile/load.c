@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli/profile/clocks.h"
 #include "cli/profile/link.h"
@@ -12,6 +13,9 @@
 #include "shared/util/file.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
+
+/* A daemon writes every few seconds, but NFS may hide that for a minute. */
+#define SILENCE_MAX_S 90
 
 struct loader {
     struct profile *profile;
@@ -68,14 +72,25 @@ static bool process_is_zombie(uint32_t pid)
     return zombie;
 }
 
-static bool daemon_lives(const Perfd__V1__Node *node)
+static bool ran_on_this_boot(const Perfd__V1__Node *node)
 {
     char *boot_id = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
     size_t length = boot_id ? strcspn(boot_id, "\n") : 0;
-    bool same_boot = length > 0 && strncmp(node->boot_id, boot_id, length) == 0;
+    bool same = length > 0 && strncmp(node->boot_id, boot_id, length) == 0;
 
     free(boot_id);
-    return same_boot && node->daemon_pid > 0 && node->daemon_pid <= INT32_MAX &&
+    return same;
+}
+
+/* Of a daemon on another machine, only the age of its last totals tells. */
+static bool daemon_lives(const Perfd__V1__Node *node, const struct rows *rows)
+{
+    if (!ran_on_this_boot(node)) {
+        int64_t written_s = (int64_t)(clocks_realtime_ns(rows, node->now_ns) / NS_PER_S);
+
+        return llabs(time(NULL) - written_s) <= SILENCE_MAX_S;
+    }
+    return node->daemon_pid > 0 && node->daemon_pid <= INT32_MAX &&
            (kill((pid_t)node->daemon_pid, 0) == 0 || errno == EPERM) &&
            !process_is_zombie(node->daemon_pid);
 }
@@ -130,7 +145,7 @@ static void describe_file(struct file *file, const struct rows *rows)
     else if (file->node.finished)
         file->state = FILE_FINISHED;
     else
-        file->state = daemon_lives(&file->node) ? FILE_GROWING : FILE_ENDED_EARLY;
+        file->state = daemon_lives(&file->node, rows) ? FILE_GROWING : FILE_ENDED_EARLY;
 }
 
 static int load_file(struct loader *loader, const char *path, struct error *error)

@@ -199,7 +199,8 @@ struct profile {
     struct tree paths;             /* Measured calls, without the hidden ones. */
     struct tree stacks;            /* Sampled calls, by function. A cut one starts at NAME_CUT. */
     struct measures measures;
-    double replayed_share; /* After a replay: the share of all samples that the timeline holds. */
+    double
+        replayed_share; /* After a replay of samples: the share of all that the timeline holds. */
     ARRAY(struct mark) marks;
     ARRAY(struct position) positions; /* Of threads that lived as long as their process. */
     ARRAY(struct misuse) misuses;

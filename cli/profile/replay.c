@@ -31,15 +31,26 @@ enum row_kind {
     ROW_KINDS,
 };
 
+/* Events keep coming back to a few paths, so the latest answers of the maps are kept. */
+#define RECENT_COUNT 512
+
+struct recent_path {
+    uint32_t id;
+    struct linked_path linked;
+};
+
 struct replay {
     struct profile *profile;
     struct window window;
+    enum replay_need need;
     struct file *file;
     struct span cut;
     ARRAY(struct track) tracks; /* By thread. */
     struct map rows[ROW_KINDS]; /* From a row's key to its index plus 1. */
     size_t row_count;
-    double sample_count; /* In the window or not. */
+    struct recent_path recent_paths[RECENT_COUNT]; /* Of the file. */
+    uint32_t recent_calls[RECENT_COUNT];           /* Indexes of rows. */
+    double sample_count;                           /* In the window or not. */
 };
 
 static bool is_full(const struct replay *replay)
@@ -71,9 +82,15 @@ static struct origin origin_at(const struct replay *replay, uint32_t thread, uin
 
 static struct call *find_call(struct replay *replay, struct origin origin)
 {
-    size_t index = find_row(replay, ROW_CALL, &origin, sizeof(origin));
-    struct call *call = array_at(&replay->profile->measures.calls, index);
+    struct measures *measures = &replay->profile->measures;
+    uint32_t *index = &replay->recent_calls[origin.path % RECENT_COUNT];
 
+    if (*index < measures->calls.count &&
+        memcmp(&measures->calls.items[*index].origin, &origin, sizeof(origin)) == 0)
+        return &measures->calls.items[*index];
+    *index = (uint32_t)find_row(replay, ROW_CALL, &origin, sizeof(origin));
+
+    struct call *call = array_at(&measures->calls, *index);
     call->origin = origin;
     call->timed = true;
     return call;
@@ -241,8 +258,13 @@ static void replay_record(struct replay *replay, const struct track *track, uint
 
 static void replay_move(struct replay *replay, struct track *track, uint32_t code)
 {
-    struct linked_path path = link_path(replay->profile, replay->file, event_code_path(code));
+    uint32_t id = event_code_path(code);
+    struct recent_path *recent = &replay->recent_paths[id % RECENT_COUNT];
 
+    if (recent->id != id)
+        *recent = (struct recent_path){id, link_path(replay->profile, replay->file, id)};
+
+    struct linked_path path = recent->linked;
     if (event_code_type(code) == EVENT_RESTATE)
         restate(track, path.node);
     else if (!path.hidden && event_code_type(code) == EVENT_ENTER)
@@ -314,9 +336,9 @@ static void replay_frame(void *context, const struct store_frame *frame)
         array_for_each(track, &replay->tracks)
             lose_track(track);
     }
-    for (size_t i = 0; i < frame->message->n_event_chunks; i++)
+    for (size_t i = 0; replay->need == REPLAYS_EVENTS && i < frame->message->n_event_chunks; i++)
         replay_events(replay, frame->message->event_chunks[i]);
-    for (size_t i = 0; i < frame->message->n_sample_chunks; i++)
+    for (size_t i = 0; replay->need == REPLAYS_SAMPLES && i < frame->message->n_sample_chunks; i++)
         replay_samples(replay, frame->message->sample_chunks[i]);
 }
 
@@ -348,6 +370,7 @@ static void replay_file(struct replay *replay, struct file *file)
         return;
     }
     replay->file = file;
+    memset(replay->recent_paths, 0, sizeof(replay->recent_paths));
     replay->cut = file_timeline_cut(file);
     store_read_timeline(reader, replay_frame, replay);
     close_tracks(replay);
@@ -375,9 +398,10 @@ static void add_up_totals(struct replay *replay)
     }
 }
 
-int profile_replay(struct profile *profile, const struct window *window, struct error *error)
+int profile_replay(struct profile *profile, const struct window *window, enum replay_need need,
+                   struct error *error)
 {
-    struct replay replay = {.profile = profile, .window = *window};
+    struct replay replay = {.profile = profile, .window = *window, .need = need};
 
     replay.window.until_ns = MIN(window->until_ns, add_capped(profile->wall_ns, 1));
     if (window->interval_ns &&

@@ -12,13 +12,21 @@ struct window {
     uint64_t interval_ns; /* Intervals count from since_ns. 0 makes the window one interval. */
 };
 
+/* What is taken from the timeline. */
+enum replay_need {
+    REPLAYS_NOTHING,
+    REPLAYS_EVENTS,
+    REPLAYS_SAMPLES,
+};
+
 static inline bool window_contains(const struct window *window, uint64_t time_ns)
 {
     return time_ns >= window->since_ns && time_ns < window->until_ns;
 }
 
 /*
- * Replaces the profile's measures. A call counts in the interval where it began, and its time in
- * those where it ran. Memory follows the number of rows that result, not of events.
+ * Replaces the profile's measures by those that are needed. A call counts in the interval where it
+ * began, and its time in those where it ran. Memory follows the number of rows, not of events.
  */
-int profile_replay(struct profile *profile, const struct window *window, struct error *error);
+int profile_replay(struct profile *profile, const struct window *window, enum replay_need need,
+                   struct error *error);

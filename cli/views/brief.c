@@ -89,7 +89,7 @@ void brief_print(const struct profile *profile, const char *path, FILE *stream)
     add_hotspots(&overview, &lines);
     add_mpi(&overview, &lines);
     overview_finish(&overview);
-    /* Another node's file cannot be told from one that ended early while it is being written. */
+    /* Another node's file may not have its first totals yet. */
     if (profile->hosts.count == 1)
         notes_on_damage(profile, &lines);
     notes_on_collection(profile, &lines);

@@ -50,7 +50,7 @@ static void note_file(const struct file *file, text_list *notes)
         notes_add(notes, "%s ended early, at %s: %s. What came later is missing.", file->name,
                   end.text,
                   file->health.cut ? "the file is cut short"
-                                   : "its daemon was stopped, or writes from another machine");
+                                   : "its daemon was killed, or could not write");
     else if (file->state == FILE_FINISHED && file->health.cut)
         notes_add(notes, "%s is cut short, so some of its last totals may be missing.", file->name);
     if (file->overflowed)

@@ -122,7 +122,7 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
              struct document *document, struct error *error)
 {
     bool replays = view->replays && query->options & (SELECT_WINDOW | BY_TIME);
-    int result = replays ? profile_replay(profile, &query->window, error) : 0;
+    int result = replays ? profile_replay(profile, &query->window, view->replays, error) : 0;
 
     if (result < 0)
         return result;

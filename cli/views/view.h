@@ -5,20 +5,13 @@
 #include "cli/render/render.h"
 #include "cli/views/query.h"
 
-/* What a view takes from the timeline when it is asked for a window. */
-enum replay_need {
-    REPLAYS_NOTHING,
-    REPLAYS_EVENTS,
-    REPLAYS_SAMPLES,
-};
-
 struct view {
     const char *name;
     const char *description;
-    unsigned options;       /* Those that it honours. */
-    const char *own_time;   /* With GROUP_NAMES: the column that adds up to a group's time. */
-    const char *when_empty; /* Why a recording may have no row, and how to get some; or null. */
-    enum replay_need replays;
+    unsigned options;         /* Those that it honours. */
+    const char *own_time;     /* With GROUP_NAMES: the column that adds up to a group's time. */
+    const char *when_empty;   /* Why a recording may have no row, and how to get some; or null. */
+    enum replay_need replays; /* For a window. */
     /* A view has one of these two. One that is composed can be neither sorted nor limited. */
     void (*fill)(const struct profile *profile, const struct query *query, struct table *table);
     void (*compose)(const struct profile *profile, const struct query *query,

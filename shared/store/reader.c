@@ -179,7 +179,11 @@ int store_reader_open(const char *path, struct store_reader **opened, struct err
         store_reader_close(reader);
         return result;
     }
-    if (reader->health.size_bytes <= STORE_VERIFY_SIZE_MAX) {
+
+    uint64_t unpacked_bytes = 0;
+    array_for_each(entry, &reader->entries)
+        unpacked_bytes += entry->header.message_size;
+    if (unpacked_bytes <= STORE_VERIFY_SIZE_MAX) {
         array_for_each(entry, &reader->entries)
             decompress(reader, entry);
     }

@@ -8,7 +8,7 @@
 #include "shared/store/frame.h"
 #include "shared/util/error.h"
 
-/* Up to this size, opening a file checks every frame. In a larger one only what is read is. */
+/* Opening a file checks all its frames if they unpack to at most this. Else only those read are. */
 #define STORE_VERIFY_SIZE_MAX (32 * MIB)
 
 /* What the reader has found so far. */

@@ -3,6 +3,7 @@ import csv
 import io
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -267,13 +268,18 @@ def test_hosts_are_aligned_by_the_wall_clock_whose_later_steps_change_nothing(sp
     assert recording.facts()["wall_s"] == "12.000000000"
 
 
-def test_growing_recording_is_told_from_one_that_ended_early(space):
+@pytest.mark.parametrize("here, recent, state, words", [
+    (True, False, "running", "still being written"),
+    (False, True, "running", "still being written"),
+    (False, False, "unknown", "ended early, at 10.0 s"),
+])
+def test_growing_recording_is_told_from_one_that_ended_early(space, here, recent, state, words):
     boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    for boot, state, words in (boot_id, "running", "still being written"), \
-                              ("another boot", "unknown", "ended early, at 10.0 s"):
-        file = File(finished=False, daemon_pid=os.getpid(), boot_id=boot)
-        file.process(state="RUNNING")
-        recording = save(space, file)
-        assert recording.columns("processes", "state exit_code wall_s") == [(state, None, 10)]
-        assert not recording.json()["complete"]
-        assert words in recording.text()
+    file = File(finished=False, daemon_pid=os.getpid(), boot_id=boot_id if here else "another")
+    file.process(state="RUNNING")
+    if recent:
+        file.rows.clocks[0].realtime_ns = time.time_ns() - ns(file.wall)
+    recording = save(space, file)
+    assert recording.columns("processes", "state exit_code wall_s") == [(state, None, 10)]
+    assert not recording.json()["complete"]
+    assert words in recording.text()

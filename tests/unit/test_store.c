@@ -209,13 +209,17 @@ UNIT_TEST(test_random_damage_costs_only_the_frames_that_it_hits)
 
 UNIT_TEST(test_file_too_large_to_verify_yields_the_same_frames)
 {
+    static const uint8_t padding[FRAME_MESSAGE_MAX];
+    const uint8_t unknown_kind = 99;
+
     for (uint64_t trial = 0; trial < 10; trial++) {
         uint64_t seed = trial;
         struct model model = make_model(20, 4, &seed);
 
+        for (size_t size = 0; size <= STORE_VERIFY_SIZE_MAX; size += sizeof(padding))
+            draft_add_frame(&model.draft, unknown_kind, 0, padding, sizeof(padding));
         draft_save(&model.draft, model.draft.bytes.count, PATH);
-        assert_int_equal(truncate(PATH, STORE_VERIFY_SIZE_MAX + 1), 0);
-        assert_true(check_file(&model).skipped_bytes > 0);
+        assert_true(check_file(&model).lost_frames > 0);
         model_finish(&model);
     }
 }

@@ -171,7 +171,7 @@ void recorder_destroy(struct recorder *recorder)
 
 struct process *recorder_join(struct recorder *recorder, pid_t pid)
 {
-    struct process *process = tasks_discover_process(recorder, pid, clock_now_ns());
+    struct process *process = tasks_expect_process(recorder, pid, clock_now_ns());
 
     /* Under another perfd-run, it may be watched already. */
     if (!process->row->parent) {

@@ -224,10 +224,14 @@ static void accept_connections(struct server *server)
         array_append(&server->connections, connection);
     }
     /* With no descriptor left, the listener would wake the loop without end. Drains try again. */
-    if (errno == EMFILE || errno == ENFILE)
+    if (errno == EMFILE || errno == ENFILE) {
         event_del(server->event);
-    else if (!event_pending(server->event, EV_READ, NULL))
+        recorder_note(server->recorder, NULL,
+                      "The daemon ran out of descriptors, so some processes and names may be "
+                      "missing; raise `ulimit -n`");
+    } else if (!event_pending(server->event, EV_READ, NULL)) {
         event_add(server->event, NULL);
+    }
 }
 
 void server_poll(struct server *server)

@@ -48,7 +48,7 @@ struct process *tasks_add_process(struct recorder *recorder, pid_t pid,
     return process;
 }
 
-struct process *tasks_discover_process(struct recorder *recorder, pid_t pid, uint64_t now_ns)
+struct process *tasks_expect_process(struct recorder *recorder, pid_t pid, uint64_t now_ns)
 {
     struct process *process = tasks_find_process(recorder, pid);
     struct task_status status = {0};
@@ -60,7 +60,17 @@ struct process *tasks_discover_process(struct recorder *recorder, pid_t pid, uin
     if (status.image != process->image)
         tasks_note_exec(process, status.name, 0);
     process->image = status.image;
-    address_space_read(&process->space, recorder->binaries, pid);
+    return process;
+}
+
+struct process *tasks_discover_process(struct recorder *recorder, pid_t pid, uint64_t now_ns)
+{
+    struct process *process = tasks_find_process(recorder, pid);
+
+    if (!process) {
+        process = tasks_expect_process(recorder, pid, now_ns);
+        address_space_read(&process->space, recorder->binaries, pid);
+    }
     return process;
 }
 

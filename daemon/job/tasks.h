@@ -74,6 +74,8 @@ struct process *tasks_add_process(struct recorder *recorder, pid_t pid,
                                   const struct process *parent, uint64_t start_ns);
 /* Finds a process, or adds it from what /proc says. */
 struct process *tasks_discover_process(struct recorder *recorder, pid_t pid, uint64_t now_ns);
+/* The same, for one that is about to call exec: its present binaries are not worth opening. */
+struct process *tasks_expect_process(struct recorder *recorder, pid_t pid, uint64_t now_ns);
 /* The process runs another program. `time_ns` is 0 if it was only noticed later. */
 void tasks_note_exec(struct process *process, const char *name, uint64_t time_ns);
 

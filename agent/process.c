@@ -188,7 +188,7 @@ bool process_start(void)
     if (atomic_compare_exchange_strong(&process.state, &expected, PROCESS_STARTING)) {
         starting_here = true;
         int result = start_recording();
-        segment_hand_over(process.settings.socket, result < 0 ? -1 : process.segment.fd, -result);
+        segment_hand_over(&process.segment, process.settings.socket, -result);
         process.state = result < 0 ? PROCESS_FAILED : PROCESS_RECORDING;
         starting_here = false;
     }

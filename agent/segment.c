@@ -15,6 +15,7 @@
 #define ADDRESS_SPACE_SHARE 32
 #define HALVINGS_MAX 10
 #define SLOTS_WANTED 8
+#define DESCRIPTORS_TO_SPARE_ONE 64
 
 static uint32_t slots_within_limits(const struct segment_geometry *geometry)
 {
@@ -170,7 +171,8 @@ static bool peer_is_trusted(long connection)
     return peer.uid == 0 || peer.uid == (uid_t)syscall(SYS_geteuid);
 }
 
-void segment_hand_over(const char *socket_name, int fd, int error)
+/* Returns 0, or why it could not connect. */
+static int send_to_daemon(const char *socket_name, int fd, int error)
 {
     struct handover_packet packet = {.type = HANDOVER_PACKET, .error = error};
     struct iovec data = {.iov_base = &packet, .iov_len = sizeof(packet)};
@@ -187,11 +189,23 @@ void segment_hand_over(const char *socket_name, int fd, int error)
 
     long connection = connect_to_daemon(socket_name);
     if (connection < 0)
-        return;
+        return (int)connection;
     memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
     if (peer_is_trusted(connection))
         syscall(SYS_sendmsg, connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
     syscall(SYS_close, connection);
+    return 0;
+}
+
+void segment_hand_over(struct segment *segment, const char *socket_name, int error)
+{
+    int result = send_to_daemon(socket_name, error ? -1 : segment->fd, error);
+
+    /* The descriptor only lets a late daemon find the segment. The job may need it more. */
+    if (!error && (result == -EMFILE || system_limit(RLIMIT_NOFILE) < DESCRIPTORS_TO_SPARE_ONE))
+        segment_close(segment);
+    if (result == -EMFILE)
+        send_to_daemon(socket_name, -1, EMFILE);
 }
 
 bool segment_daemon_lives(const char *socket_name)

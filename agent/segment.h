@@ -20,6 +20,6 @@ void segment_close(struct segment *segment);
 struct segment_slot *segment_map_slot(struct segment *segment, uint32_t index);
 
 /* Sends the descriptor, or the reason why there is none. It never waits for the daemon. */
-void segment_hand_over(const char *socket_name, int fd, int error);
+void segment_hand_over(struct segment *segment, const char *socket_name, int error);
 
 bool segment_daemon_lives(const char *socket_name);

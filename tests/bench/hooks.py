@@ -68,7 +68,9 @@ def thinned(rig: Rig) -> None:
 
 
 def estimate_error(rig: Rig, cycle: int) -> float:
-    recording = rig.record([rig.program("twins", INSTRUMENT), TWIN_CALLS, cycle])
+    # The default budget would pay for timing every call of the slowest cycle.
+    recording = rig.record([rig.program("twins", INSTRUMENT), TWIN_CALLS, cycle],
+                           ["--budget", 0.5])
     row = recording.row("regions", "name", "measured")
     require(row["calls"] == TWIN_CALLS and row["estimated"], "the calls were not thinned")
     return 100 * abs(float(row["total_s"]) * 1e9 / recording.run.number - 1)

@@ -73,7 +73,7 @@ def test_perfd_run_fits_within_low_limits(space, surroundings, limit):
 @pytest.mark.parametrize("limit", ["-f 1", "-n 4"])
 def test_limit_that_leaves_no_room_for_the_agent_is_named(space, surroundings, limit):
     recording = record_unharmed(space, "bash", "-c", f"ulimit {limit}; {surroundings} unchanged")
-    assert calls_by_path(recording) == EVERYWHERE or "ulimit" in summary(recording)
+    assert calls_by_path(recording) == {} and "ulimit" in summary(recording)
 
 
 def test_names_follow_the_library_that_was_at_the_address(space, host, plugin):
@@ -135,7 +135,7 @@ def test_32_bit_program_runs_quietly_and_is_explained(space, program):
     job = program("freestanding.c", flags=["-m32", "-nostdlib", "-pie", "-fPIE"])
     recording = record_unharmed(space, job, status=5, options=["--quiet"])
     assert recording.job.stderr == ""
-    assert "32-bit" in summary(recording)
+    assert "another word size" in summary(recording)
 
 
 @pytest.mark.parametrize("first_line", ["#!/bin/sh", "#!/usr/bin/env bash", ""])

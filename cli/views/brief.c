@@ -92,6 +92,7 @@ void brief_print(const struct profile *profile, const char *path, FILE *stream)
     /* Another node's file may not have its first totals yet. */
     if (profile->hosts.count == 1)
         notes_on_damage(profile, &lines);
+    notes_on_cost(profile, &lines);
     notes_on_collection(profile, &lines);
 
     for (size_t i = 0; i < MIN(lines.count, LINES_MAX - 1); i++)

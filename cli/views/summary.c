@@ -5,6 +5,7 @@
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
 #include "cli/views/sampled.h"
+#include "shared/util/memory.h"
 
 #define COMMAND_WIDTH 100
 #define RANKS_SHOWN 8
@@ -51,7 +52,7 @@ static const struct excerpt messages_excerpt = {
 
 static const struct excerpt stacks_excerpt = {
     "Where the threads were last seen",
-    {"ranks", "threads", "path", "called_from", "waiting_on", "waiting_s"},
+    {"ranks", "threads", "path", "waiting_on", "waiting_s"},
     NULL,
     4,
 };
@@ -267,13 +268,36 @@ static bool has_place(const struct table *stacks, size_t row)
     return table_get(stacks, row, "path").known;
 }
 
+/* A program with no regions has a bare MPI call for a path. Its callers say more. */
+static void prepend_callers(struct table *stacks, struct table *owner)
+{
+    size_t column = (size_t)table_find_column(stacks, "path");
+
+    for (size_t row = 0; row < table_row_count(stacks); row++) {
+        struct cell *cell = &stacks->cells.items[row * stacks->columns.count + column];
+        const struct table_path *callers = table_get(stacks, row, "called_from").path;
+
+        if (!callers || cell->path->parent)
+            continue;
+
+        struct table_path *path = memory_new(1, sizeof(*path));
+        *path = (struct table_path){
+            .parent = callers, .name = cell->path->name, .depth = callers->depth + 1};
+        array_append(&owner->paths, path);
+        cell->path = path;
+    }
+}
+
 static void add_stacks(const struct summary *summary)
 {
+    size_t index = summary->document->sections.count;
     struct table all = add_view(summary, &stacks_view);
     struct table known = table_copy(&all, has_place);
     size_t count = table_row_count(&known);
-    struct section *section = add_excerpt(summary, &stacks_excerpt, known, 0);
 
+    prepend_callers(&known, &summary->document->sections.items[index].table);
+
+    struct section *section = add_excerpt(summary, &stacks_excerpt, known, 0);
     if (count > stacks_excerpt.rows)
         notes_add(&section->remarks, "--view stacks shows all %s places.", words_count(count).text);
 }

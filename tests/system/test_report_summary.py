@@ -106,7 +106,7 @@ def test_signal_from_outside_is_explained(space, number, words):
 def test_dead_job_leads_with_the_rank_that_ended_first_and_where_it_was(space):
     file, threads = mpi_job(killed(signal.SIGTERM, 7), killed(signal.SIGSEGV, 6),
                             launcher_end={"exit_code": 139})
-    file.position(threads[0], "MPI_Recv", entered=5, peer=1)
+    file.position(threads[0], "MPI_Recv", entered=5, peer=1, stack="main/halo/MPI_Recv", sampled=6)
     file.position(threads[1], "step", entered=5, sampled=5.996,
                   stack="_start/__libc_start_main/main/divide@12")
     recording = save(space, file)
@@ -117,6 +117,7 @@ def test_dead_job_leads_with_the_rank_that_ended_first_and_where_it_was(space):
         "Its last sample was taken 4.00 ms before its end, in main > divide (app.c:12).",
         "The launcher, mpirun, exited with code 139 at 10.0 s.",
     ]
+    assert "main > halo > MPI_Recv" in recording.text()
     assert recording.json()["views"]["stacks"][0]["waiting_on"] == [1]
 
 

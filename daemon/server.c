@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -236,7 +237,10 @@ static void accept_connections(struct server *server)
 
 void server_poll(struct server *server)
 {
-    accept_connections(server);
+    /* An accept that finds nothing has still made a socket, which is slow. */
+    if (poll(&(struct pollfd){.fd = server->listener, .events = POLLIN}, 1, 0) != 0 ||
+        !event_pending(server->event, EV_READ, NULL))
+        accept_connections(server);
     for (size_t i = server->connections.count; i-- > 0;) {
         struct connection *connection = server->connections.items[i];
 

@@ -21,6 +21,9 @@
 #define DRAIN_INTERVAL_MIN_NS (100 * NS_PER_US)
 /* A ring should get no fuller than one part in this many. */
 #define RING_FILL_PARTS 8
+/* Waking with cold caches costs more than the work, so a ring this empty is left alone longer. */
+#define QUIET_RING_PARTS 128
+#define QUIET_INTERVAL_FACTOR 3
 
 static bool geometry_is_valid(const struct segment_geometry *geometry, uint64_t file_bytes)
 {
@@ -197,6 +200,8 @@ static uint64_t next_interval_ns(const struct segment_reader *segment, uint64_t 
     uint64_t interval_ns =
         DRAIN_INTERVAL_NS * ring_words * sizeof(uint64_t) / AGENT_DEFAULT_RING_BYTES;
 
+    if (fullest_words < ring_words / QUIET_RING_PARTS)
+        interval_ns *= QUIET_INTERVAL_FACTOR;
     if (!segment->recorder->options->agent.budget_ppm || interval_ns < EAGER_DRAIN_INTERVAL_NS)
         interval_ns = EAGER_DRAIN_INTERVAL_NS;
     if (fullest_words) {

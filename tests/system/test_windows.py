@@ -23,13 +23,13 @@ def burners(recording):
     return {row["name"] for row in recording.rows("hotspots") if "burn" in row["name"]}
 
 
-def step_until(job, condition):
+def step_until(job, condition, script="+step mark:{} -step"):
     """Makes numbered steps until the condition holds, and returns how many."""
     steps = []
 
     def step():
         steps.append(len(steps) + 1)
-        job.write(f"+step mark:{steps[-1]} -step say:{steps[-1]}\n")
+        job.write(f"{script.format(steps[-1])} say:{steps[-1]}\n")
         job.wait_for_output(f"^{steps[-1]}$")
         return condition()
 
@@ -98,6 +98,15 @@ def test_delay_leaves_out_the_start(space, puppet):
     assert rows[0]["time_s"] >= 0.5
     assert marks(job.recording) == [str(step) for step in range(int(rows[0]["text"]), steps + 1)]
     assert calls_by_name(job.recording)["step"] in (len(rows) - 1, len(rows))
+
+
+def test_window_that_opens_inside_a_region_knows_it(space, puppet):
+    job = space.start_recording(puppet, "+outer", "+inner", options=["--delay", "300ms"])
+    step_until(job, lambda: burners(job.recording), "burn:50")
+    job.finish()
+    space.wait_until_idle()
+    rows = job.recording.rows("hotspots", "--by", "region")
+    assert [row["region"] for row in rows if row["name"] == "burn"] == ["inner"]
 
 
 def test_duration_leaves_out_the_end(space, puppet):

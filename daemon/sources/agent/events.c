@@ -44,17 +44,21 @@ static void move_to(struct drain *drain, uint32_t node)
     drain->thread->path = drain->slot->nodes.items[node].path;
 }
 
+static uint32_t nearest_on_timeline(const struct slot_reader *slot, uint32_t node)
+{
+    while (node >= TALLY_FIRST_FREE && slot_nodes(slot->shared)[node].off_timeline)
+        node = slot->nodes.items[node].parent;
+    return node;
+}
+
 /* After a leave, the thread is in the nearest caller that the timeline knows of. */
 static void move(struct drain *drain, uint64_t word)
 {
     const struct slot_reader *slot = drain->slot;
     uint32_t node = ring_word_subject(word);
 
-    if (ring_word_type(word) == RING_LEAVE) {
-        do
-            node = slot->nodes.items[node].parent;
-        while (node >= TALLY_FIRST_FREE && slot_nodes(slot->shared)[node].off_timeline);
-    }
+    if (ring_word_type(word) == RING_LEAVE)
+        node = nearest_on_timeline(slot, slot->nodes.items[node].parent);
     move_to(drain, node);
 }
 
@@ -321,6 +325,23 @@ static bool take_records(struct drain *drain, uint64_t readable)
     return true;
 }
 
+/* A pause writes nothing to the ring, and only the thread that ends one says where it then is. */
+static void follow_through_pause(struct drain *drain, uint32_t open_node)
+{
+    struct slot_reader *slot = drain->slot;
+    const struct segment_reader *segment = slot->segment;
+    uint32_t node = nearest_on_timeline(slot, open_node);
+
+    if (slot->pause_changes == segment->pause_changes)
+        return;
+    if (!(segment->header->pause.state & PAUSE_REASONS)) {
+        slot->pause_changes = segment->pause_changes;
+        drain->time_ns = MAX(drain->time_ns, drain->horizon_ns);
+        put_move(drain, EVENT_RESTATE, node);
+    }
+    move_to(drain, node);
+}
+
 void events_drain(struct slot_reader *slot, bool all)
 {
     uint64_t readable = ring_readable(&slot->ring);
@@ -342,12 +363,14 @@ void events_drain(struct slot_reader *slot, bool all)
     if (slot->shared->ring.tail != slot->ring.tail)
         ring_release(&slot->ring, 0);
 
-    /* The gap ends only with the next event, but a thread that makes none is where its tally says.
-     */
     uint32_t open_node = slot->shared->open_node;
-    if (slot->gap_start_ns && !is_losing && !ring_readable(&slot->ring) &&
-        open_node < slot->nodes.count)
+    if (is_losing || ring_readable(&slot->ring) || open_node >= slot->nodes.count)
+        return;
+    /* A gap ends only with the next event, but a thread with none is where its tally says. */
+    if (slot->gap_start_ns)
         move_to(&drain, open_node);
+    else if (!all)
+        follow_through_pause(&drain, open_node);
 }
 
 void events_end_gap(struct slot_reader *slot)

@@ -36,7 +36,8 @@ struct slot_reader {
     uint64_t omitted_events;
 
     struct ring_reader ring;
-    uint32_t node; /* Where the thread is after the last record. */
+    uint32_t node;          /* Where the thread is after the last record. */
+    uint64_t pause_changes; /* Of the process, that the timeline has been restated after. */
     uint64_t drained_events;
     uint64_t lost_events;
     uint64_t resumed_lost_events; /* Of those, the ones in gaps that have ended. */

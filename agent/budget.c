@@ -151,7 +151,8 @@ static void review_node(struct thread *thread, uint32_t index, const struct revi
     bool reduced = is_thinned(node) || node->mode == MODE_UNLISTED;
 
     node->reviewed_calls = tally->calls;
-    if (kind == NAME_MPI || node->mode == MODE_FILTERED || names_is_captured(node->name))
+    if ((kind == NAME_MPI && !node->polls) || node->mode == MODE_FILTERED ||
+        names_is_captured(node->name))
         return;
     if (tally->filtered) {
         node->mode = MODE_FILTERED;

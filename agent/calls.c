@@ -231,6 +231,18 @@ static uint32_t name_of(uint64_t key)
     return callable ? (uint32_t)key : NAME_NULL;
 }
 
+/* An MPI function has a name for each place that calls it, and so a node for each. */
+static uint32_t name_with_caller(uint32_t name, uintptr_t call_site)
+{
+    uint32_t called = names_intern(&(struct name_key){
+        .kind = NAME_MPI,
+        .module = name,
+        .value = function_name(call_site - 1),
+    });
+
+    return called == NAME_OTHER ? name : called;
+}
+
 static void count_loosely(uint32_t name)
 {
     if (!(process.segment.header->pause.state & PAUSE_REASONS))
@@ -296,6 +308,8 @@ void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uin
         thread = thread_acquire(anchor ? anchor : stack_find_anchor(&call));
 
     uint32_t name = name_of(key);
+    if (thread && names_kind(name) == NAME_MPI)
+        name = name_with_caller(name, call_site);
     if (thread && name != NAME_NULL)
         enter_named(thread, &call, name);
     else

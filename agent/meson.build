@@ -2,7 +2,8 @@ agent_include = include_directories('include')
 
 agent_core = static_library('agent-core',
   'api.c', 'budget.c', 'calls.c', 'functions.c', 'hooks.c', 'module.c', 'names.c', 'paths.c',
-  'process.c', 'segment.c', 'stack.c', 'sums.c', 'system.c', 'thread.c', 'timeline.c',
+  'polls.c', 'process.c', 'segment.c', 'stack.c', 'sums.c', 'system.c', 'thread.c',
+  'timeline.c',
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,

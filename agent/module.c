@@ -1,6 +1,7 @@
 /* What the agent's core offers its modules. */
 #include "agent/hot.h"
 #include "agent/names.h"
+#include "agent/polls.h"
 #include "agent/records.h"
 #include "agent/sums.h"
 #include "agent/timeline.h"
@@ -31,12 +32,46 @@ void perfd_module_leave(uint32_t name)
     hot_leave(KEY_SCOPED, KEY_SCOPED | name, CALLER_STACK_POINTER(), CALLER_ADDRESS(), 0);
 }
 
-/* A record takes the time of the call that it describes, which saves reading the clock. */
-static uint64_t open_call_ticks(struct thread *thread)
+bool perfd_module_leave_poll(uint32_t name)
 {
-    if (!(thread->top->flags & FRAME_LISTED))
-        return process_ticks();
-    return thread_tally(thread, thread->top->node)->start_ticks + (thread_pause_state(thread) >> 2);
+    struct thread *thread = thread_acquire(CALLER_STACK_POINTER());
+    bool has_runs = false;
+
+    if (thread) {
+        if (thread->top->key == (KEY_SCOPED | name))
+            polls_note_end(thread);
+        has_runs = thread->poll_run_count > 0;
+        thread_release(thread);
+    }
+    hot_leave(KEY_SCOPED, KEY_SCOPED | name, CALLER_STACK_POINTER(), CALLER_ADDRESS(), 0);
+    return has_runs;
+}
+
+void perfd_module_end_polls(void)
+{
+    struct thread *thread = thread_acquire(CALLER_STACK_POINTER());
+
+    if (thread) {
+        polls_flush(thread, process_ticks());
+        thread_release(thread);
+    }
+}
+
+/* Adds a record about the open call, and releases the thread. Readers give it that call's time. */
+HOT_INLINE void add_record(struct thread *thread, enum ring_kind kind, const uint64_t *payload,
+                           uint32_t words)
+{
+    if (UNLIKELY(!(thread->top->flags & FRAME_LISTED)))
+        polls_list_open_call(thread);
+    if (LIKELY(ring_reserve(&thread->ring, words + 1))) {
+        ring_put(&thread->ring, 0, ring_long_word(kind, words, 0));
+        for (uint32_t i = 0; i < words; i++)
+            ring_put(&thread->ring, i + 1, payload[i]);
+        ring_commit(&thread->ring, words + 1);
+    } else {
+        timeline_add_long(thread, kind, payload, words, process_ticks());
+    }
+    thread_release(thread);
 }
 
 static void add_traffic(struct thread *thread, enum sum_kind kind, int32_t peer, uint64_t bytes)
@@ -48,47 +83,85 @@ static void add_traffic(struct thread *thread, enum sum_kind kind, int32_t peer,
 }
 
 /* Ranks and tags are stored plus 1, so that "none" is small. */
-static uint64_t stored(int32_t rank_or_tag)
+static uint32_t stored(int32_t rank_or_tag)
 {
-    return rank_or_tag < 0 ? 0 : (uint64_t)rank_or_tag + 1;
+    return rank_or_tag < 0 ? 0 : (uint32_t)rank_or_tag + 1;
 }
 
-static void add_message(enum sum_kind kind, int32_t peer, int32_t tag, uint64_t communicator,
-                        uint64_t bytes, uintptr_t stack_pointer)
+HOT_INLINE void add_message(enum ring_kind kind, const struct module_message *message,
+                            uintptr_t stack_pointer)
 {
     struct thread *thread = records_acquire(stack_pointer);
-    uint64_t payload[] = {stored(peer), stored(tag), communicator, bytes};
+    uint64_t payload[] = {ring_pair(stored(message->peer), stored(message->tag)),
+                          message->communicator, message->bytes,
+                          ring_pair(message->number, message->ticket)};
 
     if (!thread)
         return;
-    add_traffic(thread, kind, peer, bytes);
-    timeline_add_long(thread, kind == SUM_SENT ? RING_SEND : RING_RECEIVE, payload, LENGTH(payload),
-                      open_call_ticks(thread));
-    thread_release(thread);
+    if (kind != RING_PROBE)
+        add_traffic(thread, kind == RING_SEND ? SUM_SENT : SUM_RECEIVED, message->peer,
+                    message->bytes);
+    add_record(thread, kind, payload, LENGTH(payload));
 }
 
-void perfd_module_send(int32_t peer, int32_t tag, uint64_t communicator, uint64_t bytes)
+void perfd_module_send(const struct module_message *message)
 {
-    add_message(SUM_SENT, peer, tag, communicator, bytes, CALLER_STACK_POINTER());
+    add_message(RING_SEND, message, CALLER_STACK_POINTER());
 }
 
-void perfd_module_receive(int32_t peer, int32_t tag, uint64_t communicator, uint64_t bytes)
+void perfd_module_receive(const struct module_message *message)
 {
-    add_message(SUM_RECEIVED, peer, tag, communicator, bytes, CALLER_STACK_POINTER());
+    add_message(RING_RECEIVE, message, CALLER_STACK_POINTER());
 }
 
-void perfd_module_collective(int32_t root, uint64_t communicator, uint64_t sent_bytes,
-                             uint64_t received_bytes)
+void perfd_module_probe(const struct module_message *message)
+{
+    add_message(RING_PROBE, message, CALLER_STACK_POINTER());
+}
+
+void perfd_module_collective(const struct module_collective *collective)
 {
     struct thread *thread = records_acquire(CALLER_STACK_POINTER());
-    uint64_t payload[] = {stored(root), communicator, sent_bytes, received_bytes};
+    uint64_t payload[] = {stored(collective->root),
+                          collective->communicator,
+                          collective->sent_bytes,
+                          collective->received_bytes,
+                          ring_pair(collective->number, collective->ticket),
+                          (uint64_t)collective->size};
 
     if (!thread)
         return;
-    add_traffic(thread, SUM_COLLECTIVE_SENT, MODULE_NO_RANK, sent_bytes);
-    add_traffic(thread, SUM_COLLECTIVE_RECEIVED, MODULE_NO_RANK, received_bytes);
-    timeline_add_long(thread, RING_COLLECTIVE, payload, LENGTH(payload), open_call_ticks(thread));
-    thread_release(thread);
+    add_traffic(thread, SUM_COLLECTIVE_SENT, MODULE_NO_RANK, collective->sent_bytes);
+    add_traffic(thread, SUM_COLLECTIVE_RECEIVED, MODULE_NO_RANK, collective->received_bytes);
+    add_record(thread, RING_COLLECTIVE, payload, LENGTH(payload));
+}
+
+static void add_word(enum ring_kind kind, uint64_t word, uintptr_t stack_pointer)
+{
+    struct thread *thread = records_acquire(stack_pointer);
+
+    if (thread)
+        add_record(thread, kind, &word, 1);
+}
+
+void perfd_module_neighbour(int32_t peer)
+{
+    add_word(RING_NEIGHBOUR, stored(peer), CALLER_STACK_POINTER());
+}
+
+void perfd_module_post(uint32_t ticket)
+{
+    add_word(RING_POST, ticket, CALLER_STACK_POINTER());
+}
+
+void perfd_module_done(uint32_t ticket)
+{
+    add_word(RING_DONE, ticket, CALLER_STACK_POINTER());
+}
+
+void perfd_module_number(uint32_t ticket, uint32_t number)
+{
+    add_word(RING_NUMBER, ring_pair(number, ticket), CALLER_STACK_POINTER());
 }
 
 void perfd_module_await(int32_t peer, int32_t tag, uint64_t communicator)

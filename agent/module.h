@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define MODULE_NO_RANK (-1)
@@ -19,11 +20,39 @@ uint32_t perfd_module_mpi_name(const char *name);
 void perfd_module_enter(uint32_t name, const void *frame, const void *call_site);
 void perfd_module_leave(uint32_t name);
 
-/* The next four describe the open call. Ranks are world ranks. */
-void perfd_module_send(int32_t peer, int32_t tag, uint64_t communicator, uint64_t bytes);
-void perfd_module_receive(int32_t peer, int32_t tag, uint64_t communicator, uint64_t bytes);
-void perfd_module_collective(int32_t root, uint64_t communicator, uint64_t sent_bytes,
-                             uint64_t received_bytes);
+/* Leaves a poll. Returns whether perfd_module_end_polls() is due before a call that is none. */
+bool perfd_module_leave_poll(uint32_t name);
+void perfd_module_end_polls(void);
+
+/* perfd.v1.EventChunk.Record explains these fields and records. Ranks are world ranks. */
+struct module_message {
+    int32_t peer;
+    int32_t tag;
+    uint64_t communicator;
+    uint64_t bytes;
+    uint32_t number;
+    uint32_t ticket;
+};
+
+struct module_collective {
+    int32_t root;
+    int32_t size;
+    uint64_t communicator;
+    uint64_t sent_bytes;
+    uint64_t received_bytes;
+    uint32_t number;
+    uint32_t ticket;
+};
+
+/* From here to perfd_module_await(), they describe the open call. */
+void perfd_module_send(const struct module_message *message);
+void perfd_module_receive(const struct module_message *message);
+void perfd_module_probe(const struct module_message *message);
+void perfd_module_collective(const struct module_collective *collective);
+void perfd_module_neighbour(int32_t peer);
+void perfd_module_post(uint32_t ticket);
+void perfd_module_done(uint32_t ticket);
+void perfd_module_number(uint32_t ticket, uint32_t number);
 /* Says whom the call is about to block on. It holds until the call is left. */
 void perfd_module_await(int32_t peer, int32_t tag, uint64_t communicator);
 

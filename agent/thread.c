@@ -123,6 +123,7 @@ static void start_thread(uintptr_t stack_pointer)
             int32_t tid = (int32_t)syscall(SYS_gettid);
 
             thread->exit_rounds = 0;
+            thread->poll_run_count = 0;
             thread->slot->tid = tid;
             stack_init(thread, tid, stack_pointer);
             if (thread_before_fork)

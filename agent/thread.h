@@ -11,6 +11,7 @@
 #define THREAD_EDGES (1 << THREAD_EDGE_BITS)
 #define THREAD_PATH_DEPTH_MAX 256
 #define THREAD_FRAMES_MAX 2048
+#define THREAD_POLL_RUNS_MAX 4
 
 /* What is called: a function's address, or a name with one of these bits. */
 #define KEY_REGION (UINT64_C(1) << 63) /* It may end in another function than it began in. */
@@ -60,10 +61,19 @@ struct node {
     uint64_t mode;
     uint32_t parent;
     uint32_t name;
-    uint32_t depth;
+    uint16_t depth;
+    bool polls;
     uint32_t period;         /* Of a thinned node. */
     uint64_t settled_calls;  /* Of a thinned node: those that its total covers. */
     uint64_t reviewed_calls; /* As at the last review. */
+};
+
+/* Vain polls on one node that no record tells of yet. */
+struct poll_run {
+    uint32_t node;
+    uint32_t count;
+    uint64_t start_ticks;
+    uint64_t earlier_ticks; /* The node's total before them. */
 };
 
 struct thread {
@@ -92,6 +102,8 @@ struct thread {
     uint64_t reviewed_ticks;
     int64_t credit; /* What measuring may still cost, in the segment's units of cost. */
     uint64_t random;
+    struct poll_run poll_runs[THREAD_POLL_RUNS_MAX];
+    uint32_t poll_run_count;
     bool daemon_gone;
     int exit_rounds;
 
@@ -137,6 +149,12 @@ static inline uint64_t thread_pause_state(const struct thread *thread)
 static inline struct tally_node *thread_tally(struct thread *thread, uint32_t node)
 {
     return &slot_nodes(thread->slot)[node];
+}
+
+/* When the innermost call began, if it is timed, and no pause came since. */
+static inline uint64_t thread_call_start_ticks(struct thread *thread)
+{
+    return thread_tally(thread, thread->top->node)->start_ticks + (thread_pause_state(thread) >> 2);
 }
 
 void threads_initialize(void);

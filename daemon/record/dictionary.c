@@ -70,8 +70,8 @@ uint32_t dictionary_named_site(struct dictionary *dictionary, Perfd__V1__Site__K
     return site ? site->id : SITE_OTHER;
 }
 
-static uint32_t located_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
-                             struct code_location location)
+uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
+                                 struct code_location location)
 {
     struct location_key key = {kind, module_of(dictionary, location.binary), location.offset};
     Perfd__V1__Site *site = ledger_find(dictionary->ledger, LEDGER_SITES, &key, sizeof(key));
@@ -88,11 +88,6 @@ static uint32_t located_site(struct dictionary *dictionary, Perfd__V1__Site__Kin
         namer_request(dictionary->namer, site->id, location);
     }
     return site->id;
-}
-
-uint32_t dictionary_function_site(struct dictionary *dictionary, struct code_location location)
-{
-    return located_site(dictionary, PERFD__V1__SITE__KIND__FUNCTION, location);
 }
 
 static bool matches_any(const text_list *globs, const char *name)
@@ -168,9 +163,9 @@ void dictionary_collect_names(struct dictionary *dictionary, uint64_t timeout_ns
 
 /* Returns 0 if the path is new and there are already `limit` of them. */
 static uint32_t path_within(struct dictionary *dictionary, uint32_t parent, uint32_t site,
-                            size_t limit)
+                            uint32_t caller, size_t limit)
 {
-    const uint32_t key[] = {parent, site};
+    const uint32_t key[] = {parent, site, caller};
     Perfd__V1__Path *path = ledger_find(dictionary->ledger, LEDGER_PATHS, key, sizeof(key));
 
     if (path || ledger_count(dictionary->ledger, LEDGER_PATHS) >= limit)
@@ -178,6 +173,7 @@ static uint32_t path_within(struct dictionary *dictionary, uint32_t parent, uint
     path = ledger_put(dictionary->ledger, LEDGER_PATHS, key, sizeof(key));
     path->parent = parent;
     path->site = site;
+    path->caller = caller;
     if (!judge_path(dictionary, path))
         array_append(&dictionary->unjudged_paths, path->id);
     return path->id;
@@ -186,13 +182,21 @@ static uint32_t path_within(struct dictionary *dictionary, uint32_t parent, uint
 uint32_t dictionary_path(struct dictionary *dictionary, uint32_t parent, uint32_t site)
 {
     bool is_group = !parent && site <= SITE_KERNEL;
-    uint32_t path = path_within(dictionary, parent, site, is_group ? SIZE_MAX : PATHS_MAX);
+    uint32_t path = path_within(dictionary, parent, site, 0, is_group ? SIZE_MAX : PATHS_MAX);
 
     if (path)
         return path;
     parent = dictionary_path(dictionary, 0, SITE_NO_PATH);
-    path = path_within(dictionary, parent, site, PATHS_MAX + PATHS_MAX / 2);
-    return path ? path : path_within(dictionary, parent, SITE_OTHER, SIZE_MAX);
+    path = path_within(dictionary, parent, site, 0, PATHS_MAX + PATHS_MAX / 2);
+    return path ? path : path_within(dictionary, parent, SITE_OTHER, 0, SIZE_MAX);
+}
+
+uint32_t dictionary_path_with_caller(struct dictionary *dictionary, uint32_t parent, uint32_t site,
+                                     uint32_t caller)
+{
+    uint32_t path = caller ? path_within(dictionary, parent, site, caller, PATHS_MAX) : 0;
+
+    return path ? path : dictionary_path(dictionary, parent, site);
 }
 
 bool dictionary_path_is_hidden(const struct dictionary *dictionary, uint32_t path)
@@ -225,7 +229,7 @@ static uint32_t stack_within(struct dictionary *dictionary, uint32_t parent,
         return stack ? stack->id : 0;
     stack = ledger_put(dictionary->ledger, LEDGER_STACKS, &key, sizeof(key));
     stack->parent = parent;
-    stack->site = located_site(dictionary, PERFD__V1__SITE__KIND__CODE, location);
+    stack->site = dictionary_located_site(dictionary, PERFD__V1__SITE__KIND__CODE, location);
     return stack->id;
 }
 

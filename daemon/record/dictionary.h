@@ -37,10 +37,13 @@ void dictionary_collect_names(struct dictionary *dictionary, uint64_t timeout_ns
 /* `unit` may be null. Past the cap, both give SITE_OTHER. */
 uint32_t dictionary_named_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
                                const char *name, const char *unit);
-uint32_t dictionary_function_site(struct dictionary *dictionary, struct code_location location);
+uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
+                                 struct code_location location);
 
 /* Past the cap, a new path is given up for the site alone under "(no path)". */
 uint32_t dictionary_path(struct dictionary *dictionary, uint32_t parent, uint32_t site);
+uint32_t dictionary_path_with_caller(struct dictionary *dictionary, uint32_t parent, uint32_t site,
+                                     uint32_t caller);
 bool dictionary_path_is_hidden(const struct dictionary *dictionary, uint32_t path);
 
 /* Past the cap, a new stack is cut to its innermost frame. */

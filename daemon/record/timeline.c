@@ -89,9 +89,21 @@ size_t track_room(const struct track *track)
 void track_put_record(struct track *track, uint32_t record, uint64_t time_ns,
                       const uint64_t *values, uint32_t count)
 {
+    uint32_t number_index = event_number_index(record);
+    uint32_t ticket_index = event_ticket_index(record);
+    uint8_t *end = track->values;
+
     cursor_put(&track->cursor, event_record_code(record, count), time_ns);
-    for (uint32_t i = 0; i < count; i++)
-        track->values = parcel_put_number(track->values, values[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+
+        if (i == number_index)
+            value = event_serial_encode(&track->serials.number, (uint32_t)value);
+        else if (i == ticket_index)
+            value = event_serial_encode(&track->serials.ticket, (uint32_t)value);
+        end = parcel_put_number(end, value);
+    }
+    track->values = end;
 }
 
 void timeline_start_chunk(struct timeline *timeline, struct track *track, uint32_t path,
@@ -106,6 +118,7 @@ void timeline_start_chunk(struct timeline *timeline, struct track *track, uint32
     track->cursor = (struct cursor){columns->codes + COLUMN_PREFIX_SIZE,
                                     columns->deltas + COLUMN_PREFIX_SIZE, track->start_ns};
     track->values = columns->values + COLUMN_PREFIX_SIZE;
+    track->serials = (struct event_serials){0};
     if (track->shed_events)
         track_put_record(track, PERFD__V1__EVENT_CHUNK__RECORD__GAP, track->start_ns,
                          &track->shed_events, 1);

@@ -33,6 +33,7 @@ struct track {
     struct columns *columns; /* Null between chunks. */
     struct cursor cursor;
     uint8_t *values;
+    struct event_serials serials;
     uint64_t start_ns;
     uint64_t shed_events; /* In chunks that found no room, since the last that did. */
 };

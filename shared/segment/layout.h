@@ -67,7 +67,8 @@ enum name_kind {
     NAME_SPECIAL,
     NAME_FUNCTION, /* No text. With a module, the value is an offset in it; else an address. */
     NAME_REGION,
-    NAME_MPI,
+    NAME_MPI, /* With no text: the MPI name in `module`, called from the NAME_FUNCTION in `value`.
+               */
     NAME_COUNTER, /* Two texts: name and unit. */
     NAME_MODULE,  /* The text is the path, and the value the inode. */
     NAME_FACT,    /* Two texts: key and value. */

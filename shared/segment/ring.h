@@ -25,13 +25,23 @@ enum ring_type {
 };
 
 enum ring_kind {
-    RING_GAP,     /* The ring is full from here on. */
-    RING_RESUME,  /* The gap ends: ring.lost, and the node that the thread is in. */
-    RING_SEND,    /* From here to RING_COUNTER_ADD, the values of perfd.v1.EventChunk.Record, */
-    RING_RECEIVE, /* but with a name for a site. */
+    RING_GAP,    /* The ring is full from here on. */
+    RING_RESUME, /* The gap ends: ring.lost, and the node that the thread is in. */
+    /*
+     * From here to RING_POLLS: the values of perfd.v1.EventChunk.Record, with a name for a site, a
+     * node for a path, and ticks for a time. Peer and tag share a word, as do number and ticket.
+     */
+    RING_SEND,
+    RING_RECEIVE,
     RING_COLLECTIVE,
     RING_COUNTER_SET,
     RING_COUNTER_ADD,
+    RING_POST,
+    RING_DONE,
+    RING_NUMBER,
+    RING_PROBE,
+    RING_NEIGHBOUR,
+    RING_POLLS,
     RING_MARK, /* The node, then the text, padded with null bytes. */
 };
 
@@ -51,6 +61,11 @@ static inline uint64_t ring_word(enum ring_type type, uint32_t subject, uint64_t
 static inline uint64_t ring_long_word(enum ring_kind kind, uint32_t payload_words, uint64_t ticks)
 {
     return ring_word(RING_LONG, (uint32_t)kind << 8 | payload_words, ticks);
+}
+
+static inline uint64_t ring_pair(uint32_t first, uint32_t second)
+{
+    return first | (uint64_t)second << 32;
 }
 
 static inline enum ring_type ring_word_type(uint64_t word)

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+#include "proto/perfd.pb-c.h"
+#include "shared/util/macros.h"
+
 enum event_type {
     EVENT_LEAVE = 0,
     EVENT_ENTER = 1,
@@ -40,4 +43,49 @@ static inline uint32_t event_code_record(uint32_t code)
 static inline uint32_t event_code_value_count(uint32_t code)
 {
     return code >> 2 & EVENT_VALUES_MAX;
+}
+
+/* Where a record has its number and its ticket, or EVENT_VALUES_MAX if it has none. */
+static inline uint32_t event_number_index(uint32_t record)
+{
+    switch (record) {
+    case PERFD__V1__EVENT_CHUNK__RECORD__SEND:
+    case PERFD__V1__EVENT_CHUNK__RECORD__RECEIVE:
+    case PERFD__V1__EVENT_CHUNK__RECORD__COLLECTIVE:
+    case PERFD__V1__EVENT_CHUNK__RECORD__PROBE:
+        return 4;
+    default:
+        return record == PERFD__V1__EVENT_CHUNK__RECORD__NUMBER ? 0 : EVENT_VALUES_MAX;
+    }
+}
+
+static inline uint32_t event_ticket_index(uint32_t record)
+{
+    if (record == PERFD__V1__EVENT_CHUNK__RECORD__POST ||
+        record == PERFD__V1__EVENT_CHUNK__RECORD__DONE)
+        return 0;
+    return MIN(event_number_index(record) + 1, EVENT_VALUES_MAX);
+}
+
+/* A chunk's last number and ticket. Stored as differences, those of a loop repeat and compress. */
+struct event_serials {
+    uint32_t number;
+    uint32_t ticket;
+};
+
+static inline uint64_t event_serial_encode(uint32_t *last, uint32_t serial)
+{
+    uint32_t difference = serial - *last;
+
+    if (!serial)
+        return 0;
+    *last = serial;
+    return (uint64_t)(difference << 1 ^ -(difference >> 31)) + 1;
+}
+
+static inline uint32_t event_serial_decode(uint32_t *last, uint64_t stored)
+{
+    uint32_t folded = (uint32_t)(stored - 1);
+
+    return stored ? *last += folded >> 1 ^ -(folded & 1) : 0;
 }

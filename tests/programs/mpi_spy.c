@@ -8,16 +8,21 @@ static void print(const char *event, int32_t peer, int32_t tag, uint64_t communi
     fflush(stdout);
 }
 
-void perfd_module_send(int32_t peer, int32_t tag, uint64_t communicator, uint64_t bytes)
+/* How struct module_message starts. */
+struct message {
+    int32_t peer;
+    int32_t tag;
+    uint64_t communicator;
+};
+
+void perfd_module_send(const struct message *message)
 {
-    (void)bytes;
-    print("send", peer, tag, communicator);
+    print("send", message->peer, message->tag, message->communicator);
 }
 
-void perfd_module_receive(int32_t peer, int32_t tag, uint64_t communicator, uint64_t bytes)
+void perfd_module_receive(const struct message *message)
 {
-    (void)bytes;
-    print("receive", peer, tag, communicator);
+    print("receive", message->peer, message->tag, message->communicator);
 }
 
 void perfd_module_await(int32_t peer, int32_t tag, uint64_t communicator)

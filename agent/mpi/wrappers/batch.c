@@ -94,7 +94,10 @@ void batch_started(struct batch *batch)
         request->cancelled = false;
         world_unlock();
         if (!request->receives)
-            message_sent_on(request->communicator, request->peer, request->tag, request->bytes);
+            request->ticket = message_sent_on(request->communicator, request->peer, request->tag,
+                                              request->bytes, true);
+        else if (!request->posting)
+            request->posting = message_post(request->communicator, request->peer, request->tag);
     }
 }
 
@@ -108,16 +111,33 @@ void batch_freed(struct batch *batch)
                                 "only its sender counts the message; wait for it instead");
 }
 
+static void complete_receive(struct request *request, const MPI_Status *status)
+{
+    struct posting *posting = request->posting;
+    int cancelled = 0;
+
+    request->posting = NULL;
+    if (request->cancelled)
+        library.PMPI_Test_cancelled(status, &cancelled);
+    if (!cancelled) {
+        message_received_on(request->communicator, posting, request->number, status);
+    } else if (posting) {
+        perfd_module_done(posting->ticket);
+        world_lock();
+        order_cancel(&request->communicator->order, posting);
+        world_unlock();
+    }
+}
+
 void batch_completed_one(struct batch *batch, int index, const MPI_Status *status)
 {
     struct request *request = index >= 0 && index < batch->count ? batch->requests[index] : NULL;
 
     if (batch->receives && is_pending_receive(request)) {
-        int cancelled = 0;
-
-        library.PMPI_Test_cancelled(status, &cancelled);
-        if (!cancelled)
-            message_received_on(request->communicator, status);
+        complete_receive(request, status);
+    } else if (request && request->ticket) {
+        perfd_module_done(request->ticket);
+        request->ticket = 0;
     }
     if (request && request->persistent)
         request->active = false;

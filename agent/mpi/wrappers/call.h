@@ -13,12 +13,17 @@
 struct open_call {
     void *const *frame; /* Null if there is none. */
     const void *return_word;
+    bool has_polled; /* The core holds polls that no record tells of yet. */
 };
 
 struct call {
     uint32_t name;
     MPI_Comm handle;                   /* The communicator that it uses, or MPI_COMM_NULL. */
     struct communicator *communicator; /* A reference to its record, once that is known. */
+    bool polls;                        /* It returns at once if it finds nothing. */
+    bool goes_on;                      /* What it starts ends in a later call. */
+    uint32_t ticket;                   /* Of what it started. */
+    uint32_t number;                   /* Of the message that it claimed. */
 };
 
 /* The loader keeps room for a few such variables in late libraries, and they need no call. */
@@ -30,16 +35,22 @@ bool call_is_nested(void *const *frame);
 void call_adopt(struct call *call);
 
 /* Returns false for a call made from within another, which is passed on and not measured. */
-static inline bool call_enter(struct call *call, unsigned index, void *const *frame,
+static inline bool call_enter(struct call *call, unsigned index, bool polls, void *const *frame,
                               const void *call_site)
 {
     if (UNLIKELY(open_call.frame) && call_is_nested(frame))
         return false;
     /* On both processors a frame starts with the caller's frame and the return address. */
-    open_call = (struct open_call){.frame = frame, .return_word = frame[1]};
+    open_call.frame = frame;
+    open_call.return_word = frame[1];
+    if (UNLIKELY(open_call.has_polled) && !polls) {
+        open_call.has_polled = false;
+        perfd_module_end_polls();
+    }
     if (UNLIKELY(world_state() == WORLD_WAITING))
         world_start();
-    *call = (struct call){.name = library.names[index], .handle = library.comm_null};
+    *call =
+        (struct call){.name = library.names[index], .handle = library.comm_null, .polls = polls};
     perfd_module_enter(call->name, frame, call_site);
     return true;
 }
@@ -62,7 +73,10 @@ static inline struct communicator *call_communicator(struct call *call)
 
 static inline void call_leave(struct call *call)
 {
-    perfd_module_leave(call->name);
+    if (call->polls)
+        open_call.has_polled = perfd_module_leave_poll(call->name);
+    else
+        perfd_module_leave(call->name);
     open_call.frame = NULL;
     if (call->communicator && call->communicator != &communicator_world) {
         world_lock();

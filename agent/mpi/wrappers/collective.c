@@ -47,10 +47,37 @@ uint64_t blocks_all(const struct blocks *blocks, int ranks)
     return blocks->types ? total : type_bytes((MPI_Count)total, blocks->type);
 }
 
+void collective_report(struct call *call, int root, uint64_t sent_bytes, uint64_t received_bytes)
+{
+    struct communicator *communicator = call->communicator;
+    struct module_collective collective = {
+        .root = root,
+        .sent_bytes = sent_bytes,
+        .received_bytes = received_bytes,
+    };
+
+    if (communicator) {
+        collective.communicator = communicator->id;
+        collective.size = communicator->size + (communicator->inter ? communicator->peer_count : 0);
+        world_lock();
+        collective.number = ++communicator->collective_count;
+        collective.ticket = call->ticket = call->goes_on ? order_new_ticket() : 0;
+        world_unlock();
+    }
+    perfd_module_collective(&collective);
+}
+
+void collective_finalize(struct call *call)
+{
+    call_use(call, library.comm_world);
+    if (call->communicator)
+        collective_report(call, MODULE_NO_RANK, 0, 0);
+}
+
 void collective_symmetric(struct call *call, uint64_t bytes)
 {
     if (call_communicator(call))
-        perfd_module_collective(MODULE_NO_RANK, call->communicator->id, bytes, bytes);
+        collective_report(call, MODULE_NO_RANK, bytes, bytes);
 }
 
 void collective_broadcast(struct call *call, int root, MPI_Count count, MPI_Datatype type)
@@ -61,8 +88,7 @@ void collective_broadcast(struct call *call, int root, MPI_Count count, MPI_Data
     struct role role = role_in(call->communicator, root);
     uint64_t bytes = role.is_root || role.is_member ? type_bytes(count, type) : 0;
 
-    perfd_module_collective(role.root, call->communicator->id, role.is_root ? bytes : 0,
-                            role.is_root ? 0 : bytes);
+    collective_report(call, role.root, role.is_root ? bytes : 0, role.is_root ? 0 : bytes);
 }
 
 void collective_reduce(struct call *call, int root, MPI_Count count, MPI_Datatype type)
@@ -73,8 +99,7 @@ void collective_reduce(struct call *call, int root, MPI_Count count, MPI_Datatyp
     struct role role = role_in(call->communicator, root);
     uint64_t bytes = role.is_root || role.is_member ? type_bytes(count, type) : 0;
 
-    perfd_module_collective(role.root, call->communicator->id, role.is_member ? bytes : 0,
-                            role.is_root ? bytes : 0);
+    collective_report(call, role.root, role.is_member ? bytes : 0, role.is_root ? bytes : 0);
 }
 
 void collective_exclusive_scan(struct call *call, MPI_Count count, MPI_Datatype type)
@@ -83,8 +108,7 @@ void collective_exclusive_scan(struct call *call, MPI_Count count, MPI_Datatype 
     uint64_t bytes = type_bytes(count, type);
 
     if (communicator)
-        perfd_module_collective(MODULE_NO_RANK, communicator->id, bytes,
-                                communicator->rank > 0 ? bytes : 0);
+        collective_report(call, MODULE_NO_RANK, bytes, communicator->rank > 0 ? bytes : 0);
 }
 
 void collective_reduce_scatter(struct call *call, const struct blocks *blocks)
@@ -92,9 +116,8 @@ void collective_reduce_scatter(struct call *call, const struct blocks *blocks)
     const struct communicator *communicator = call_communicator(call);
 
     if (communicator)
-        perfd_module_collective(MODULE_NO_RANK, communicator->id,
-                                blocks_all(blocks, communicator->size),
-                                blocks_one(blocks, communicator->rank));
+        collective_report(call, MODULE_NO_RANK, blocks_all(blocks, communicator->size),
+                          blocks_one(blocks, communicator->rank));
 }
 
 /* A rank's own block, which lies among the root's when it is in place. */
@@ -118,7 +141,7 @@ void collective_gather(struct call *call, int root, bool in_place, const struct 
         role.is_member ? own_block(communicator, in_place && role.is_root, send, receive) : 0;
     uint64_t received = role.is_root ? blocks_all(receive, communicator->peer_count) : 0;
 
-    perfd_module_collective(role.root, communicator->id, sent, received);
+    collective_report(call, role.root, sent, received);
 }
 
 void collective_scatter(struct call *call, int root, bool in_place, const struct blocks *send,
@@ -134,7 +157,7 @@ void collective_scatter(struct call *call, int root, bool in_place, const struct
     uint64_t received =
         role.is_member ? own_block(communicator, in_place && role.is_root, receive, send) : 0;
 
-    perfd_module_collective(role.root, communicator->id, sent, received);
+    collective_report(call, role.root, sent, received);
 }
 
 void collective_allgather(struct call *call, bool in_place, const struct blocks *send,
@@ -143,9 +166,8 @@ void collective_allgather(struct call *call, bool in_place, const struct blocks 
     const struct communicator *communicator = call_communicator(call);
 
     if (communicator)
-        perfd_module_collective(MODULE_NO_RANK, communicator->id,
-                                own_block(communicator, in_place, send, receive),
-                                blocks_all(receive, communicator->peer_count));
+        collective_report(call, MODULE_NO_RANK, own_block(communicator, in_place, send, receive),
+                          blocks_all(receive, communicator->peer_count));
 }
 
 void collective_alltoall(struct call *call, bool in_place, const struct blocks *send,
@@ -159,5 +181,5 @@ void collective_alltoall(struct call *call, bool in_place, const struct blocks *
     uint64_t received = blocks_all(receive, communicator->peer_count);
     uint64_t sent = in_place ? received : blocks_all(send, communicator->peer_count);
 
-    perfd_module_collective(MODULE_NO_RANK, communicator->id, sent, received);
+    collective_report(call, MODULE_NO_RANK, sent, received);
 }

@@ -27,6 +27,12 @@ struct blocks {
 uint64_t blocks_one(const struct blocks *blocks, int rank);
 uint64_t blocks_all(const struct blocks *blocks, int ranks);
 
+/* With no communicator, the data is that of a window or file, and no other rank's call matches. */
+void collective_report(struct call *call, int root, uint64_t sent_bytes, uint64_t received_bytes);
+
+/* Ranks wait for each other in MPI_Finalize, after which nothing can be reported. */
+void collective_finalize(struct call *call);
+
 /* Every rank gives and gets this many bytes. */
 void collective_symmetric(struct call *call, uint64_t bytes);
 

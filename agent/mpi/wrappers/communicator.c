@@ -42,6 +42,8 @@ void communicator_release(struct communicator *communicator)
     if (communicator == &communicator_world || --communicator->references > 0)
         return;
     handles_finish(&communicator->births);
+    order_finish(&communicator->order);
+    free(communicator->sources);
     free(communicator);
 }
 

@@ -7,6 +7,7 @@
 #include "agent/module.h"
 #include "agent/mpi/wrappers/handles.h"
 #include "agent/mpi/wrappers/library.h"
+#include "agent/mpi/wrappers/order.h"
 
 struct communicator {
     uint64_t id;
@@ -18,7 +19,11 @@ struct communicator {
     bool same_as_world;    /* Each peer's rank is its world rank, and world_ranks is empty. */
     unsigned references;   /* Requests and calls may outlast the handle. Under the world's lock. */
     struct handles births; /* How many children it has had with each list of members. */
-    int world_ranks[];     /* By peer. */
+    struct order order;
+    uint32_t collective_count;
+    int *sources; /* Its topology's; null until they are needed. */
+    int source_count;
+    int world_ranks[]; /* By peer. */
 };
 
 /* It counts no references. */

@@ -18,12 +18,14 @@
     X(PMPI_Comm_set_attr)              \
     X(PMPI_Comm_size)                  \
     X(PMPI_Comm_test_inter)            \
+    X(PMPI_Dist_graph_neighbors)       \
     X(PMPI_Dist_graph_neighbors_count) \
     X(PMPI_Error_class)                \
     X(PMPI_Finalized)                  \
     X(PMPI_Get_count)                  \
     X(PMPI_Get_elements_x)             \
     X(PMPI_Get_library_version)        \
+    X(PMPI_Graph_neighbors)            \
     X(PMPI_Graph_neighbors_count)      \
     X(PMPI_Group_free)                 \
     X(PMPI_Group_size)                 \

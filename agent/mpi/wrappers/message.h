@@ -33,34 +33,32 @@ static inline void message_await_exchange(const struct call *call, int peer, int
         message_await(call, source, source_tag);
 }
 
-static inline void message_sent_on(const struct communicator *communicator, int peer, int tag,
-                                   uint64_t bytes)
-{
-    perfd_module_send(communicator_world_rank(communicator, peer), tag, communicator->id, bytes);
-}
+/* Returns a ticket if the send `goes_on` after this call. */
+uint32_t message_sent_on(struct communicator *communicator, int peer, int tag, uint64_t bytes,
+                         bool goes_on);
 
 static inline void message_sent(struct call *call, int peer, int tag, MPI_Count count,
                                 MPI_Datatype type)
 {
     if (peer != MPI_PROC_NULL && call_communicator(call))
-        message_sent_on(call->communicator, peer, tag, type_bytes(count, type));
+        call->ticket =
+            message_sent_on(call->communicator, peer, tag, type_bytes(count, type), call->goes_on);
 }
 
-static inline void message_received_on(const struct communicator *communicator,
-                                       const MPI_Status *status)
-{
-    /* MPI_PROC_NULL, and the source in the status of an inactive request, are negative. */
-    if (status->MPI_SOURCE >= 0)
-        perfd_module_receive(communicator_world_rank(communicator, status->MPI_SOURCE),
-                             status->MPI_TAG, communicator->id, type_received_bytes(status));
-}
+struct posting *message_post(struct communicator *communicator, int peer, int tag);
 
-static inline void message_received(struct call *call, const MPI_Status *status)
-{
-    if (call_communicator(call))
-        message_received_on(call->communicator, status);
-}
+/* Takes over the posting. With none, `number` is the message's. */
+void message_received_on(struct communicator *communicator, struct posting *posting,
+                         uint32_t number, const MPI_Status *status);
+void message_received(struct call *call, const MPI_Status *status);
+void message_probed(struct call *call, const MPI_Status *status);
 
-/* A matched receive names no communicator, so it claims the one that its probe used. */
-void message_matched(struct call *call, int peer, MPI_Message message);
+/* A matched receive names no communicator, so it claims what its probe found. */
+void message_matched(struct call *call, const MPI_Status *status, MPI_Message message);
 void message_claim(struct call *call, const MPI_Message *message);
+
+static inline void message_claimed(struct call *call, const MPI_Status *status)
+{
+    if (call->communicator)
+        message_received_on(call->communicator, NULL, call->number, status);
+}

@@ -47,6 +47,50 @@ static uint64_t moved_bytes(const struct call *call, enum direction direction,
     return blocks_all(blocks, *neighbours);
 }
 
+/* Returns the ranks that this one gets blocks from, allocated, with MPI_PROC_NULL among them. */
+static int *ask_for_sources(const struct call *call, int *count)
+{
+    int topology = MPI_UNDEFINED, targets = 0, weighted;
+
+    library.PMPI_Topo_test(call->handle, &topology);
+    if (topology == MPI_CART)
+        library.PMPI_Cartdim_get(call->handle, count);
+    else if (topology == MPI_GRAPH)
+        library.PMPI_Graph_neighbors_count(call->handle, call->communicator->rank, count);
+    else if (topology == MPI_DIST_GRAPH)
+        library.PMPI_Dist_graph_neighbors_count(call->handle, count, &targets, &weighted);
+
+    /* There is room for two sides of each dimension, or for weights and targets. */
+    int *ranks = world_allocate(2 * ((size_t)*count + (size_t)targets) + 1, sizeof(*ranks));
+    int *rest = ranks ? ranks + 2 * *count : NULL;
+    if (ranks && topology == MPI_GRAPH)
+        library.PMPI_Graph_neighbors(call->handle, call->communicator->rank, *count, ranks);
+    else if (ranks && topology == MPI_DIST_GRAPH)
+        library.PMPI_Dist_graph_neighbors(call->handle, *count, ranks, ranks + *count, targets,
+                                          rest, rest + targets);
+    for (int i = 0; ranks && topology == MPI_CART && i < *count; i++)
+        library.PMPI_Cart_shift(call->handle, i, 1, &ranks[2 * i], &ranks[2 * i + 1]);
+    *count *= topology == MPI_CART ? 2 : 1;
+    return ranks;
+}
+
+static void report_sources(const struct call *call)
+{
+    struct communicator *communicator = call->communicator;
+
+    if (!communicator->sources) {
+        int count = 0;
+
+        communicator->sources = ask_for_sources(call, &count);
+        communicator->source_count = communicator->sources ? count : 0;
+    }
+    /* Even with no source, a reader must learn that the others need not all be waited for. */
+    if (communicator->source_count == 0)
+        perfd_module_neighbour(MODULE_NO_RANK);
+    for (int i = 0; i < communicator->source_count; i++)
+        perfd_module_neighbour(communicator_world_rank(communicator, communicator->sources[i]));
+}
+
 static void report(struct call *call, bool one_for_all, const struct blocks *send,
                    const struct blocks *receive)
 {
@@ -58,8 +102,9 @@ static void report(struct call *call, bool one_for_all, const struct blocks *sen
     uint64_t received = moved_bytes(call, INCOMING, receive, &sources);
     uint64_t sent = moved_bytes(call, OUTGOING, send, &targets);
 
-    perfd_module_collective(MODULE_NO_RANK, call->communicator->id,
-                            one_for_all && targets ? sent / targets : sent, received);
+    report_sources(call);
+    collective_report(call, MODULE_NO_RANK, one_for_all && targets ? sent / targets : sent,
+                      received);
 }
 
 void neighbours_allgather(struct call *call, const struct blocks *send,

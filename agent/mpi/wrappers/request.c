@@ -4,7 +4,7 @@
  */
 #include "agent/mpi/wrappers/request.h"
 
-#include "agent/mpi/wrappers/type.h"
+#include "agent/mpi/wrappers/message.h"
 
 static struct handles requests;
 static struct request *spares;
@@ -22,6 +22,8 @@ void request_release(struct request *request)
 {
     if (!request || --request->references > 0)
         return;
+    if (request->posting)
+        order_abandon(&request->communicator->order, request->posting);
     communicator_release(request->communicator);
     request->next_spare = spares;
     spares = request;
@@ -67,6 +69,8 @@ __attribute__((always_inline)) static inline void track(struct communicator *com
         request->communicator = communicator_retain(communicator);
         insert(request, handle);
     } else {
+        if (communicator && fields.posting)
+            order_abandon(&communicator->order, fields.posting);
         request_release(handles_remove(&requests, HANDLE_KEY(handle)));
     }
     world_unlock();
@@ -75,13 +79,27 @@ __attribute__((always_inline)) static inline void track(struct communicator *com
 void request_send(struct call *call, MPI_Request handle, int peer, int tag)
 {
     track(call_communicator(call), handle,
-          (struct request){.peer = peer, .tag = tag, .active = true});
+          (struct request){.ticket = call->ticket, .peer = peer, .tag = tag, .active = true});
 }
 
 void request_receive(struct call *call, MPI_Request handle, int peer, int tag)
 {
-    track(call_communicator(call), handle,
-          (struct request){.peer = peer, .tag = tag, .receives = true, .active = true});
+    struct communicator *communicator = call_communicator(call);
+    struct request fields = {.peer = peer, .tag = tag, .receives = true, .active = true};
+
+    if (communicator && peer != MPI_PROC_NULL)
+        fields.posting = message_post(communicator, peer, tag);
+    track(communicator, handle, fields);
+}
+
+void request_claimed(struct call *call, MPI_Request handle)
+{
+    track(call->communicator, handle,
+          (struct request){.number = call->number,
+                           .peer = MPI_ANY_SOURCE,
+                           .tag = MPI_ANY_TAG,
+                           .receives = true,
+                           .active = true});
 }
 
 void request_persistent_send(struct call *call, MPI_Request handle, int peer, int tag,
@@ -112,9 +130,10 @@ void request_duplicate(struct call *call, MPI_Request handle, MPI_Comm created)
     world_unlock();
 }
 
-void request_other(MPI_Request handle)
+void request_other(struct call *call, MPI_Request handle)
 {
-    track(NULL, handle, (struct request){0});
+    track(call->ticket ? call->communicator : NULL, handle,
+          (struct request){.ticket = call->ticket});
 }
 
 void request_deliver(struct request *request)
@@ -150,5 +169,7 @@ void request_cancelled(MPI_Request handle)
 
     if (request)
         request->cancelled = true;
+    if (request && request->posting)
+        request->posting->cancelling = true;
     world_unlock();
 }

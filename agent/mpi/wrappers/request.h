@@ -16,9 +16,12 @@ struct request {
         uint64_t bytes;   /* What a persistent send sends on each start. */
         MPI_Comm created; /* The handle that its communicator is to have. */
     };
-    int peer;            /* As the job gave it, so it may be MPI_ANY_SOURCE. */
-    int tag;             /* Likewise. */
-    unsigned references; /* One for the table, and one for each call that is working on it. */
+    struct posting *posting; /* Of an active receive. */
+    uint32_t ticket;         /* Of an active send or collective. */
+    uint32_t number;         /* Of the message that a matched receive is getting. */
+    int peer;                /* As the job gave it, so it may be MPI_ANY_SOURCE. */
+    int tag;                 /* Likewise. */
+    unsigned references;     /* One for the table, and one for each call that is working on it. */
     bool receives;
     bool creates; /* It is making its communicator. */
     bool persistent;
@@ -28,12 +31,13 @@ struct request {
 
 void request_send(struct call *call, MPI_Request handle, int peer, int tag);
 void request_receive(struct call *call, MPI_Request handle, int peer, int tag);
+void request_claimed(struct call *call, MPI_Request handle);
 void request_persistent_send(struct call *call, MPI_Request handle, int peer, int tag,
                              MPI_Count count, MPI_Datatype type);
 void request_persistent_receive(struct call *call, MPI_Request handle, int peer, int tag);
 void request_duplicate(struct call *call, MPI_Request handle, MPI_Comm created);
-/* For a request whose end needs no report. */
-void request_other(MPI_Request handle);
+/* For a collective, or a request whose end needs no report. */
+void request_other(struct call *call, MPI_Request handle);
 
 void request_cancelled(MPI_Request handle);
 void request_found_done(MPI_Request handle);

@@ -1,17 +1,15 @@
-/* Reports data that no other rank's call matches: that of windows and files. */
+/* Reports the data of windows and files. */
 #pragma once
 
 #include <string.h>
 
-#include "agent/module.h"
+#include "agent/mpi/wrappers/collective.h"
 #include "agent/mpi/wrappers/type.h"
 #include "agent/mpi/wrappers/world.h"
 
-#define TRANSFER_NO_COMMUNICATOR 0
-
-static inline void transfer_report(uint64_t sent_bytes, uint64_t received_bytes)
+static inline void transfer_report(struct call *call, uint64_t sent_bytes, uint64_t received_bytes)
 {
-    perfd_module_collective(MODULE_NO_RANK, TRANSFER_NO_COMMUNICATOR, sent_bytes, received_bytes);
+    collective_report(call, MODULE_NO_RANK, sent_bytes, received_bytes);
 }
 
 /* With MPI_NO_OP, the count and the type may hold anything. */

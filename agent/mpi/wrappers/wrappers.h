@@ -5,6 +5,7 @@
 #include "agent/mpi/wrappers/call.h"
 #include "agent/mpi/wrappers/collective.h"
 #include "agent/mpi/wrappers/communicator.h"
+#include "agent/mpi/wrappers/group.h"
 #include "agent/mpi/wrappers/library.h"
 #include "agent/mpi/wrappers/message.h"
 #include "agent/mpi/wrappers/neighbours.h"

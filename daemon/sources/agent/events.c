@@ -15,7 +15,7 @@
 
 _Static_assert((int)RING_ENTER == EVENT_ENTER && (int)RING_LEAVE == EVENT_LEAVE &&
                    RING_SEND - PERFD__V1__EVENT_CHUNK__RECORD__SEND ==
-                       RING_COUNTER_ADD - PERFD__V1__EVENT_CHUNK__RECORD__COUNTER_ADD,
+                       RING_POLLS - PERFD__V1__EVENT_CHUNK__RECORD__POLLS,
                "records keep their numbers from the ring");
 
 /* One drain of one ring. Its times in ticks count from the horizon, so most are negative. */
@@ -197,6 +197,51 @@ static bool node_exists(struct slot_reader *slot, uint64_t node)
     return node < slot->nodes.count;
 }
 
+/* What the ring holds of each kind of record that is stored. */
+static const struct record_layout {
+    uint8_t words;
+    uint8_t pairs;         /* A bit for each word that holds two values. */
+    bool has_call_time;    /* Its own time means nothing. */
+    bool is_counted_apart; /* The tally has a sum of them. */
+} layouts[RING_MARK] = {
+    [RING_SEND] = {4, 1 | 1 << 3, true, true},   [RING_RECEIVE] = {4, 1 | 1 << 3, true, true},
+    [RING_COLLECTIVE] = {6, 1 << 4, true, true}, [RING_COUNTER_SET] = {2, 0, false, true},
+    [RING_COUNTER_ADD] = {2, 0, false, true},    [RING_POST] = {1, 0, true, false},
+    [RING_DONE] = {1, 0, true, false},           [RING_NUMBER] = {1, 1, true, false},
+    [RING_PROBE] = {4, 1 | 1 << 3, true, false}, [RING_NEIGHBOUR] = {1, 0, true, false},
+    [RING_POLLS] = {4, 0, false, false},
+};
+
+static bool store_record(struct drain *drain, enum ring_kind kind, const uint64_t *payload)
+{
+    struct slot_reader *slot = drain->slot;
+    const struct record_layout *layout = &layouts[kind];
+    uint64_t values[EVENT_VALUES_MAX] = {0};
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < layout->words; i++) {
+        bool is_pair = layout->pairs >> i & 1;
+
+        values[count++] = is_pair ? (uint32_t)payload[i] : payload[i];
+        if (is_pair)
+            values[count++] = payload[i] >> 32;
+    }
+    if (kind == RING_COUNTER_SET || kind == RING_COUNTER_ADD) {
+        values[0] = names_site(slot->segment, values[0]);
+    } else if (kind == RING_POLLS) {
+        if (!node_exists(slot, values[0]))
+            return false;
+        values[0] = slot->nodes.items[values[0]].path;
+        values[2] = timebase_duration_ns(slot->segment->timebase, values[2]);
+        values[3] = timebase_duration_ns(slot->segment->timebase, values[3]);
+        slot->drained_events += 2 * values[1];
+    }
+    put_record(drain, kind - RING_SEND + PERFD__V1__EVENT_CHUNK__RECORD__SEND, values, count);
+    count_events(drain, 1);
+    slot->made_records += !layout->is_counted_apart;
+    return true;
+}
+
 static bool take_long(struct drain *drain, enum ring_kind kind, uint64_t *payload, uint32_t words)
 {
     struct slot_reader *slot = drain->slot;
@@ -209,22 +254,17 @@ static bool take_long(struct drain *drain, enum ring_kind kind, uint64_t *payloa
         move_to(drain, (uint32_t)payload[1]);
     } else if (kind == RING_MARK && words >= 2 && node_exists(slot, payload[0])) {
         add_mark(drain, (uint32_t)payload[0], payload + 1, words - 1);
-    } else if (kind >= RING_SEND && kind <= RING_COUNTER_ADD && words >= 2 &&
-               words <= EVENT_VALUES_MAX) {
-        if (kind >= RING_COUNTER_SET)
-            payload[0] = names_site(slot->segment, payload[0]);
-        put_record(drain, kind - RING_SEND + PERFD__V1__EVENT_CHUNK__RECORD__SEND, payload, words);
-        count_events(drain, 1);
     } else {
-        return false;
+        return kind >= RING_SEND && kind < RING_MARK && words == layouts[kind].words &&
+               store_record(drain, kind, payload);
     }
     return true;
 }
 
 static bool takes_time_of_call(uint64_t word)
 {
-    return ring_word_type(word) == RING_LONG && ring_word_kind(word) >= RING_SEND &&
-           ring_word_kind(word) <= RING_COLLECTIVE;
+    return ring_word_type(word) == RING_LONG && ring_word_kind(word) < RING_MARK &&
+           layouts[ring_word_kind(word)].has_call_time;
 }
 
 /* Returns the words of the next record: 0 if it is not yet due, and -1 if it is damaged. */
@@ -235,7 +275,6 @@ static int64_t take_record(struct drain *drain, uint64_t readable)
     int64_t ticks = ring_word_ticks_since(word, drain->horizon_ticks);
     enum ring_type type = ring_word_type(word);
 
-    /* The call may have begun longer ago than a record's bits can say. */
     if (!takes_time_of_call(word)) {
         const struct timebase *timebase = slot->segment->timebase;
 

@@ -75,7 +75,8 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     segment->has_regions |= name->kind != NAME_MPI;
     switch (name->kind) {
     case NAME_FUNCTION:
-        return dictionary_function_site(dictionary, locate_function(segment, name));
+        return dictionary_located_site(dictionary, PERFD__V1__SITE__KIND__FUNCTION,
+                                       locate_function(segment, name));
     case NAME_REGION:
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__REGION, name->text, NULL);
     case NAME_MPI:
@@ -86,6 +87,21 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     default:
         return 0;
     }
+}
+
+/* Turns an MPI name that has a caller into the plain one, and returns the caller's site or 0. */
+static uint32_t take_caller(struct segment_reader *segment, struct name *name)
+{
+    uint32_t plain_id = name->module;
+    uint32_t caller = 0;
+
+    if (copy_name(segment, name->value, name) && name->kind == NAME_FUNCTION)
+        caller =
+            dictionary_located_site(&segment->recorder->dictionary, PERFD__V1__SITE__KIND__CODE,
+                                    locate_function(segment, name));
+    if (!copy_name(segment, plain_id, name) || name->kind != NAME_MPI)
+        name->kind = NAME_UNWRITTEN;
+    return caller;
 }
 
 uint32_t names_site(struct segment_reader *segment, uint64_t id)
@@ -103,7 +119,14 @@ uint32_t names_site(struct segment_reader *segment, uint64_t id)
     if (id < segment->names.count && segment->names.items[id].site)
         return segment->names.items[id].site;
 
-    uint32_t site = copy_name(segment, id, &name) ? make_site(segment, &name) : 0;
+    bool is_valid = copy_name(segment, id, &name);
+    if (is_valid && name.kind == NAME_MPI && name.module) {
+        uint32_t caller = take_caller(segment, &name);
+
+        array_at(&segment->names, id)->caller = caller;
+    }
+
+    uint32_t site = is_valid ? make_site(segment, &name) : 0;
     if (site)
         array_at(&segment->names, id)->site = site;
     else

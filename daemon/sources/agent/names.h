@@ -6,5 +6,11 @@
 /* Returns 0, and condemns the segment, if the id names nothing that can be called or counted. */
 uint32_t names_site(struct segment_reader *segment, uint64_t id);
 
+/* For an id that has a site: where it is called from, or 0. */
+static inline uint32_t names_caller(const struct segment_reader *segment, uint32_t id)
+{
+    return id < segment->names.count ? segment->names.items[id].caller : 0;
+}
+
 /* Reads the facts, the notes, and what is counted by name alone. */
 void names_read_totals(struct segment_reader *segment);

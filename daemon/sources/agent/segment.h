@@ -10,6 +10,7 @@
 struct name_state {
     enum name_kind kind; /* NAME_UNWRITTEN until it has been read. */
     uint32_t site;
+    uint32_t caller;       /* The site that an MPI function is called from. */
     struct binary *binary; /* Of a module. */
     uint64_t loose_calls;  /* As far as they are credited, like the next two. */
     uint32_t not_open;

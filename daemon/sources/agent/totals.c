@@ -31,15 +31,17 @@ void totals_read_nodes(struct slot_reader *slot)
     while (slot->nodes.count < count && !segment->damaged) {
         const volatile struct tally_node *tally = &slot_nodes(slot->shared)[slot->nodes.count];
         uint32_t parent = tally->parent;
-        uint32_t site = names_site(segment, tally->name);
+        uint32_t name = tally->name;
+        uint32_t site = names_site(segment, name);
 
         if (!site || parent >= slot->nodes.count) {
             segment_reader_condemn(segment);
             return;
         }
 
-        uint32_t path =
-            dictionary_path(&segment->recorder->dictionary, slot->nodes.items[parent].path, site);
+        uint32_t path = dictionary_path_with_caller(&segment->recorder->dictionary,
+                                                    slot->nodes.items[parent].path, site,
+                                                    names_caller(segment, name));
         array_append(&slot->nodes, ((struct node_state){.path = path, .parent = parent}));
     }
 }

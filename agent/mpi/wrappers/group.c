@@ -1,0 +1,35 @@
+/* The tables of windows and files. */
+#include "agent/mpi/wrappers/group.h"
+
+#include "agent/mpi/wrappers/collective.h"
+
+static struct handles groups[GROUP_KIND_COUNT];
+
+void group_create(struct call *call, enum group_kind kind, uint64_t key)
+{
+    struct communicator *group = communicator_duplicate(call_communicator(call));
+
+    collective_symmetric(call, 0);
+    if (!group)
+        return;
+    world_lock();
+    struct communicator *displaced = handles_put(&groups[kind], key, group);
+    if (displaced)
+        communicator_release(displaced);
+    world_unlock();
+}
+
+void group_use(struct call *call, enum group_kind kind, uint64_t key)
+{
+    world_lock();
+    struct communicator *group = handles_get(&groups[kind], key);
+    call->communicator = group ? communicator_retain(group) : NULL;
+    world_unlock();
+}
+
+void group_end(struct call *call, enum group_kind kind, uint64_t key)
+{
+    world_lock();
+    call->communicator = handles_remove(&groups[kind], key);
+    world_unlock();
+}

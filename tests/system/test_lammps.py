@@ -1,6 +1,7 @@
 """Debian's stripped LAMMPS on two ranks, unmodified and with no root."""
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from harness import OPEN_MPI
 
 EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
 STEPS = 200
+# The calls that involve no other process.
+LOCAL = r"^(Type_|Op_|Get_|Group_|Wtime|Initialized|Finalized|Cart_(get|shift))|_(rank|size|f2c)$"
 
 
 def thermodynamics(output):
@@ -72,6 +75,21 @@ def test_each_ranks_bytes_sent_are_the_others_bytes_received(recording):
     for (sender, receiver), pair in pairs.items():
         assert pair["messages"] > 2 * STEPS
         assert total(sender, "sent_bytes") == pair["bytes"] == total(receiver, "received_bytes")
+
+
+def test_calls_equal_an_independent_count(module_space, program, lammps, recording):
+    [library] = (module_space.path / "lammps").glob("liblammps*")
+    imports = module_space.run("nm", "--dynamic", "--undefined-only", library).stdout
+    names = [name for name in re.findall(r" MPI_(\w+)", imports) if not re.search(LOCAL, name)]
+    counter = program("mpi_counter.c", compiler=OPEN_MPI.compiler, flags=[
+        "-shared", "-fPIC", "-DCALLS=" + " ".join(f"X({name})" for name in names)])
+
+    counted = Counter()
+    output = module_space.run(*lammps, env={"LD_PRELOAD": counter}).stderr
+    for name, calls in re.findall(r"counted (\w+) (\d+)", output):
+        counted[name] += int(calls)
+    assert counted["MPI_Send"] > STEPS
+    assert {name: row["calls"] for name, row in recording.named("mpi").items()} == counted
 
 
 def test_stock_tools_decode_the_recording(recording):

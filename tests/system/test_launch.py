@@ -262,6 +262,22 @@ def test_each_step_of_a_slurm_job_is_one_recording(space, one_region):
     assert [bool(job.stderr) for job in jobs] == [False, True, False, True]
 
 
+@pytest.mark.parametrize("variables", [
+    "PALS_APID={launch} PALS_RANKID={rank}",
+    "TORCHELASTIC_RUN_ID={launch} MASTER_ADDR=node0 MASTER_PORT=29500 RANK={rank} WORLD_SIZE=2",
+    "PMIX_NAMESPACE={launch} PMIX_RANK={rank}",
+], ids=["pals", "torchrun", "pmix"])
+def test_other_launchers_variables_tell_launches_and_ranks_apart(space, one_region, variables):
+    for launch in "first", "second":
+        for rank in 1, 0:
+            words = variables.format(launch=f"{launch}-{os.getpid()}", rank=rank).split()
+            space.run("env", *words, "perfd-run", one_region, launch)
+    assert sorted(
+        sorted(space.recording(folder).named("regions", "--by", "rank", key=("name", "rank")))
+        for folder in space.path.iterdir()
+    ) == [[("first", 0), ("first", 1)], [("second", 0), ("second", 1)]]
+
+
 def test_two_commands_of_one_batch_script_get_two_recordings(space):
     for _ in range(2):
         space.perfd_run("true", env={"SLURM_JOB_ID": SLURM_JOB, "SLURM_PROCID": 0,

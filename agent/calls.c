@@ -255,12 +255,15 @@ static void remember_edge(struct thread *thread, const struct call *call, bool i
     uint32_t parent = thread->top->node;
     uint64_t origin = call_origin(call->call_site, call->hook_site);
     uint64_t offset = call->key & KEY_REGION ? 0 : call->anchor - call->stack_pointer;
+    struct edge *set = calls_edge_set(thread, call->key, origin, parent);
 
-    if (!paths_is_by_name(thread, frame->node) && offset < UINT32_MAX) {
-        *calls_edge(thread, call->key, origin, parent) = (struct edge){
-            call->key, origin, parent, frame->node, (uint32_t)offset, (uint32_t)offset + !inlined,
-        };
-    }
+    if (paths_is_by_name(thread, frame->node) || offset >= UINT32_MAX)
+        return;
+    if (!calls_edge_is(set, call->key, origin, parent))
+        set[1] = set[0];
+    set[0] = (struct edge){
+        call->key, origin, parent, frame->node, (uint32_t)offset, (uint32_t)offset + !inlined,
+    };
 }
 
 static void enter_named(struct thread *thread, struct call *call, uint32_t name)

@@ -3,12 +3,19 @@
 
 #include "agent/stack.h"
 
-static inline struct edge *calls_edge(struct thread *thread, uint64_t key, uint64_t origin,
-                                      uint32_t parent)
+static inline struct edge *calls_edge_set(struct thread *thread, uint64_t key, uint64_t origin,
+                                          uint32_t parent)
 {
-    uint64_t place = (key ^ origin) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - THREAD_EDGE_BITS);
+    uint64_t place = (key ^ origin) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - THREAD_EDGE_SET_BITS);
 
-    return &thread->edges[(place + parent) % THREAD_EDGES];
+    return &thread->edges[2 * (place + parent) % THREAD_EDGES];
+}
+
+static inline bool calls_edge_is(const struct edge *edge, uint64_t key, uint64_t origin,
+                                 uint32_t parent)
+{
+    return LIKELY(edge->key == key) && LIKELY(edge->origin == origin) &&
+           LIKELY(edge->parent == parent);
 }
 
 static inline void calls_set_top(struct thread *thread, struct frame *frame, uint32_t node)

@@ -26,9 +26,9 @@ HOT_INLINE void hot_enter(uint64_t kind, uint64_t key, uintptr_t stack_pointer, 
 
     struct frame *top = thread->top;
     uint64_t origin = call_origin(call_site, hook_site);
-    const struct edge *edge = calls_edge(thread, key, origin, top->node);
-    if (UNLIKELY(edge->key != key) || UNLIKELY(edge->origin != origin) ||
-        UNLIKELY(edge->parent != top->node) ||
+    const struct edge *edge = calls_edge_set(thread, key, origin, top->node);
+    if ((UNLIKELY(!calls_edge_is(edge, key, origin, top->node)) &&
+         !calls_edge_is(++edge, key, origin, top->node)) ||
         UNLIKELY(stack_pointer + edge->reach > top->anchor)) {
         thread_release(thread);
         return calls_enter(key, stack_pointer, call_site, hook_site, anchor);

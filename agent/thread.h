@@ -7,8 +7,9 @@
 #include "agent/system.h"
 #include "shared/segment/layout.h"
 
-#define THREAD_EDGE_BITS 11
-#define THREAD_EDGES (1 << THREAD_EDGE_BITS)
+/* Edges are cached in sets of two, which share a cache line. */
+#define THREAD_EDGE_SET_BITS 12
+#define THREAD_EDGES (2 << THREAD_EDGE_SET_BITS)
 #define THREAD_PATH_DEPTH_MAX 256
 #define THREAD_FRAMES_MAX 2048
 #define THREAD_POLL_RUNS_MAX 4

@@ -24,6 +24,7 @@ struct call {
     bool goes_on;                      /* What it starts ends in a later call. */
     uint32_t ticket;                   /* Of what it started. */
     uint32_t number;                   /* Of the message that it claimed. */
+    struct posting *posting;           /* Of that message, if its number must wait. */
 };
 
 /* The loader keeps room for a few such variables in late libraries, and they need no call. */

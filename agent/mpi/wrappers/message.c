@@ -7,6 +7,7 @@
 struct match {
     struct communicator *communicator; /* A reference. */
     uint32_t number;
+    struct posting *posting; /* In place of a number that must wait. */
 };
 
 static struct handles matches;
@@ -119,6 +120,8 @@ void message_probed(struct call *call, const MPI_Status *status)
 /* Needs the world's lock. */
 static void drop_match(struct match *match)
 {
+    if (match && match->posting)
+        order_abandon(&match->communicator->order, match->posting);
     if (match)
         communicator_release(match->communicator);
     free(match);
@@ -134,11 +137,11 @@ void message_matched(struct call *call, const MPI_Status *status, MPI_Message me
     struct posting *posting = take_now(call->communicator, status, &number);
     struct match *match = world_allocate(1, sizeof(*match));
     world_lock();
-    if (posting)
-        order_abandon(&call->communicator->order, posting);
     if (match) {
-        *match = (struct match){communicator_retain(call->communicator), number};
+        *match = (struct match){communicator_retain(call->communicator), number, posting};
         drop_match(handles_put(&matches, HANDLE_KEY(message), match));
+    } else if (posting) {
+        order_abandon(&call->communicator->order, posting);
     }
     world_unlock();
     report_probe(call->communicator, status, number);
@@ -153,6 +156,8 @@ void message_claim(struct call *call, const MPI_Message *message)
     if (match) {
         call->communicator = communicator_retain(match->communicator);
         call->number = match->number;
+        call->posting = match->posting;
+        match->posting = NULL;
     }
     drop_match(match);
     world_unlock();

@@ -60,5 +60,5 @@ void message_claim(struct call *call, const MPI_Message *message);
 static inline void message_claimed(struct call *call, const MPI_Status *status)
 {
     if (call->communicator)
-        message_received_on(call->communicator, NULL, call->number, status);
+        message_received_on(call->communicator, call->posting, call->number, status);
 }

@@ -96,6 +96,7 @@ void request_claimed(struct call *call, MPI_Request handle)
 {
     track(call->communicator, handle,
           (struct request){.number = call->number,
+                           .posting = call->posting,
                            .peer = MPI_ANY_SOURCE,
                            .tag = MPI_ANY_TAG,
                            .receives = true,

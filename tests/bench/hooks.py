@@ -1,6 +1,5 @@
 """The benchmarks of instrumented functions."""
 import shutil
-import statistics
 
 from .rig import Command, Rig, require
 
@@ -67,21 +66,25 @@ def thinned(rig: Rig) -> None:
     rig.at_most("perfd / uftrace", 100 * perfd / uftrace, "%", 10)
 
 
-def estimate_error(rig: Rig, cycle: int) -> float:
+def estimate_error(rig: Rig, cycle: int) -> tuple[float, float]:
+    """Returns the time for which the job was kept from running, and the error in percent."""
     # The default budget would pay for timing every call of the slowest cycle.
     recording = rig.record([rig.program("twins", INSTRUMENT), TWIN_CALLS, cycle],
                            ["--budget", 0.5])
     row = recording.row("regions", "name", "measured")
     require(row["calls"] == TWIN_CALLS and row["estimated"], "the calls were not thinned")
-    return 100 * abs(float(row["total_s"]) * 1e9 / recording.run.number - 1)
+    run = recording.run
+    return run.wall_s - run.cpu_s, 100 * abs(float(row["total_s"]) * 1e9 / run.number - 1)
 
 
 def accuracy(rig: Rig) -> None:
-    """The error in a thinned function's time, against a twin with no hooks (median round)"""
+    """The error in a thinned function's time, against a twin with no hooks"""
     for cycle in 0, 2, 16, 256:
         what = f"one call in {cycle} takes 2000 ns" if cycle else "every call takes 200 ns"
-        errors = [estimate_error(rig, cycle) for _ in range(rig.rounds)]
-        rig.at_most(f"{what} (worst {max(errors):.1f}%)", statistics.median(errors), "%", 10)
+        rounds = [estimate_error(rig, cycle) for _ in range(rig.rounds)]
+        worst = max(error for _, error in rounds)
+        # The round that counts is the least disturbed one, and not the luckiest.
+        rig.at_most(f"{what} (worst round {worst:.1f}%)", min(rounds)[1], "%", 10)
 
 
 def storing(rig: Rig) -> None:

@@ -1,6 +1,7 @@
 subdir('options')
 subdir('launch')
 subdir('profile')
+subdir('analysis')
 subdir('render')
 subdir('views')
 

@@ -11,6 +11,7 @@ enum id_kind {
     ID_MODULE,
     ID_SITE,
     ID_PATH,
+    ID_CALLER, /* From a path to its caller's location. */
     ID_STACK,
     ID_PROCESS,
     ID_THREAD,
@@ -73,6 +74,7 @@ void link_init(struct profile *profile)
         [NAME_CUT] = "(cut)",
         [NAME_NO_PATH] = "(no path)",
         [NAME_SWITCHED_STACK] = "(switched stack)",
+        [NAME_NOT_RUNNING] = "(not running)",
     };
 
     for (size_t i = 0; i < LENGTH(names); i++)
@@ -146,6 +148,13 @@ struct linked_path link_path(struct profile *profile, const struct file *file, u
     return (struct linked_path){target.index, target.extra};
 }
 
+uint32_t link_caller_name(const struct profile *profile, const struct file *file, uint32_t path)
+{
+    uint32_t location = look_up(file, ID_CALLER, path).index;
+
+    return location == PROFILE_NONE ? NAME_UNKNOWN : profile->locations.items[location].name;
+}
+
 struct linked_stack link_stack(struct profile *profile, const struct file *file, uint32_t id)
 {
     struct target target = look_up(file, ID_STACK, id);
@@ -186,6 +195,8 @@ static void link_trees(struct profile *profile, struct file *file, struct rows *
         if (!path->hidden)
             node = tree_child(&profile->paths, node, link_name(profile, file, path->site));
         define(file, ID_PATH, path->id, node, path->hidden != 0);
+        if (path->caller)
+            define(file, ID_CALLER, path->id, link_location(file, path->caller), 0);
     }
 
     array_sort(&rows->stacks, compare_ids);
@@ -246,6 +257,11 @@ static uint32_t add_thread(struct profile *profile, struct file *file, const Per
     };
     define(file, ID_THREAD, row->id, profile->threads.count - 1, 0);
     return (uint32_t)profile->threads.count - 1;
+}
+
+uint32_t link_find_thread(const struct file *file, uint32_t id)
+{
+    return look_up(file, ID_THREAD, id).index;
 }
 
 uint32_t link_thread(struct profile *profile, struct file *file, uint32_t id)

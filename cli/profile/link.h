@@ -23,6 +23,10 @@ void link_init(struct profile *profile);
 void link_file(struct profile *profile, struct file *file, struct rows *rows);
 
 uint32_t link_thread(struct profile *profile, struct file *file, uint32_t id);
+/* Returns PROFILE_NONE for one that is not defined. */
+uint32_t link_find_thread(const struct file *file, uint32_t id);
+/* The function that makes the MPI call on a path. */
+uint32_t link_caller_name(const struct profile *profile, const struct file *file, uint32_t path);
 uint32_t link_name(const struct profile *profile, const struct file *file, uint32_t site);
 struct linked_path link_path(struct profile *profile, const struct file *file, uint32_t id);
 struct linked_stack link_stack(struct profile *profile, const struct file *file, uint32_t id);

@@ -23,6 +23,7 @@ enum {
     NAME_CUT,
     NAME_NO_PATH,
     NAME_SWITCHED_STACK,
+    NAME_NOT_RUNNING,
 };
 
 /* A function, region, MPI call or counter, the same in all processes. */

@@ -229,6 +229,27 @@ static void add_counter(struct replay *replay, struct origin origin, bool added,
     counter_add(row, &(struct counter){origin, name, added, 1, value, value, value});
 }
 
+/* Their time has gone to the path around them, which gives it back as far as it can. */
+static void add_polls(struct replay *replay, struct origin origin, const uint64_t *values)
+{
+    struct profile *profile = replay->profile;
+    uint64_t time_ns = values[3];
+
+    origin.path = link_path(profile, replay->file, (uint32_t)values[0]).node;
+    if (!profile_path_is_call(profile, origin.path))
+        return;
+
+    struct call *polls = find_call(replay, origin);
+    polls->calls += values[1];
+    polls->total_ns += time_ns;
+    origin.path = profile->paths.nodes.items[origin.path].parent;
+    if (profile_path_is_call(profile, origin.path)) {
+        struct call *around = find_call(replay, origin);
+
+        around->total_ns = subtract_capped(around->total_ns, time_ns);
+    }
+}
+
 static void replay_record(struct replay *replay, const struct track *track, uint32_t code,
                           const uint64_t *values)
 {
@@ -249,6 +270,8 @@ static void replay_record(struct replay *replay, const struct track *track, uint
         add_traffic(replay, origin, PERFD__V1__TRAFFIC_TOTAL__KIND__COLLECTIVE_SENT, 0, values[2]);
         add_traffic(replay, origin, PERFD__V1__TRAFFIC_TOTAL__KIND__COLLECTIVE_RECEIVED, 0,
                     values[3]);
+    } else if (record == PERFD__V1__EVENT_CHUNK__RECORD__POLLS && count >= 4) {
+        add_polls(replay, origin, values);
     } else if (record == PERFD__V1__EVENT_CHUNK__RECORD__COUNTER_SET && count >= 2) {
         add_counter(replay, origin, false, values);
     } else if (record == PERFD__V1__EVENT_CHUNK__RECORD__COUNTER_ADD && count >= 2) {

@@ -162,6 +162,14 @@ static void render(const struct document *document, const struct screen *screen 
     print_value(", \"recording\": ", make_string(document->recording), stream);
     print_value(", \"complete\": ", json_boolean(document->complete), stream);
     print_value(", \"timeline_coverage\": ", json_real(document->timeline_coverage), stream);
+    if (document->analysis.count > 0) {
+        json_t *counts = memory_check(json_object());
+
+        array_for_each(counted, &document->analysis)
+            json_object_set_new(counts, counted->name,
+                                json_integer(cell_count(counted->count).integer));
+        print_value(",\n \"analysis\": ", counts, stream);
+    }
     print_value(",\n \"notes\": ", notes, stream);
     print_value(",\n \"view\": ", make_string(document->view), stream);
     if (document->composite) {

@@ -22,6 +22,8 @@ void document_finish(struct document *document)
     array_finish(&document->sections);
     text_list_finish(&document->headings);
     text_list_finish(&document->alerts);
+    text_list_finish(&document->findings);
+    array_finish(&document->analysis);
     text_list_finish(&document->notes);
 }
 

@@ -18,15 +18,22 @@ struct section {
     text_list remarks; /* Text prints them under the table. */
 };
 
+struct counted {
+    const char *name;
+    uint64_t count;
+};
+
 /* All zeros is an empty one. */
 struct document {
     const char *recording;
     const char *view;
     bool complete;
     double timeline_coverage;
-    bool composite;     /* It has any number of sections, and not exactly one. */
-    text_list headings; /* What text starts with. */
-    text_list alerts;   /* Sentences that come before the tables. */
+    ARRAY(struct counted) analysis; /* What an analysis covers, if the rows come from one. */
+    bool composite;                 /* It has any number of sections, and not exactly one. */
+    text_list headings;             /* What text starts with. */
+    text_list alerts;               /* Sentences that come before the tables. */
+    text_list findings;             /* Text lists them next. Programs get them as a section. */
     ARRAY(struct section) sections;
     text_list notes;      /* Sentences that come after them. */
     size_t warning_count; /* So many of the first notes say what the rows lack. */

@@ -1,4 +1,6 @@
 /* Draws a document as text for people. */
+#include <string.h>
+
 #include "cli/render/grid.h"
 #include "cli/render/render.h"
 #include "cli/render/words.h"
@@ -18,6 +20,26 @@ static void print_sentence(const char *style, const char *indent, const char *se
     else
         fprintf(stream, "%s%s\n", indent, printable);
     free(printable);
+}
+
+/* Breaks it at blanks into lines that fit. */
+static void print_finding(const char *finding, const struct screen *screen, FILE *stream)
+{
+    size_t width = MIN(screen->width, COMPOSITE_WIDTH_MAX);
+
+    for (const char *indent = "  - "; *finding; indent = "    ") {
+        size_t length = strcspn(finding, " ");
+
+        for (size_t next;
+             finding[length] &&
+             (next = length + 1 + strcspn(finding + length + 1, " ")) + strlen(indent) <= width;)
+            length = next;
+
+        char *line = text_format("%.*s", (int)length, finding);
+        print_sentence(NULL, indent, line, screen, stream);
+        free(line);
+        finding += length + (finding[length] != '\0');
+    }
 }
 
 static void print_section(const struct document *document, const struct section *section,
@@ -46,6 +68,12 @@ static void render(const struct document *document, const struct screen *screen,
     array_for_each(heading, &document->headings)
         print_sentence(heading == document->headings.items ? STYLE_BOLD : NULL, "", *heading,
                        screen, stream);
+    if (document->findings.count > 0) {
+        fputc('\n', stream);
+        print_sentence(STYLE_BOLD, "", "Findings", screen, stream);
+    }
+    array_for_each(finding, &document->findings)
+        print_finding(*finding, screen, stream);
     array_for_each(section, &document->sections) {
         if (section->audience != FOR_PROGRAMS)
             print_section(document, section, *screen, stream);

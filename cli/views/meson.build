@@ -1,5 +1,8 @@
 view_sources = files(
   'counters.c',
+  'critical_path.c',
+  'efficiency.c',
+  'findings.c',
   'hotspots.c',
   'job.c',
   'marks.c',
@@ -12,13 +15,14 @@ view_sources = files(
   'sources.c',
   'stacks.c',
   'summary.c',
+  'waits.c',
 )
 
 views = declare_dependency(
   link_with: static_library('views', view_sources,
-    'brief.c', 'grouping.c', 'notes_collection.c', 'notes_failure.c', 'notes_files.c',
-    'overview.c', 'paths.c', 'query.c', 'rank_text.c', 'sampled.c', 'view.c',
-    dependencies: [profile, render],
+    'brief.c', 'grouping.c', 'judge.c', 'notes_collection.c', 'notes_failure.c',
+    'notes_files.c', 'overview.c', 'paths.c', 'query.c', 'rank_text.c', 'sampled.c', 'view.c',
+    dependencies: [analysis, libm, profile, render],
   ),
-  dependencies: [profile, render],
+  dependencies: [analysis, libm, profile, render],
 )

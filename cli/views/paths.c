@@ -33,6 +33,21 @@ const struct table_path *paths_for_table(const struct profile *profile, const st
     return paths;
 }
 
+bool *paths_select(const struct profile *profile, const struct tree *tree,
+                   const struct query *query)
+{
+    bool *selected = memory_new(tree->nodes.count, sizeof(*selected));
+
+    selected[0] = !(query->options & SELECT_REGION);
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct tree_node *node = &tree->nodes.items[i];
+
+        selected[i] = selected[node->parent] ||
+                      query_glob_matches(query->region, profile->names.items[node->name].text);
+    }
+    return selected;
+}
+
 void paths_order_groups(struct grouping *grouping, const struct tree *tree)
 {
     size_t count = tree->nodes.count;

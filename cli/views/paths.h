@@ -12,6 +12,10 @@ static inline struct cell paths_cell(const struct table_path *paths, uint64_t no
     return cell_path(node ? &paths[node] : NULL);
 }
 
+/* Returns for each node, allocated, whether it or a caller is one that --region asks for. */
+bool *paths_select(const struct profile *profile, const struct tree *tree,
+                   const struct query *query);
+
 /* Orders groups whose subjects are nodes as a tree, the heaviest first. `order` has the weights. */
 void paths_order_groups(struct grouping *grouping, const struct tree *tree);
 

@@ -1,7 +1,7 @@
 /* What the user asks of a view. */
 #pragma once
 
-#include "cli/profile/replay.h"
+#include "cli/analysis/analysis.h"
 #include "cli/render/table.h"
 #include "shared/util/quantity.h"
 
@@ -32,8 +32,9 @@ struct query {
     const char *region;   /* A glob, with SELECT_REGION. */
     struct window window; /* With SELECT_WINDOW or BY_TIME. */
     ARRAY(struct name_group) groups;
-    const char *sort; /* A column, or null. */
-    size_t limit;     /* 0 for none. */
+    const char *sort;                /* A column, or null. */
+    size_t limit;                    /* 0 for none. */
+    const struct analysis *analysis; /* Set by view_run() for a view that wants one. */
 };
 
 void query_finish(struct query *query);

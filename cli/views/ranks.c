@@ -1,4 +1,5 @@
 /* The ranks view: how each rank's time divides between MPI and its own work. */
+#include "cli/analysis/efficiency.h"
 #include "cli/views/grouping.h"
 #include "shared/util/memory.h"
 
@@ -32,20 +33,13 @@ static struct rank_sum *sum_of(const struct profile *profile, struct rank_sum *s
 
 static void add_mpi_time(const struct profile *profile, struct rank_sum *sums)
 {
-    const struct tree_node *nodes = profile->paths.nodes.items;
-    bool *outside = profile_find_paths_outside_mpi(profile);
-    uint64_t *thread_ns = memory_new(profile->threads.count, sizeof(*thread_ns));
+    uint64_t *thread_ns = efficiency_mpi_times(profile);
 
-    array_for_each(call, &profile->measures.calls) {
-        if (!outside[call->origin.path] && outside[nodes[call->origin.path].parent])
-            thread_ns[call->origin.thread] += call->total_ns;
-    }
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
         struct rank_sum *sum = sum_of(profile, sums, profile_process_of(profile, thread));
 
         sum->mpi_ns = MAX(sum->mpi_ns, thread_ns[thread]);
     }
-    free(outside);
     free(thread_ns);
 }
 

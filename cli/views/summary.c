@@ -302,6 +302,33 @@ static void add_stacks(const struct summary *summary)
         notes_add(&section->remarks, "--view stacks shows all %s places.", words_count(count).text);
 }
 
+static void add_findings(const struct summary *summary)
+{
+    const struct profile *profile = summary->profile;
+    struct document *document = summary->document;
+    struct table findings = add_view(summary, &findings_view);
+
+    add_view(summary, &efficiency_view);
+    if (summary->query->analysis)
+        add_view(summary, &waits_view);
+    else if (summary->overview.has_mpi)
+        notes_add(&document->notes,
+                  "The timeline is too long to analyse here. To learn why ranks wait: perfd report "
+                  "%s --view findings",
+                  profile->name);
+    for (size_t row = 0; row < table_row_count(&findings); row++) {
+        struct cell cost = table_get(&findings, row, "cost_s");
+        const char *text = table_get(&findings, row, "text").text;
+
+        if (cost.known)
+            notes_add(&document->findings, "%s lost: %s (--view %s)",
+                      words_seconds(cost.number).text, text,
+                      table_get(&findings, row, "view").text);
+        else
+            notes_add(&document->findings, "%s", text);
+    }
+}
+
 static void compose(const struct profile *profile, const struct query *query,
                     struct document *document)
 {
@@ -311,6 +338,7 @@ static void compose(const struct profile *profile, const struct query *query,
     add_headings(profile, &document->headings);
     notes_on_failure(profile, &document->alerts);
     notes_on_signal(profile, &document->alerts);
+    add_findings(&summary);
     add_view(&summary, &job_view);
     add_view(&summary, &sources_view);
     add_view(&summary, &processes_view);
@@ -333,5 +361,6 @@ const struct view summary_view = {
     .name = "summary",
     .description = "one screen: where the time went, and what was not collected",
     .options = SELECT_RANK,
+    .analyses = ANALYSES_IF_SMALL,
     .compose = compose,
 };

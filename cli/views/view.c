@@ -2,17 +2,20 @@
 #include "cli/views/view.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
 
-extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view;
+extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view,
+    critical_path_view;
 
 /* clang-format off */
 const struct view *const views[] = {
     &summary_view,
+    &findings_view,
     &job_view,
     &sources_view,
     &processes_view,
@@ -24,6 +27,9 @@ const struct view *const views[] = {
     &marks_view,
     &mpi_view,
     &messages_view,
+    &waits_view,
+    &critical_path_view,
+    &efficiency_view,
     &counters_view,
     &stacks_view,
     NULL,
@@ -118,6 +124,66 @@ static void note_coverage(const struct view *view, const struct profile *profile
               share < 1 ? " The summary says why." : "");
 }
 
+static void note_pairing(const struct view *view, const struct analysis *analysis,
+                         struct document *document)
+{
+    const struct pairing *pairing = &analysis->pairing;
+    const struct counted counts[] = {
+        {"messages", pairing->messages},
+        {"matched_messages", pairing->matched_messages},
+        {"collectives", pairing->collectives},
+        {"matched_collectives", pairing->matched_collectives},
+    };
+
+    for (size_t i = 0; i < LENGTH(counts); i++)
+        array_append(&document->analysis, counts[i]);
+    if (analysis_coverage(analysis) < 1 && (view->fill || analysis_coverage(analysis) > 0))
+        notes_add(&document->notes,
+                  "The wait analysis covers %s of the job's messages and collectives; the other "
+                  "side of the rest is not in the timeline.",
+                  words_percent(floor(analysis_coverage(analysis) * 1000) / 1000).text);
+}
+
+static int draw(const struct view *view, const struct profile *profile, const struct query *query,
+                struct document *document, struct error *error)
+{
+    document->recording = profile->name;
+    document->view = view->name;
+    document->timeline_coverage = profile_timeline_coverage(profile);
+    notes_on_damage(profile, &document->notes);
+    notes_on_unfinished(profile, &document->notes);
+    document->complete = document->notes.count == 0;
+
+    if (view->replays && query->options & (SELECT_WINDOW | BY_TIME))
+        note_coverage(view, profile, &document->notes);
+    if (query->analysis)
+        note_pairing(view, query->analysis, document);
+    query_note_misses(query, profile, &document->notes);
+    document->warning_count = document->notes.count;
+    if (view->fill)
+        return fill_document(view, profile, query, document, error);
+    document->composite = true;
+    view->compose(profile, query, document);
+    return 0;
+}
+
+static int analyse_and_draw(const struct view *view, struct profile *profile, struct query query,
+                            struct document *document, struct error *error)
+{
+    struct analysis_request request = {
+        query.options & SELECT_WINDOW ? query.window : (struct window){.until_ns = UINT64_MAX},
+        view->analyses == ANALYSES_CRITICAL_PATH,
+    };
+    struct analysis analysis;
+
+    int result = analysis_run(profile, &request, &analysis, error);
+    query.analysis = &analysis;
+    if (result == 0)
+        result = draw(view, profile, &query, document, error);
+    analysis_finish(&analysis);
+    return result;
+}
+
 int view_run(const struct view *view, struct profile *profile, const struct query *query,
              struct document *document, struct error *error)
 {
@@ -126,20 +192,9 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
 
     if (result < 0)
         return result;
-    document->recording = profile->name;
-    document->view = view->name;
-    document->timeline_coverage = profile_timeline_coverage(profile);
-    notes_on_damage(profile, &document->notes);
-    notes_on_unfinished(profile, &document->notes);
-    document->complete = document->notes.count == 0;
-
-    if (replays)
-        note_coverage(view, profile, &document->notes);
-    query_note_misses(query, profile, &document->notes);
-    document->warning_count = document->notes.count;
-    if (view->fill)
-        return fill_document(view, profile, query, document, error);
-    document->composite = true;
-    view->compose(profile, query, document);
-    return 0;
+    if (view->analyses == ANALYSES_NOTHING ||
+        (view->analyses == ANALYSES_IF_SMALL &&
+         analysis_event_count(profile) > VIEW_ANALYSED_EVENTS_MAX))
+        return draw(view, profile, query, document, error);
+    return analyse_and_draw(view, profile, *query, document, error);
 }

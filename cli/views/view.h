@@ -5,6 +5,15 @@
 #include "cli/render/render.h"
 #include "cli/views/query.h"
 
+enum analysis_need {
+    ANALYSES_NOTHING,
+    ANALYSES_IF_SMALL, /* The waits, up to VIEW_ANALYSED_EVENTS_MAX. */
+    ANALYSES_WAITS,
+    ANALYSES_CRITICAL_PATH,
+};
+
+#define VIEW_ANALYSED_EVENTS_MAX 10000000
+
 struct view {
     const char *name;
     const char *description;
@@ -12,6 +21,7 @@ struct view {
     const char *own_time;     /* With GROUP_NAMES: the column that adds up to a group's time. */
     const char *when_empty;   /* Why a recording may have no row, and how to get some; or null. */
     enum replay_need replays; /* For a window. */
+    enum analysis_need analyses;
     /* A view has one of these two. One that is composed can be neither sorted nor limited. */
     void (*fill)(const struct profile *profile, const struct query *query, struct table *table);
     void (*compose)(const struct profile *profile, const struct query *query,
@@ -23,7 +33,7 @@ extern const struct view *const views[];
 
 /* These are also parts of the summary. */
 extern const struct view job_view, sources_view, processes_view, ranks_view, hotspots_view,
-    regions_view, mpi_view, messages_view, stacks_view;
+    regions_view, mpi_view, messages_view, stacks_view, findings_view, waits_view, efficiency_view;
 
 /*
  * Makes the document, which borrows from the profile. A query with a window replaces the profile's

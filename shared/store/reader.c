@@ -267,6 +267,17 @@ void store_read_timeline(struct store_reader *reader, store_visitor *visit, void
     }
 }
 
+void store_list_timeline(const struct store_reader *reader,
+                         void (*list)(void *context, const struct frame_header *header,
+                                      uint64_t offset),
+                         void *context)
+{
+    array_for_each(entry, &reader->entries) {
+        if (entry->header.kind == FRAME_TIMELINE && entry->verdict != BROKEN)
+            list(context, &entry->header, entry->offset);
+    }
+}
+
 struct store_health store_reader_health(const struct store_reader *reader)
 {
     return reader->health;

@@ -1,0 +1,64 @@
+/*
+ * Why ranks wait. One pass over the timeline pairs each message and collective with its other side,
+ * measures who waited for whom, and traces each wait back to the code that made its cause late.
+ * docs/waits.md describes the method.
+ */
+#pragma once
+
+#include "cli/profile/replay.h"
+
+enum wait_kind {
+    WAIT_LATE_SENDER,
+    WAIT_LATE_RECEIVER,
+    WAIT_COLLECTIVE,
+};
+
+/* A place is a node of the analysis's tree: a measured path, a sampled stack or a call site. */
+struct wait {
+    enum wait_kind kind;
+    int32_t rank;
+    uint32_t place;
+    int32_t cause_rank; /* -1 past the cap on rows. */
+    uint32_t cause_place;
+    uint64_t wait_ns;
+};
+
+struct rank_time {
+    int32_t rank;
+    uint32_t place;
+    uint64_t time_ns;
+};
+
+typedef ARRAY(struct rank_time) rank_time_list;
+
+/* How many there were by the totals, and how many were paired. Collectives count on each rank. */
+struct pairing {
+    uint64_t messages;
+    uint64_t matched_messages;
+    uint64_t collectives;
+    uint64_t matched_collectives;
+};
+
+/* Its lists start with the longest time. */
+struct analysis {
+    struct tree places;
+    ARRAY(struct wait) waits;
+    rank_time_list causes; /* The same waits, by their cause alone. */
+    rank_time_list critical_path;
+    struct pairing pairing;
+};
+
+struct analysis_request {
+    struct window window;
+    bool wants_critical_path; /* It may need a temporary file. */
+};
+
+int analysis_run(struct profile *profile, const struct analysis_request *request,
+                 struct analysis *analysis, struct error *error);
+void analysis_finish(struct analysis *analysis);
+
+/* How many events a run would have to read. */
+uint64_t analysis_event_count(const struct profile *profile);
+
+/* The share of all messages and collectives that were paired; 1 if there were none. */
+double analysis_coverage(const struct analysis *analysis);

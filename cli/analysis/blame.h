@@ -1,0 +1,42 @@
+/*
+ * Turns calls into waits, and gives each wait to the code that made its cause late.
+ *
+ * Steps come in the order of their ends. They pass through a bounded queue, since a send may end
+ * before the record of its receive is read.
+ */
+#pragma once
+
+#include "cli/analysis/critical.h"
+#include "cli/analysis/history.h"
+#include "cli/analysis/matching.h"
+
+enum step_kind {
+    STEP_WORK, /* Part of a span outside MPI was spent at the place. */
+    STEP_NEED, /* The call that follows could not end before this meeting. */
+    STEP_CALL,
+    STEP_LOST, /* What the thread did until now is not known. */
+};
+
+struct step {
+    enum step_kind kind;
+    uint32_t thread;
+    uint32_t place;
+    struct span span;
+    union {
+        uint64_t work_ns;
+        struct meeting *meeting; /* A reference. */
+    };
+};
+
+struct blame;
+
+/* `critical` may be null. */
+struct blame *blame_create(struct matching *matching, struct critical *critical,
+                           const struct window *window, struct analysis *analysis);
+/* Settles the steps that are left. */
+void blame_destroy(struct blame *blame);
+
+/* Returns where to write the next step. */
+struct step *blame_add(struct blame *blame);
+/* Settles what can be, once a call's steps have all been added. */
+void blame_advance(struct blame *blame);

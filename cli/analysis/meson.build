@@ -1,0 +1,8 @@
+analysis = declare_dependency(
+  link_with: static_library('analysis',
+    'analysis.c', 'blame.c', 'burst.c', 'critical.c', 'efficiency.c', 'feed.c', 'history.c',
+    'laggards.c', 'matching.c', 'places.c', 'walker.c',
+    dependencies: profile,
+  ),
+  dependencies: profile,
+)

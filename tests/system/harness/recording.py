@@ -44,7 +44,8 @@ class Recording:
 
     def hotspots(self, module):
         """That binary's sampled functions by name, and perfd's own entries, such as "[kernel]"."""
-        return {row["name"]: row for row in self.rows("hotspots") if row["module"] in (module, None)}
+        return {row["name"]: row for row in self.rows("hotspots")
+                if row["module"] in (module, None)}
 
     def facts(self):
         return {row["key"]: row["value"] for row in self.rows("job")}

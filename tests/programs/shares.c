@@ -16,9 +16,9 @@
 #define BLOCK_BYTES (1 << 20)
 
 /* The empty statement after the call keeps the caller on the stack. */
-#define CALL(call)          \
-    do {                    \
-        call;               \
+#define CALL(call)            \
+    do {                      \
+        call;                 \
         __asm__ volatile(""); \
     } while (0)
 

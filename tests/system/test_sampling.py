@@ -53,7 +53,8 @@ def test_every_method_finds_the_shares_and_the_callers(record, method, shares):
     share = hotspots["heavy"]["total_cpu_s"] / hotspots["both"]["total_cpu_s"]
     assert share == pytest.approx(0.75, abs=0.05)
     [cpu_s] = [row["cpu_s"] for row in recording.rows("processes")]
-    assert sum(row["self_cpu_s"] for row in recording.rows("hotspots")) == pytest.approx(cpu_s, rel=0.15)
+    sampled_s = sum(row["self_cpu_s"] for row in recording.rows("hotspots"))
+    assert sampled_s == pytest.approx(cpu_s, rel=0.15)
 
     [row] = [row for row in recording.rows("samples") if row["path"][-1] == "heavy"]
     assert row["path"][0] == "_start" and row["path"][-4:] == ["main", "shares", "both", "heavy"]

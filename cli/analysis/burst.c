@@ -177,10 +177,10 @@ static void divide_by_own_samples(struct burst *burst, const struct burst_contex
 
     double scale = (double)time_ns / (double)MAX(weight_ns, 1);
     array_for_each(weight, &weights)
-        burst_add_time(burst, weight->place, (uint64_t)((double)weight->time_ns * scale));
+        burst_add_time(burst, weight->place, scale_capped(weight->time_ns, scale));
     if (silent_ns)
         burst_add_time(burst, tree_child(context->places->tree, vague_place, NAME_NOT_RUNNING),
-                       (uint64_t)((double)silent_ns * scale));
+                       scale_capped(silent_ns, scale));
     else if (!weight_ns)
         burst_add_time(burst, vague_place, time_ns);
     array_finish(&weights);

@@ -15,3 +15,11 @@ static inline uint64_t subtract_capped(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
 }
+
+/* The factor must not be negative. */
+static inline uint64_t scale_capped(uint64_t value, double factor)
+{
+    double product = (double)value * factor;
+
+    return product < (double)UINT64_MAX ? (uint64_t)product : UINT64_MAX;
+}

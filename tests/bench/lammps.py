@@ -11,6 +11,7 @@ EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
 MPIRUN = ("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to core:overload-allowed"
           " --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo -np").split()
 RANKS = 2
+RING_MIB = 1
 STEPS = 300
 LONG_STEPS = 10 * STEPS
 LONG_ROUNDS_MAX = 2
@@ -97,5 +98,7 @@ def overhead(rig: Rig) -> None:
         rig.show("  taken from the job", 1000 * taken_s, "ms")
         rig.at_most("  both / the job's", 100 * (daemon_s + taken_s) / job_s, "%", 1)
         rig.at_most("  the daemon's peak memory", peak_bytes[-1] / MIB, "MiB", 100)
-    rig.at_most("the daemon's memory, long run / short run", peak_bytes[1] / peak_bytes[0], "x",
-                1.1)
+    # Only the long run writes to every page of the rings, and they count as the daemon's too.
+    growth_mib = (peak_bytes[1] - peak_bytes[0]) / MIB
+    rig.show("the daemon's growth from the short run to the long", growth_mib, "MiB")
+    rig.at_most("  beyond the size of the rings", max(growth_mib - RANKS * RING_MIB, 0), "MiB", 1)

@@ -47,6 +47,13 @@ static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context
     server_answer(daemon->server);
 }
 
+static void on_glance(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct recorder *recorder = context;
+
+    SOURCES_EACH(recorder, glance);
+}
+
 static void on_warning_signal(UNUSED evutil_socket_t number, UNUSED short what, void *context)
 {
     struct daemon *daemon = context;
@@ -105,6 +112,10 @@ static void serve(struct daemon *daemon, int listener)
         event_add(signal_events[i], NULL);
     }
     recorder->drain_event = memory_check(evtimer_new(recorder->events, on_drain, daemon));
+
+    struct event *glance_event =
+        memory_check(event_new(recorder->events, -1, EV_PERSIST, on_glance, recorder));
+    event_add(glance_event, &(struct timeval){.tv_usec = RECORDER_GLANCE_NS / NS_PER_US});
     snapshots_init(&daemon->snapshots, recorder);
     daemon->server = server_create(&daemon->snapshots, listener);
     recorder_expect_activity(recorder);
@@ -113,6 +124,7 @@ static void serve(struct daemon *daemon, int listener)
     server_stop_listening(daemon->server);
     snapshots_write_last(&daemon->snapshots);
     server_destroy(daemon->server);
+    event_free(glance_event);
     event_free(recorder->drain_event);
     recorder->drain_event = NULL;
     for (size_t i = 0; i < LENGTH(warning_signals); i++)

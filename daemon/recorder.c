@@ -13,7 +13,7 @@
 #include "shared/util/memory.h"
 
 #define DRAIN_INTERVAL_MIN_NS (2 * NS_PER_MS)
-#define DRAIN_INTERVAL_MAX_NS (40 * NS_PER_MS)
+#define DRAIN_INTERVAL_MAX_NS (200 * NS_PER_MS)
 #define NOTES_MAX 64
 #define FACTS_MAX 1024
 

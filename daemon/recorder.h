@@ -6,6 +6,12 @@
 #include "daemon/record/timebase.h"
 #include "daemon/sources/source.h"
 
+/*
+ * A drain costs mostly by waking with cold caches, so drains are rare while the job is quiet.
+ * Between them, the sources glance this often at whether one is needed.
+ */
+#define RECORDER_GLANCE_NS (16 * NS_PER_MS)
+
 /* A segment, or the reason why a process has none, as it came from an agent. */
 struct handover {
     pid_t pid;

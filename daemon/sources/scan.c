@@ -2,6 +2,7 @@
 #include "daemon/job/describe.h"
 #include "daemon/recorder.h"
 #include "shared/util/memory.h"
+#include "shared/util/number.h"
 
 #define INTERVAL_MIN_NS (10 * NS_PER_MS)
 /* Looking at a thread takes about a hundredth of this. */
@@ -115,6 +116,7 @@ static void scan_drain(void *state, uint64_t horizon_ns)
     struct recorder *recorder = scan->recorder;
     bool is_due = horizon_ns >= scan->due_ns;
     bool after_loss = is_due && recorder->records_were_lost;
+    bool is_needed = false;
     size_t thread_count = 0;
 
     /* The list grows as children are found. */
@@ -129,11 +131,15 @@ static void scan_drain(void *state, uint64_t horizon_ns)
         }
         if (process->undescribed)
             describe_process(process);
+        is_needed |= !process->followed;
     }
     if (after_loss)
         recorder->records_were_lost = false;
     if (thread_count)
         scan->due_ns = horizon_ns + MAX(INTERVAL_MIN_NS, thread_count * INTERVAL_PER_THREAD_NS);
+    if (is_needed)
+        recorder_drain_within(recorder,
+                              MAX(subtract_capped(scan->due_ns, horizon_ns), RECORDER_GLANCE_NS));
 }
 
 const struct source_type scan_source = {

@@ -10,6 +10,8 @@ struct source_type {
     void (*join)(void *state, struct process *process);
     /* Takes in what happened up to this time, and leaves what is later. */
     void (*drain)(void *state, uint64_t horizon_ns);
+    /* Between drains: asks for one if it cannot wait. It must touch as little memory as it can. */
+    void (*glance)(void *state);
     /* Brings its rows up to date, since they are about to be written. */
     void (*snapshot)(void *state);
 

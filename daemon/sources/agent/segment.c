@@ -15,15 +15,13 @@
 #define WORLD_SIZE_MAX (1 << 24)
 #define COST_MAX (SEGMENT_COST_SCALE * 100000)
 
-/* The longest that a ring of the default size is left alone, with a budget and without. */
-#define DRAIN_INTERVAL_NS (16 * NS_PER_MS)
+/* With no budget, or a small ring, a glance would come too late. */
 #define EAGER_DRAIN_INTERVAL_NS NS_PER_MS
 #define DRAIN_INTERVAL_MIN_NS (100 * NS_PER_US)
 /* A ring should get no fuller than one part in this many. */
 #define RING_FILL_PARTS 8
-/* Waking with cold caches costs more than the work, so a ring this empty is left alone longer. */
-#define QUIET_RING_PARTS 128
-#define QUIET_INTERVAL_FACTOR 3
+/* A ring emptier than this can wait for a glance to find it fuller. */
+#define QUIET_RING_PARTS 32
 
 static bool geometry_is_valid(const struct segment_geometry *geometry, uint64_t file_bytes)
 {
@@ -196,20 +194,37 @@ static void add_slots(struct segment_reader *segment)
 static uint64_t next_interval_ns(const struct segment_reader *segment, uint64_t fullest_words)
 {
     uint64_t ring_words = segment->geometry.ring_words;
-    uint64_t elapsed_ns = segment->timebase->ns - segment->drained_ns;
+    uint64_t elapsed_ns = MIN(segment->timebase->ns - segment->drained_ns, RECORDER_GLANCE_NS);
     uint64_t interval_ns =
-        DRAIN_INTERVAL_NS * ring_words * sizeof(uint64_t) / AGENT_DEFAULT_RING_BYTES;
+        RECORDER_GLANCE_NS * ring_words * sizeof(uint64_t) / AGENT_DEFAULT_RING_BYTES;
 
-    if (fullest_words < ring_words / QUIET_RING_PARTS)
-        interval_ns *= QUIET_INTERVAL_FACTOR;
     if (!segment->recorder->options->agent.budget_ppm || interval_ns < EAGER_DRAIN_INTERVAL_NS)
         interval_ns = EAGER_DRAIN_INTERVAL_NS;
+    if (interval_ns >= RECORDER_GLANCE_NS && fullest_words < ring_words / QUIET_RING_PARTS)
+        return NS_PER_S;
     if (fullest_words) {
         double filling_ns = (double)elapsed_ns * (double)ring_words / (double)fullest_words;
 
         interval_ns = (uint64_t)MIN((double)interval_ns, filling_ns / RING_FILL_PARTS);
     }
     return MAX(interval_ns, DRAIN_INTERVAL_MIN_NS);
+}
+
+bool segment_reader_is_pressing(const struct segment_reader *segment)
+{
+    if (segment->damaged)
+        return false;
+    if (segment->header->slot_count != segment->slots.count ||
+        segment->header->pause.changes - segment->pause_changes > PAUSE_LOG_LENGTH / 4)
+        return true;
+    array_for_each(item, &segment->slots) {
+        const struct slot_reader *slot = *item;
+
+        if (ring_readable(&slot->ring) >= segment->geometry.ring_words / QUIET_RING_PARTS ||
+            slot->shared->node_count != slot->nodes.count)
+            return true;
+    }
+    return false;
 }
 
 uint64_t segment_reader_drain(struct segment_reader *segment)

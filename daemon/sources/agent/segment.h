@@ -51,6 +51,8 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns);
 
 /* Returns how soon the next drain should come. */
 uint64_t segment_reader_drain(struct segment_reader *segment);
+/* Is a ring filling, or is there something new to name? */
+bool segment_reader_is_pressing(const struct segment_reader *segment);
 void segment_reader_snapshot(struct segment_reader *segment);
 
 /* Tells the agent of a segment that has no reader not to wait for one. */

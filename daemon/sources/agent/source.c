@@ -152,6 +152,16 @@ static void agent_drain(void *state, uint64_t horizon_ns)
     recorder_drain_within(recorder, interval_ns - MIN(interval_ns, clock_now_ns() - horizon_ns));
 }
 
+static void agent_glance(void *state)
+{
+    struct recorder *recorder = ((struct agents *)state)->recorder;
+
+    array_for_each(process, &recorder->processes) {
+        if ((*process)->segment && segment_reader_is_pressing((*process)->segment))
+            recorder_drain_within(recorder, 0);
+    }
+}
+
 static void agent_snapshot(void *state)
 {
     struct agents *agents = state;
@@ -177,6 +187,7 @@ static void agent_remove_process(void *state, struct process *process)
 const struct source_type agent_source = {
     .start = agent_start,
     .drain = agent_drain,
+    .glance = agent_glance,
     .snapshot = agent_snapshot,
     .remove_process = agent_remove_process,
     .stop = free,

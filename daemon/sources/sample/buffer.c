@@ -55,10 +55,29 @@ static const void *word_at(const struct perf_buffer *buffer, uint64_t position)
     return buffer->data + (position & (buffer->size - 1));
 }
 
-size_t perf_buffer_list(struct perf_buffer *buffer, uint64_t horizon_ns, perf_record_list *records)
+static uint64_t read_head(const struct perf_buffer *buffer)
 {
     /* Pairs with the kernel's barrier between a record and the head. */
-    uint64_t head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool perf_buffer_has_news(struct perf_buffer *buffer)
+{
+    uint64_t head = read_head(buffer);
+
+    for (buffer->glanced = MAX(buffer->glanced, buffer->listed); buffer->glanced < head;) {
+        const struct perf_event_header *header = word_at(buffer, buffer->glanced);
+
+        if (header->type != PERF_RECORD_SAMPLE)
+            return true;
+        buffer->glanced += header->size;
+    }
+    return false;
+}
+
+size_t perf_buffer_list(struct perf_buffer *buffer, uint64_t horizon_ns, perf_record_list *records)
+{
+    uint64_t head = read_head(buffer);
     size_t free_bytes = buffer->size - (size_t)(head - buffer->listed);
 
     while (buffer->listed < head) {

@@ -14,6 +14,7 @@ struct perf_buffer {
     uint8_t *data;
     size_t size;
     uint64_t listed; /* Up to here its records have been listed. */
+    uint64_t glanced;
     struct event *wakeup;
 };
 
@@ -29,6 +30,9 @@ typedef ARRAY(struct perf_record) perf_record_list;
 int perf_buffer_create(int fd, size_t size, struct recorder *recorder,
                        struct perf_buffer **created);
 void perf_buffer_destroy(struct perf_buffer *buffer);
+
+/* Does it hold a record that is no sample, such as one of a new process or mapping? */
+bool perf_buffer_has_news(struct perf_buffer *buffer);
 
 /* Appends the records up to this time. Returns how many bytes of the buffer are free. */
 size_t perf_buffer_list(struct perf_buffer *buffer, uint64_t horizon_ns, perf_record_list *records);

@@ -371,6 +371,15 @@ void perf_drain(struct perf *perf, uint64_t horizon_ns)
     }
 }
 
+bool perf_has_news(struct perf *perf)
+{
+    array_for_each(buffer, &perf->buffers) {
+        if (perf_buffer_has_news(*buffer))
+            return true;
+    }
+    return false;
+}
+
 static uint64_t read_lost(const struct perf *perf, int fd)
 {
     uint64_t values[2] = {0};

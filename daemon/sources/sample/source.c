@@ -100,6 +100,14 @@ static void sample_drain(void *state, uint64_t horizon_ns)
         tracer_drain(samples->tracer);
 }
 
+static void sample_glance(void *state)
+{
+    struct samples *samples = state;
+
+    if (samples->perf && perf_has_news(samples->perf))
+        recorder_drain_within(samples->sampler.recorder, 0);
+}
+
 static void sample_snapshot(void *state)
 {
     struct samples *samples = state;
@@ -132,6 +140,7 @@ const struct source_type sample_source = {
     .start = sample_start,
     .join = sample_join,
     .drain = sample_drain,
+    .glance = sample_glance,
     .snapshot = sample_snapshot,
     .remove_thread = sample_remove_thread,
     .stop = sample_stop,

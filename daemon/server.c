@@ -29,6 +29,7 @@ struct connection {
     int fd;
     struct event *event;
     enum connection_state state;
+    uint64_t accepted_ns;
     Perfd__V1__Process *child;
     uint64_t linger_until_ns;
     uint64_t awaited_count;
@@ -175,6 +176,17 @@ static int receive(int fd, struct packet *packet)
     return 0;
 }
 
+/* A process sends one segment for each program that it runs, and they must stay in that order. */
+static void queue_handover(struct recorder *recorder, struct handover handover)
+{
+    size_t index = recorder->handovers.count;
+    struct handover *items = array_resize(&recorder->handovers, index + 1);
+
+    for (; index > 0 && items[index - 1].received_ns > handover.received_ns; index--)
+        items[index] = items[index - 1];
+    items[index] = handover;
+}
+
 static void on_readable(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
     struct connection *connection = context;
@@ -189,8 +201,8 @@ static void on_readable(UNUSED evutil_socket_t fd, UNUSED short what, void *cont
         /* With neither a descriptor nor an error, the daemon had no number left for it. */
         int error = packet.handover.error ? packet.handover.error : EMFILE;
 
-        array_append(&recorder->handovers,
-                     ((struct handover){packet.sender, packet.fd, error, clock_now_ns()}));
+        queue_handover(recorder,
+                       (struct handover){packet.sender, packet.fd, error, connection->accepted_ns});
         recorder_drain_within(recorder, 0);
         close_connection(connection);
         return;
@@ -218,11 +230,13 @@ static void accept_connections(struct server *server)
         }
 
         struct connection *connection = memory_new(1, sizeof(*connection));
-        *connection = (struct connection){server, fd, .state = CONNECTION_NEW};
+        *connection = (struct connection){server, fd, .accepted_ns = clock_now_ns()};
         connection->event = memory_check(
             event_new(server->recorder->events, fd, EV_READ | EV_PERSIST, on_readable, connection));
         event_add(connection->event, NULL);
         array_append(&server->connections, connection);
+        /* A long backlog would otherwise take the descriptors that its segments need. */
+        on_readable(fd, EV_READ, connection);
     }
     /* With no descriptor left, the listener would wake the loop without end. Drains try again. */
     if (errno == EMFILE || errno == ENFILE) {

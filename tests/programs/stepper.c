@@ -4,6 +4,7 @@
  *     calls N          enters and leaves the region "step" N times, for uneven times
  *     region N         the same for the region "late"
  *     burn MS          uses CPU time in the region "busy"
+ *     exec 0           replaces itself with a fresh copy, which says the "ok"
  *     scribble SEED    writes noise over a part of the agent's segment, which the seed picks
  */
 #include <perfd.h>
@@ -69,21 +70,40 @@ static void scribble(long seed)
     fclose(maps);
 }
 
-int main(void)
+static void replace(char *path, long done)
 {
+    char text[24];
+
+    snprintf(text, sizeof(text), "%ld", done);
+    CHECK(execl(path, path, text, NULL) == 0);
+}
+
+static void confirm(long done)
+{
+    CHECK(printf("ok %ld\n", done) > 0 && fflush(stdout) == 0);
+}
+
+int main(int count, char **arguments)
+{
+    long done = count > 1 ? atol(arguments[1]) : 0;
     char word[16];
     long number;
 
-    for (long done = 1; scanf("%15s %ld", word, &number) == 2; done++) {
+    if (done)
+        confirm(done);
+    while (scanf("%15s %ld", word, &number) == 2) {
+        done++;
         if (strcmp(word, "calls") == 0)
             call("step", number);
         else if (strcmp(word, "region") == 0)
             call("late", number);
         else if (strcmp(word, "burn") == 0)
             burn(number);
+        else if (strcmp(word, "exec") == 0)
+            replace(arguments[0], done);
         else
             scribble(number);
-        CHECK(printf("ok %ld\n", done) > 0 && fflush(stdout) == 0);
+        confirm(done);
     }
     return 0;
 }

@@ -112,6 +112,22 @@ def test_children_that_come_and_go_under_a_stopped_daemon_are_counted(space, ste
     assert calls_by_name(job.recording) == {"step": 21}
 
 
+def test_programs_that_exec_under_a_stopped_daemon_count_once(start):
+    job = start()
+    job.do("exec 0")
+    daemon = job.job.daemon_pid()
+    stop(daemon)
+    for order in "region 3", "exec 0", "region 4", "exec 0", "calls 100":
+        job.do(order)
+    os.kill(daemon, signal.SIGCONT)
+    wait_for(lambda: "step" in calls_by_name(job.recording))
+    job.do("burn 300")
+    job.do("calls 10")
+    recording = job.finish()
+    assert calls_by_name(recording) == timeline_calls(recording) == {
+        "late": 7, "step": 110, "busy": 1}
+
+
 def test_timeline_past_the_size_limit_keeps_its_start_and_its_end(start):
     job = start("--lossless", "--max-size", "1M")
     job.do("calls 3000000")

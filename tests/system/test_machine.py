@@ -128,6 +128,32 @@ def test_programs_that_exec_under_a_stopped_daemon_count_once(start):
         "late": 7, "step": 110, "busy": 1}
 
 
+def test_orphan_whose_start_was_lost_is_sampled_once(space, stepper, program):
+    """Samples fill one CPU's buffer, and the subshells' records take the room that is left."""
+    orphan = program("stepper.c", flags=["-O1"], perfd=True, name="orphan")
+    script = f"""echo ready; read go; exec 3<&0
+        echo burn 1500 | {stepper} >/dev/null
+        for i in $(seq 400); do (:); done
+        ({orphan} <&3 &)
+        exec 3<&- <&-; until [ -e over ]; do sleep 0.05; done"""
+    job = Stepper(space.start_recording("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
+                                        script, options=["--rate", 999]))
+    job.job.wait_for_output("ready")
+    daemon = job.job.daemon_pid()
+    stop(daemon)
+    job.job.write("\n")
+    job.do("calls 10")
+    os.kill(daemon, signal.SIGCONT)
+    job.await_calls(10)
+    job.do("burn 500")
+    (space.path / "over").touch()
+    recording = job.finish()
+
+    sample = recording.named("sources", key="source")["sample"]
+    assert sample["lost"] > 0
+    assert recording.hotspots("orphan")["burn"]["total_cpu_s"] == pytest.approx(0.5, rel=0.4)
+
+
 def test_timeline_past_the_size_limit_keeps_its_start_and_its_end(start):
     job = start("--lossless", "--max-size", "1M")
     job.do("calls 3000000")

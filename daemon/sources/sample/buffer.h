@@ -16,6 +16,7 @@ struct perf_buffer {
     uint64_t listed; /* Up to here its records have been listed. */
     uint64_t glanced;
     struct event *wakeup;
+    bool is_shared; /* It belongs to a CPU, and inherited events write to it. */
 };
 
 struct perf_record {

@@ -185,6 +185,7 @@ static int open_buffer(struct perf *perf, struct perf_event_attr attributes, pid
     /* Its -EPERM means that no more memory may be locked. */
     if (perf_buffer_create(fd, size, perf->recorder, buffer) < 0)
         return -ENOBUFS;
+    (*buffer)->is_shared = cpu >= 0;
     array_append(&perf->buffers, *buffer);
     return 0;
 }
@@ -331,6 +332,21 @@ static int compare_records(const void *left, const void *right)
                                           : COMPARE(one->position, other->position);
 }
 
+/* A process whose start was lost has inherited events, and must not get its own on top. */
+static void notice_inheritance(struct perf *perf, pid_t sampled_pid)
+{
+    struct process *process = tasks_find_process(perf->recorder, sampled_pid);
+
+    if (process)
+        process->followed = true;
+}
+
+static void close_for_threads(struct perf *perf, struct process *process)
+{
+    array_for_each(thread, &process->threads)
+        perf_remove_thread(perf, *thread);
+}
+
 static void count_lost(struct perf *perf, uint64_t count)
 {
     Perfd__V1__Source *row = perf->recorder->source_rows[SOURCE_SAMPLE];
@@ -357,9 +373,14 @@ void perf_drain(struct perf *perf, uint64_t horizon_ns)
             perf->has_overflowed = recorder->records_were_lost = true;
     }
     array_sort(&perf->records, compare_records);
-    array_for_each(record, &perf->records)
-        perf->lost_count += records_take(perf->sampler, perf_record_read(record, perf->scratch),
-                                         record->time_ns + (uint64_t)perf->clock_offset_ns);
+    array_for_each(record, &perf->records) {
+        const struct perf_event_header *header = perf_record_read(record, perf->scratch);
+
+        perf->lost_count +=
+            records_take(perf->sampler, header, record->time_ns + (uint64_t)perf->clock_offset_ns);
+        if (record->buffer->is_shared && header->type == PERF_RECORD_SAMPLE)
+            notice_inheritance(perf, records_sampled_pid(header));
+    }
     array_for_each(buffer, &perf->buffers)
         perf_buffer_release(*buffer);
     recorder->records_were_lost |= perf->lost_count > lost_count;
@@ -368,6 +389,8 @@ void perf_drain(struct perf *perf, uint64_t horizon_ns)
     array_for_each(process, &recorder->processes) {
         if (!(*process)->followed && !(*process)->end_noticed_ns)
             open_for_new_threads(perf, *process);
+        else if ((*process)->followed && (*process)->main_thread->sampler)
+            close_for_threads(perf, *process);
     }
 }
 

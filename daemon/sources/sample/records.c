@@ -186,3 +186,8 @@ uint64_t records_take(struct sampler *sampler, const struct perf_event_header *h
     }
     return 0;
 }
+
+pid_t records_sampled_pid(const struct perf_event_header *header)
+{
+    return ((const struct sample_record *)header)->pid;
+}

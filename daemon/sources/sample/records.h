@@ -12,3 +12,6 @@
 /* Records must come in the order of their times. Returns how many the kernel says it has lost. */
 uint64_t records_take(struct sampler *sampler, const struct perf_event_header *header,
                       uint64_t time_ns);
+
+/* Whose a PERF_RECORD_SAMPLE is. */
+pid_t records_sampled_pid(const struct perf_event_header *header);

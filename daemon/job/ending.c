@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -24,6 +25,7 @@ struct pidfd_report {
 
 #define PIDFD_REPORT _IOWR(0xff, 11, struct pidfd_report)
 #define PIDFD_REPORT_EXIT 8
+#define PIDFD_SHARE 4
 
 void ending_set_status(Perfd__V1__Process *row, int wait_status)
 {
@@ -71,6 +73,11 @@ static void on_exit_event(UNUSED evutil_socket_t fd, UNUSED short what, void *pr
 void ending_watch(struct process *process)
 {
     process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    /* The lowest free number tells how many are in use. Segments need them more. */
+    if (process->pidfd >= getdtablesize() / PIDFD_SHARE) {
+        close(process->pidfd);
+        process->pidfd = -1;
+    }
     if (process->pidfd < 0)
         return;
     process->exit_event =
@@ -82,8 +89,12 @@ void ending_poll(struct process *process)
 {
     struct task_status status;
 
-    if (process->pidfd < 0 && !process->end_noticed_ns &&
-        (procfs_read_status(process->pid, 0, &status) < 0 || task_status_has_ended(&status)))
+    if (process->pidfd >= 0 || process->end_noticed_ns)
+        return;
+    /* /proc also fails for a process that lives, when it is hidden or no descriptor is left. */
+    if (procfs_read_status(process->pid, 0, &status) == 0
+            ? task_status_has_ended(&status)
+            : kill(process->pid, 0) < 0 && errno == ESRCH)
         ending_notice(process);
 }
 

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import process_state, wait_for
-from harness.calls import calls_by_name, summary, timeline_calls
+from harness.calls import INSTRUMENT, calls_by_name, summary, timeline_calls
 
 EVERY_EVENT = ["--budget", "off"]
 
@@ -152,6 +152,43 @@ def test_orphan_whose_start_was_lost_is_sampled_once(space, stepper, program):
     sample = recording.named("sources", key="source")["sample"]
     assert sample["lost"] > 0
     assert recording.hotspots("orphan")["burn"]["total_cpu_s"] == pytest.approx(0.5, rel=0.4)
+
+
+def record_60_at_once(space, stepper, descriptors, condition):
+    script = f"""exec 3<&0
+        for i in $(seq 60); do (echo calls 1; read go <&3; echo region 5) | {stepper} & done
+        wait"""
+    job = space.start_recording("sh", "-c", script,
+                                launcher=["prlimit", f"--nofile={descriptors}"])
+    job.wait_for_output("ok 1", 60)
+    wait_for(lambda: condition(job.recording))
+    job.finish()
+    space.wait_until_idle()
+    return job.recording
+
+
+def test_daemon_keeps_its_last_descriptors_for_segments(space, stepper):
+    recording = record_60_at_once(space, stepper, 150 + 5 * os.cpu_count(), lambda _: True)
+    assert calls_by_name(recording) == {"step": 60, "late": 300}
+
+
+def test_daemon_with_no_descriptor_left_takes_no_process_for_ended(space, stepper):
+    recording = record_60_at_once(space, stepper, 64,
+                                  lambda recording: "raise `ulimit" in summary(recording))
+    calls = calls_by_name(recording)
+    assert calls["late"] == 5 * calls["step"]
+
+
+@pytest.mark.parametrize("missing", ["pidfd", "pidfd+perf"])
+def test_kernel_without_pidfds_still_follows_each_process_to_its_end(space, program, missing):
+    job = program("children.c", flags=INSTRUMENT)
+    recording = space.record("sh", "-c", f"{job} by_exec; exit 3", status=3,
+                             launcher=[program("forbid.c"), missing])
+    assert recording.json()["complete"]
+    assert calls_by_name(recording)["in_child"] == 35
+    processes = recording.rows("processes")
+    assert len(processes) == 7 and (processes[0]["state"], processes[0]["exit_code"]) == (
+        "exited", 3)
 
 
 def test_timeline_past_the_size_limit_keeps_its_start_and_its_end(start):

@@ -282,9 +282,12 @@ static int open_for_thread(struct perf *perf, struct thread *thread, bool from_e
 int perf_join(struct perf *perf, struct process *process, struct error *reason)
 {
     size_t cpu_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
-    bool fits = perf->inherited_fds.count + cpu_count <= perf->recorder->options->max_perf_events;
+    size_t event_count = perf->inherited_fds.count + cpu_count;
+    bool fits = event_count <= perf->recorder->options->max_perf_events;
+    /* The other half is for segments, binaries and the events of single threads. */
+    bool has_descriptors = event_count + cpu_count <= (size_t)getdtablesize() / 2;
 
-    process->followed = fits && prepare_cpu_buffers(perf, cpu_count) == 0 &&
+    process->followed = fits && has_descriptors && prepare_cpu_buffers(perf, cpu_count) == 0 &&
                         open_inherited(perf, process->pid) == 0;
 
     int result = process->followed ? 0 : open_for_thread(perf, process->main_thread, true);
@@ -298,8 +301,9 @@ int perf_join(struct perf *perf, struct process *process, struct error *reason)
         error_set(reason, E2BIG,
                   "%s, so each thread is sampled only once it has been seen, and short ones may "
                   "be missed",
-                  fits ? "perf_event could not be opened for each CPU"
-                       : "ranks times CPUs is past --max-perf-events");
+                  !fits              ? "ranks times CPUs is past --max-perf-events"
+                  : !has_descriptors ? "ranks times CPUs is past half of `ulimit -n`"
+                                     : "perf_event could not be opened for each CPU");
     return 0;
 }
 

@@ -11,8 +11,18 @@
 #define LONG_CALL_NS (100 * NS_PER_US)
 #define LONG_CALL_PATIENCE 16
 #define WAIT_ROWS_MAX ((size_t)1 << 18)
+/* How far apart two hosts' clocks are taken to be, at most, when they are kept by NTP. */
+#define SKEW_MAX_NS (5 * NS_PER_MS)
+#define CATCH_UP_DEPTH_MAX 64
 
-/* The latest of what the call at the head of the queue needed. */
+/* The numbers of a thread's steps in the queue. */
+struct lane {
+    size_t first; /* 0 if there is none. */
+    size_t last;
+    bool is_busy; /* One of its calls is being settled. */
+};
+
+/* The latest of what a call needed. */
 struct need {
     enum wait_kind kind;
     struct arrival cause;
@@ -31,10 +41,11 @@ struct blame {
     struct step *steps;
     size_t capacity; /* A power of two. */
     size_t head;
+    size_t ready; /* Those before it have nothing more to learn. */
     size_t tail;
     size_t patience;
 
-    struct need need;
+    struct lane *lanes; /* By thread. */
     struct histories histories;
     struct map wait_rows;
     struct map cause_rows;
@@ -49,20 +60,30 @@ struct blame *blame_create(struct matching *matching, struct critical *critical,
     *blame = (struct blame){profile, matching, critical, *window, analysis, .capacity = 256};
     blame->steps = memory_new(blame->capacity, sizeof(*blame->steps));
     blame->patience = MAX(QUEUE_STEPS_MIN, QUEUE_STEPS_PER_THREAD * profile->ranks.count);
-    blame->need.cause = ARRIVAL_UNKNOWN;
+    blame->head = blame->ready = blame->tail = 1;
+    blame->lanes = memory_new(profile->threads.count, sizeof(*blame->lanes));
     histories_init(&blame->histories, profile->threads.count);
     return blame;
 }
 
-struct step *blame_add(struct blame *blame)
+static struct step *step_at(const struct blame *blame, size_t number)
 {
+    return &blame->steps[number & (blame->capacity - 1)];
+}
+
+void blame_add(struct blame *blame, const struct step *step)
+{
+    struct lane *lane = &blame->lanes[step->thread];
+
     if (blame->tail - blame->head == blame->capacity) {
         /* With a second copy behind the first, each step is where its number now leads. */
         blame->steps = memory_resize(blame->steps, 2 * blame->capacity, sizeof(*blame->steps));
         memcpy(blame->steps + blame->capacity, blame->steps, blame->capacity * sizeof(struct step));
         blame->capacity *= 2;
     }
-    return &blame->steps[blame->tail++ & (blame->capacity - 1)];
+    *(lane->first ? &step_at(blame, lane->last)->next : &lane->first) = blame->tail;
+    lane->last = blame->tail;
+    *step_at(blame, blame->tail++) = *step;
 }
 
 static const struct process *process_of(const struct blame *blame, uint32_t thread)
@@ -87,39 +108,51 @@ static struct arrival find_receiver(const struct side *receive, struct span call
     return ARRIVAL_UNKNOWN;
 }
 
-/* Only clocks that disagree can have a message arrive before it was sent. */
-static struct arrival find_sender(const struct blame *blame, const struct step *step)
+/* Clocks that disagree can have a call end before what it needed began. */
+static bool seems_after(const struct blame *blame, struct arrival arrival, const struct step *step)
 {
-    struct arrival send = step->meeting->other.start;
-
-    if (send.time_ns > step->span.end_ns &&
-        process_of(blame, send.thread)->file != process_of(blame, step->thread)->file)
-        send.time_ns = step->span.end_ns;
-    return send;
+    return arrival.time_ns == step->span.end_ns ||
+           (arrival.time_ns > step->span.end_ns &&
+            process_of(blame, arrival.thread)->file != process_of(blame, step->thread)->file);
 }
 
-static void weigh_need(struct blame *blame, const struct step *step)
+/* A member that left just before one whom it needs arrived, by another clock, did wait for it. */
+static struct arrival find_member(const struct blame *blame, const struct step *step,
+                                  struct need *need)
+{
+    const struct meeting *member = step->meeting;
+    const struct meeting *collective = member->collective;
+    struct arrival needed = member->needs_root ? collective->root : collective->latest;
+    bool is_skewed = (member->needs_root || member->needs_all) &&
+                     seems_after(blame, needed, step) &&
+                     needed.time_ns - step->span.end_ns <= SKEW_MAX_NS;
+    struct arrival cause = is_skewed ? needed : member->awaited;
+
+    if (member->met_all || (is_skewed && member->needs_all)) {
+        need->level = (struct level){member->communicator, cause.time_ns};
+        need->is_level_with_all = collective->size == blame->profile->ranks.count;
+    }
+    return cause;
+}
+
+static void weigh_need(struct blame *blame, const struct step *step, struct need *need)
 {
     const struct meeting *meeting = step->meeting;
-    struct need *need = &blame->need;
     enum wait_kind kind = WAIT_COLLECTIVE;
     struct arrival cause = ARRIVAL_UNKNOWN;
 
     if (meeting->kind == MEETING_MEMBER && meeting->collective->is_matched) {
-        cause = meeting->awaited;
-        if (meeting->met_all) {
-            need->level = (struct level){meeting->communicator, cause.time_ns};
-            need->is_level_with_all = meeting->collective->size == blame->profile->ranks.count;
-        }
+        cause = find_member(blame, step, need);
     } else if (meeting->kind == MEETING_SEND && meeting->is_matched) {
         kind = WAIT_LATE_RECEIVER;
         cause = find_receiver(&meeting->other, step->span);
     } else if (meeting->kind == MEETING_RECEIVE && meeting->is_matched) {
         kind = WAIT_LATE_SENDER;
-        cause = find_sender(blame, step);
+        cause = meeting->other.start;
     }
     /* In an exchange, the peer's send and receive come at once. */
-    if (is_inside(cause, step->span) && cause.thread != step->thread &&
+    if (cause.time_ns > step->span.start_ns && cause.thread != step->thread &&
+        (cause.time_ns < step->span.end_ns || seems_after(blame, cause, step)) &&
         (cause.time_ns > need->cause.time_ns ||
          (cause.time_ns == need->cause.time_ns && kind == WAIT_LATE_SENDER))) {
         need->kind = kind;
@@ -155,12 +188,12 @@ static void add_to_rows(struct blame *blame, struct wait wait)
     }
 }
 
-static void settle_wait(struct blame *blame, const struct step *step)
+static void settle_wait(struct blame *blame, const struct step *step, const struct need *need)
 {
-    const struct need *need = &blame->need;
     struct span span = {step->span.start_ns, need->cause.time_ns};
+    uint64_t end_ns = MIN(span.end_ns, step->span.end_ns);
     uint64_t shown_ns = span_length_ns((struct span){MAX(span.start_ns, blame->window.since_ns),
-                                                     MIN(span.end_ns, blame->window.until_ns)});
+                                                     MIN(end_ns, blame->window.until_ns)});
     struct episode causes[HISTORY_CAUSES_MAX];
     size_t count = histories_explain(&blame->histories, step->thread, need->cause.thread, span,
                                      need->communicator, causes);
@@ -173,8 +206,10 @@ static void settle_wait(struct blame *blame, const struct step *step)
                                   process_of(blame, causes[i].culprit)->rank, causes[i].place,
                                   (uint64_t)((double)causes[i].time_ns * share)});
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        causes[i].span.end_ns = end_ns;
         histories_add(&blame->histories, step->thread, &causes[i]);
+    }
     if (blame->critical)
         critical_add_wait(blame->critical, step->thread, step->span.end_ns, need->cause.thread,
                           need->cause.time_ns);
@@ -192,19 +227,56 @@ static void add_work(struct blame *blame, const struct step *step, struct span s
         critical_add_work(blame->critical, step->thread, &episode);
 }
 
-static void settle_call(struct blame *blame, const struct step *step)
+static void settle_next(struct blame *blame, uint32_t thread, unsigned depth);
+
+/* Settles what a thread did before it arrived, which is still queued if its clock is ahead. */
+static void catch_up(struct blame *blame, struct arrival arrival, unsigned depth)
 {
-    struct need *need = &blame->need;
+    const struct lane *lane = &blame->lanes[arrival.thread];
+
+    while (depth < CATCH_UP_DEPTH_MAX && !lane->is_busy && lane->first &&
+           step_at(blame, lane->first)->span.end_ns <= arrival.time_ns)
+        settle_next(blame, arrival.thread, depth + 1);
+}
+
+static void settle_call(struct blame *blame, const struct step *step, const struct need *need,
+                        unsigned depth)
+{
     struct span rest = step->span;
 
     if (need->cause.thread != PROFILE_NONE) {
-        settle_wait(blame, step);
-        rest.start_ns = need->cause.time_ns;
+        blame->lanes[step->thread].is_busy = true;
+        catch_up(blame, need->cause, depth);
+        blame->lanes[step->thread].is_busy = false;
+        settle_wait(blame, step, need);
+        rest.start_ns = MIN(need->cause.time_ns, rest.end_ns);
     }
     if (need->level.time_ns)
         histories_level(&blame->histories, step->thread, need->level, need->is_level_with_all);
     add_work(blame, step, rest, span_length_ns(rest));
-    *need = (struct need){.cause = ARRIVAL_UNKNOWN};
+}
+
+/* Settles a thread's next step, and with a call the needs that come before it. */
+static void settle_next(struct blame *blame, uint32_t thread, unsigned depth)
+{
+    struct lane *lane = &blame->lanes[thread];
+    struct need need = {.cause = ARRIVAL_UNKNOWN};
+
+    for (enum step_kind kind = STEP_NEED; kind == STEP_NEED;) {
+        struct step *step = step_at(blame, lane->first);
+
+        kind = step->kind;
+        step->kind = STEP_SETTLED;
+        lane->first = step->next;
+        if (kind == STEP_WORK)
+            add_work(blame, step, step->span, step->work_ns);
+        else if (kind == STEP_NEED)
+            weigh_need(blame, step, &need);
+        else if (kind == STEP_CALL)
+            settle_call(blame, step, &need, depth);
+        else
+            histories_forget(&blame->histories, thread, step->span.end_ns);
+    }
 }
 
 static bool must_stay(const struct blame *blame, const struct step *step)
@@ -212,24 +284,19 @@ static bool must_stay(const struct blame *blame, const struct step *step)
     size_t factor = span_length_ns(step->span) >= LONG_CALL_NS ? LONG_CALL_PATIENCE : 1;
 
     return step->kind == STEP_NEED && matching_is_pending(step->meeting) &&
-           blame->tail - blame->head < blame->patience * factor;
+           blame->tail - blame->ready < blame->patience * factor;
 }
 
 void blame_advance(struct blame *blame)
 {
-    for (; blame->head != blame->tail; blame->head++) {
-        const struct step *step = &blame->steps[blame->head & (blame->capacity - 1)];
+    while (blame->ready != blame->tail && !must_stay(blame, step_at(blame, blame->ready))) {
+        const struct step *step = step_at(blame, blame->ready++);
 
-        if (must_stay(blame, step))
-            return;
-        if (step->kind == STEP_WORK)
-            add_work(blame, step, step->span, step->work_ns);
-        else if (step->kind == STEP_NEED)
-            weigh_need(blame, step);
-        else if (step->kind == STEP_CALL)
-            settle_call(blame, step);
-        else
-            histories_forget(&blame->histories, step->thread, step->span.end_ns);
+        if (step->kind == STEP_NEED)
+            continue;
+        if (step->kind != STEP_SETTLED)
+            settle_next(blame, step->thread, 0);
+        blame->head = blame->ready;
     }
 }
 
@@ -240,6 +307,7 @@ void blame_destroy(struct blame *blame)
     histories_finish(&blame->histories);
     map_finish(&blame->wait_rows);
     map_finish(&blame->cause_rows);
+    free(blame->lanes);
     free(blame->steps);
     free(blame);
 }

@@ -14,7 +14,8 @@ enum step_kind {
     STEP_WORK, /* Part of a span outside MPI was spent at the place. */
     STEP_NEED, /* The call that follows could not end before this meeting. */
     STEP_CALL,
-    STEP_LOST, /* What the thread did until now is not known. */
+    STEP_LOST,    /* What the thread did until now is not known. */
+    STEP_SETTLED, /* Ahead of its turn. */
 };
 
 struct step {
@@ -26,6 +27,7 @@ struct step {
         uint64_t work_ns;
         struct meeting *meeting; /* A reference. */
     };
+    size_t next; /* The number of its thread's next step, or 0. */
 };
 
 struct blame;
@@ -36,7 +38,6 @@ struct blame *blame_create(struct matching *matching, struct critical *critical,
 /* Settles the steps that are left. */
 void blame_destroy(struct blame *blame);
 
-/* Returns where to write the next step. */
-struct step *blame_add(struct blame *blame);
+void blame_add(struct blame *blame, const struct step *step);
 /* Settles what can be, once a call's steps have all been added. */
 void blame_advance(struct blame *blame);

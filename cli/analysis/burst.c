@@ -211,11 +211,11 @@ void burst_report(struct burst *burst, const struct burst_context *context, uint
     else if (time_ns)
         divide_by_habit(burst, context, vague_place, time_ns, end_ns);
     array_for_each(part, &burst->parts) {
-        *blame_add(context->blame) = (struct step){STEP_WORK,
-                                                   burst->thread,
-                                                   part->place,
-                                                   {burst->start_ns, end_ns},
-                                                   .work_ns = part->time_ns};
+        blame_add(context->blame, &(struct step){STEP_WORK,
+                                                 burst->thread,
+                                                 part->place,
+                                                 {burst->start_ns, end_ns},
+                                                 .work_ns = part->time_ns});
     }
     burst_restart(burst, end_ns);
 }

@@ -26,7 +26,8 @@ enum collective_value {
     COLLECTIVE_ROOT,
     COLLECTIVE_COMMUNICATOR,
     COLLECTIVE_SENT,
-    COLLECTIVE_NUMBER = 4,
+    COLLECTIVE_RECEIVED,
+    COLLECTIVE_NUMBER,
     COLLECTIVE_TICKET,
     COLLECTIVE_SIZE,
 };
@@ -337,6 +338,10 @@ struct meeting *matching_collective(struct matching *matching, const struct call
     member->collective = join_collective(matching, caller, values);
     member->communicator = values[COLLECTIVE_COMMUNICATOR];
     member->needs_root = values[COLLECTIVE_ROOT] && !values[COLLECTIVE_SENT];
+    member->needs_all =
+        !neighbours->count &&
+        (!values[COLLECTIVE_ROOT] || (values[COLLECTIVE_ROOT] == (uint64_t)caller->rank + 1 &&
+                                      values[COLLECTIVE_RECEIVED] >= values[COLLECTIVE_SENT]));
     if (neighbours->count)
         note_neighbours(matching, caller, member, neighbours);
     if (!values[COLLECTIVE_TICKET])

@@ -68,6 +68,7 @@ struct meeting {
             struct arrival awaited;     /* The last one that it can have waited for. */
             bool met_all;               /* All had arrived when it left. */
             bool needs_root;
+            bool needs_all;
             uint32_t neighbour_count;
             uint32_t *neighbours; /* Indexes of the profile's ranks; null if it needs all. */
         };

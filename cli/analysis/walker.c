@@ -77,8 +77,8 @@ static void find_track(struct walker *walker, const struct walk *walk)
     walker->is_known = true;
     walker->caller.idle_since_ns = walker->time_ns;
     burst_restart(&walker->burst, walker->time_ns);
-    *blame_add(walk->bursts.blame) =
-        (struct step){STEP_LOST, walker->burst.thread, .span.end_ns = walker->time_ns};
+    blame_add(walk->bursts.blame,
+              &(struct step){STEP_LOST, walker->burst.thread, .span.end_ns = walker->time_ns});
 }
 
 static void add_polls(struct walker *walker, uint64_t start_ns, uint64_t count, uint64_t inside_ns)
@@ -139,9 +139,9 @@ static void leave_call(struct walker *walker, const struct walk *walk)
     uint32_t place = burst_place_call(&walker->burst, &walk->bursts, &walker->call, span.end_ns);
     array_for_each(need, &walker->needs) {
         matching_leave(walk->matching, *need, span.start_ns);
-        *blame_add(blame) = (struct step){STEP_NEED, thread, place, span, .meeting = *need};
+        blame_add(blame, &(struct step){STEP_NEED, thread, place, span, .meeting = *need});
     }
-    *blame_add(blame) = (struct step){STEP_CALL, thread, place, span, .work_ns = 0};
+    blame_add(blame, &(struct step){STEP_CALL, thread, place, span, .work_ns = 0});
     walker->needs.count = 0;
     walker->state = CALL_NONE;
     burst_restart(&walker->burst, span.end_ns);

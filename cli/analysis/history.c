@@ -105,7 +105,12 @@ static void add_own(struct histories *histories, uint32_t place, uint32_t thread
     uint32_t *index = array_at(&histories->own_indexes, place);
 
     if (*index < histories->own.count && histories->own.items[*index].place == place) {
-        histories->own.items[*index].time_ns += time_ns;
+        struct excess *excess = &histories->own.items[*index];
+
+        /* The place is the one's who has more of it. */
+        if (time_ns > 0 && time_ns > excess->time_ns)
+            excess->culprit = thread;
+        excess->time_ns += time_ns;
     } else if (time_ns > 0) {
         *index = (uint32_t)histories->own.count;
         array_append(&histories->own, ((struct excess){place, thread, time_ns}));
@@ -124,10 +129,14 @@ static void add_inherited(struct histories *histories, const struct episode *wai
         array_append(&histories->inherited, ((struct excess){wait->place, wait->culprit, time_ns}));
 }
 
-/* Adds the late thread's time within the span, or takes off the waiter's. Returns its waiting. */
+/*
+ * Adds the late thread's time within the span, or takes off the waiter's. Returns its waiting.
+ * Waiting for the waiter's own work counts as that work, so that the two cancel.
+ */
 static int64_t add_episodes(struct histories *histories, uint32_t thread, struct span span,
-                            bool is_late)
+                            uint32_t waiter)
 {
+    bool is_late = thread != waiter;
     const struct history *history = &histories->threads[thread];
     int64_t waiting_ns = 0;
 
@@ -147,6 +156,10 @@ static int64_t add_episodes(struct histories *histories, uint32_t thread, struct
             add_own(histories, episode->place, thread, is_late ? time_ns : -time_ns);
             continue;
         }
+        if (is_late && episode->culprit == waiter) {
+            add_own(histories, episode->place, waiter, time_ns);
+            continue;
+        }
         waiting_ns += time_ns;
         if (is_late)
             add_inherited(histories, episode, time_ns);
@@ -159,9 +172,9 @@ static void compare(struct histories *histories, uint32_t waiter, uint32_t late,
 {
     histories->own.count = histories->inherited.count = 0;
 
-    int64_t late_ns = add_episodes(histories, late, (struct span){level_ns, wait.end_ns}, true);
+    int64_t late_ns = add_episodes(histories, late, (struct span){level_ns, wait.end_ns}, waiter);
     int64_t more_ns =
-        late_ns - add_episodes(histories, waiter, (struct span){level_ns, wait.start_ns}, false);
+        late_ns - add_episodes(histories, waiter, (struct span){level_ns, wait.start_ns}, waiter);
     array_for_each(excess, &histories->inherited) {
         if (more_ns <= 0)
             break;

@@ -145,43 +145,59 @@ static void divide_by_habit(struct burst *burst, const struct burst_context *con
                        time_ns * habit->places[i].count / habit->total);
 }
 
-/* Each sample stands for the time since the one before. */
+static uint32_t find_common_place(const struct tree *tree, uint32_t one, uint32_t other)
+{
+    while (one != other) {
+        uint32_t *inner = one > other ? &one : &other;
+
+        *inner = tree->nodes.items[*inner].parent;
+    }
+    return one;
+}
+
+/*
+ * Each sample stands for the time since the one before. A silence between two samples belongs to
+ * the innermost function around both.
+ */
 static void divide_by_own_samples(struct burst *burst, const struct burst_context *context,
                                   uint32_t vague_place, uint64_t time_ns, uint64_t end_ns)
 {
     size_t first = burst->used_samples;
     uint64_t previous_ns = burst->start_ns;
     uint64_t weight_ns = 0;
-    uint64_t silent_ns = 0;
     uint64_t limit_ns = SILENT_PERIODS * context->period_ns;
+    uint32_t previous_place = 0;
+    struct tree *tree = context->places->tree;
     ARRAY(struct burst_part) weights = {0};
 
     for (const struct burst_sample *sample; (sample = take_sample(burst, end_ns));) {
         uint64_t gap_ns = subtract_capped(sample->time_ns, previous_ns);
         uint64_t own_ns = gap_ns > limit_ns ? context->period_ns : gap_ns;
+        uint32_t place = sample->is_unmeasured ? places_of_work(context->places, sample->stack) : 0;
+        uint32_t around = own_ns < gap_ns ? find_common_place(tree, previous_place, place) : 0;
 
         previous_ns = sample->time_ns;
+        previous_place = place;
         if (!sample->is_unmeasured)
             continue;
-        *array_push(&weights) =
-            (struct burst_part){places_of_work(context->places, sample->stack), own_ns};
+        *array_push(&weights) = (struct burst_part){place, own_ns};
+        if (own_ns < gap_ns)
+            *array_push(&weights) = (struct burst_part){
+                tree_child(tree, around ? around : vague_place, NAME_NOT_RUNNING), gap_ns - own_ns};
         weight_ns += gap_ns;
-        silent_ns += gap_ns - own_ns;
     }
 
     uint64_t tail_ns = subtract_capped(end_ns, previous_ns);
     if (tail_ns > limit_ns || burst->used_samples == first) {
-        silent_ns += tail_ns;
+        *array_push(&weights) =
+            (struct burst_part){tree_child(tree, vague_place, NAME_NOT_RUNNING), tail_ns};
         weight_ns += tail_ns;
     }
 
     double scale = (double)time_ns / (double)MAX(weight_ns, 1);
     array_for_each(weight, &weights)
         burst_add_time(burst, weight->place, scale_capped(weight->time_ns, scale));
-    if (silent_ns)
-        burst_add_time(burst, tree_child(context->places->tree, vague_place, NAME_NOT_RUNNING),
-                       scale_capped(silent_ns, scale));
-    else if (!weight_ns)
+    if (!weight_ns)
         burst_add_time(burst, vague_place, time_ns);
     array_finish(&weights);
 }

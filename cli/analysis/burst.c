@@ -134,7 +134,9 @@ static void divide_by_habit(struct burst *burst, const struct burst_context *con
             learn(make_habit(burst), places_of_work(context->places, sample->stack));
     }
 
-    const struct habit *habit = find_habit(burst);
+    struct habit *habit = find_habit(burst);
+    if (habit)
+        habit->bursts++;
     if (!habit || !habit->total || time_ns < TINY_BURST_NS) {
         burst_add_time(burst, habit && habit->total ? habit->places[0].place : vague_place,
                        time_ns);
@@ -157,7 +159,8 @@ static uint32_t find_common_place(const struct tree *tree, uint32_t one, uint32_
 
 /*
  * Each sample stands for the time since the one before. A silence between two samples belongs to
- * the innermost function around both.
+ * the innermost function around both. One at either end, if it is the rule between these two
+ * calls, is a sleep in code that no sample shows; if not, the nearest code had lost its core.
  */
 static void divide_by_own_samples(struct burst *burst, const struct burst_context *context,
                                   uint32_t vague_place, uint64_t time_ns, uint64_t end_ns)
@@ -167,6 +170,9 @@ static void divide_by_own_samples(struct burst *burst, const struct burst_contex
     uint64_t weight_ns = 0;
     uint64_t limit_ns = SILENT_PERIODS * context->period_ns;
     uint32_t previous_place = 0;
+    struct habit *habit = make_habit(burst);
+    bool sleeps = 4 * (habit->silent_bursts + 1) > 3 * ++habit->bursts;
+    bool has_silent_end = false;
     struct tree *tree = context->places->tree;
     ARRAY(struct burst_part) weights = {0};
 
@@ -176,6 +182,10 @@ static void divide_by_own_samples(struct burst *burst, const struct burst_contex
         uint32_t place = sample->is_unmeasured ? places_of_work(context->places, sample->stack) : 0;
         uint32_t around = own_ns < gap_ns ? find_common_place(tree, previous_place, place) : 0;
 
+        if (own_ns < gap_ns && previous_ns == burst->start_ns) {
+            has_silent_end = true;
+            around = sleeps ? 0 : place;
+        }
         previous_ns = sample->time_ns;
         previous_place = place;
         if (!sample->is_unmeasured)
@@ -189,10 +199,15 @@ static void divide_by_own_samples(struct burst *burst, const struct burst_contex
 
     uint64_t tail_ns = subtract_capped(end_ns, previous_ns);
     if (tail_ns > limit_ns || burst->used_samples == first) {
+        uint32_t nearest = previous_place ? previous_place : habit->places[0].place;
+        uint32_t around = nearest && !sleeps ? nearest : vague_place;
+
         *array_push(&weights) =
-            (struct burst_part){tree_child(tree, vague_place, NAME_NOT_RUNNING), tail_ns};
+            (struct burst_part){tree_child(tree, around, NAME_NOT_RUNNING), tail_ns};
         weight_ns += tail_ns;
+        has_silent_end = true;
     }
+    habit->silent_bursts += has_silent_end;
 
     double scale = (double)time_ns / (double)MAX(weight_ns, 1);
     array_for_each(weight, &weights)

@@ -25,6 +25,8 @@ struct burst_part {
 struct habit {
     uint32_t call_place; /* The whole stack of the second, or 0. */
     uint32_t total;
+    uint64_t bursts;
+    uint64_t silent_bursts; /* Those that began or ended with a silence. */
     struct {
         uint32_t place;
         uint32_t count;

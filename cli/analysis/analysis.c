@@ -254,7 +254,8 @@ int analysis_run(struct profile *profile, const struct analysis_request *request
     matching_init(&matching, profile, has_timeline, &analysis->pairing);
 
     struct blame *blame = blame_create(&matching, critical, &request->window, analysis);
-    run.walk = (struct walk){{&places, blame, sampling_period_ns(profile)}, &matching};
+    run.walk =
+        (struct walk){{&places, blame, sampling_period_ns(profile)}, &matching, request->window};
     if (matching.timeline_ranks)
         walk_timeline(&run);
     for (size_t thread = 0; thread < run.thread_count; thread++) {

@@ -43,7 +43,7 @@ uint64_t walker_next_ns(const struct walker *walker)
     return MIN(file_time_ns(walker->file, clock_ns), UINT64_MAX - 1);
 }
 
-static void spend_until(struct walker *walker, uint64_t time_ns)
+static void spend(struct walker *walker, uint64_t time_ns)
 {
     struct span span = {walker->time_ns, time_ns};
 
@@ -54,6 +54,22 @@ static void spend_until(struct walker *walker, uint64_t time_ns)
                        walker->process->pauses.count ? process_recorded_ns(walker->process, span)
                                                      : span_length_ns(span));
     walker->time_ns = time_ns;
+}
+
+/* A burst does not say when its parts ran, so none may straddle an edge of the window. */
+static void spend_until(struct walker *walker, const struct walk *walk, uint64_t time_ns)
+{
+    const uint64_t edges_ns[] = {walk->window.since_ns, walk->window.until_ns};
+
+    for (size_t i = 0; i < LENGTH(edges_ns); i++) {
+        if (UNLIKELY(edges_ns[i] < time_ns && edges_ns[i] >= walker->time_ns) &&
+            edges_ns[i] > walker->burst.start_ns && walker->is_known &&
+            walker->state == CALL_NONE) {
+            spend(walker, edges_ns[i]);
+            burst_report(&walker->burst, &walk->bursts, 0, NULL, edges_ns[i]);
+        }
+    }
+    spend(walker, time_ns);
 }
 
 static void drop_call(struct walker *walker, const struct walk *walk)
@@ -304,7 +320,7 @@ void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_n
         /* What a thread does between its MPI calls concerns no other. */
         if (time_ns > until_ns && (!path || path->is_mpi))
             return;
-        spend_until(walker, time_ns);
+        spend_until(walker, walk, time_ns);
         if (!path)
             take_record(walker, walk, walker->code);
         else if (type == EVENT_RESTATE)
@@ -322,7 +338,7 @@ void walker_destroy(struct walker *walker, const struct walk *walk)
     struct span cut = file_timeline_cut(walker->file);
 
     if (walker->is_known && walker->state == CALL_NONE && walker->time_ns >= cut.end_ns) {
-        spend_until(walker, thread->life.end_ns);
+        spend_until(walker, walk, thread->life.end_ns);
         burst_report(&walker->burst, &walk->bursts, 0, NULL, walker->time_ns);
     }
     drop_call(walker, walk);

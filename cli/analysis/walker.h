@@ -7,6 +7,7 @@
 struct walk {
     struct burst_context bursts;
     struct matching *matching;
+    struct window window;
 };
 
 enum call_state {

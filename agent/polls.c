@@ -6,6 +6,8 @@
 
 /* A longer run is split, so that the timeline shows a thread that polls for ever. */
 #define RUN_MS_MAX 100
+/* A loop would fill the ring before the budget's next review, so it is folded after this many. */
+#define LISTED_POLLS_MAX 16
 
 /* A node's total without its open call, which was taken off at the enter. */
 static uint64_t ended_ticks(struct thread *thread, uint32_t node)
@@ -35,11 +37,24 @@ void polls_flush(struct thread *thread, uint64_t ticks)
     thread->poll_run_count = 0;
 }
 
+static void fold_if_frequent(struct thread *thread, uint32_t index)
+{
+    struct node *node = &thread->nodes[index];
+    struct tally_node *tally = thread_tally(thread, index);
+
+    if (node->mode == MODE_LISTED && process.settings.budget_ppm &&
+        tally->calls - node->reviewed_calls >= LISTED_POLLS_MAX) {
+        node->mode = MODE_UNLISTED;
+        tally->off_timeline = true;
+    }
+}
+
 void polls_note_end(struct thread *thread)
 {
     uint32_t node = thread->top->node;
 
     thread->nodes[node].polls = true;
+    fold_if_frequent(thread, node);
     if (!is_unlisted_poll(thread))
         return;
 

@@ -43,6 +43,7 @@ struct scenario {
 };
 
 static int rank;
+static int thread_level = MPI_THREAD_SINGLE;
 static char out[1 << 16], in[1 << 16];
 
 /* The list ends with an empty scenario. */
@@ -54,7 +55,10 @@ static inline int run_scenario(int argc, char **argv, const struct scenario *sce
     CHECK(scenario->name);
     memset(out, 1, sizeof(out));
     memset(in, 0, sizeof(in));
-    MPI_Init(&argc, &argv);
+    if (thread_level == MPI_THREAD_SINGLE)
+        MPI_Init(&argc, &argv);
+    else
+        MPI_Init_thread(&argc, &argv, thread_level, &thread_level);
     MPI_Comm_rank(WORLD, &rank);
     scenario->run();
     MPI_Finalize();

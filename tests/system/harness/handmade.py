@@ -20,7 +20,11 @@ UPDATE, CHECKPOINT, TIMELINE = 1, 2, 3
 FIRST, LAST = 1, 2
 HEADER_SIZE = 56
 LEAVE, ENTER, RECORD, RESTATE = range(4)
-RECORDS = {"gap": 0, "send": 1, "receive": 2, "collective": 3}
+RECORDS = {name: number for number, name in enumerate(
+    "gap send receive collective set add post done number probe neighbour polls".split())}
+# The values of a record that are stored as differences.
+SERIALS = {**dict.fromkeys(["send", "receive", "collective", "probe"], {4: "number", 5: "ticket"}),
+           "post": {0: "ticket"}, "done": {0: "ticket"}, "number": {0: "number", 1: "ticket"}}
 START_NS = 5000 * 10**9
 REALTIME_NS = 1_700_000_000 * 10**9
 
@@ -37,9 +41,10 @@ def message_type():
     return message_factory.MessageFactory(pool).GetPrototype(descriptor)
 
 
-def header(sequence, kind, payload_size, message_size, flags=FIRST | LAST, version=1):
+def header(sequence, kind, payload_size, message_size, flags=FIRST | LAST, version=1,
+           start_ns=0, end_ns=0):
     fields = struct.pack("<II6sHQQQIIBBH", 0x184D2A5D, HEADER_SIZE - 8, b"perfd", version, sequence,
-                         0, 0, payload_size, message_size, kind, flags, 0)
+                         start_ns, end_ns, payload_size, message_size, kind, flags, 0)
     checksum = 2166136261
     for byte in fields:
         checksum = (checksum ^ byte) * 16777619 % 2**32
@@ -154,10 +159,14 @@ class File:
     def events(self, thread, *events):
         """Each is (time, "enter", "leave" or "restate", path), or (time, a record, *values)."""
         chunk = self.timeline.event_chunks.add(thread=thread, start_ns=at(events[0][0]))
-        previous = chunk.start_ns
+        previous, last = chunk.start_ns, {"number": 0, "ticket": 0}
         for time, what, *subject in events:
             if what in RECORDS:
                 chunk.codes.append((RECORDS[what] << 4 | len(subject)) << 2 | RECORD)
+                for index, serial in SERIALS.get(what, {}).items():
+                    if index < len(subject) and subject[index]:
+                        step = (subject[index] - last[serial] + 2**31) % 2**32 - 2**31
+                        last[serial], subject[index] = subject[index], (step << 1 ^ step >> 31) + 1
                 chunk.values.extend(subject)
             else:
                 move = {"leave": LEAVE, "enter": ENTER, "restate": RESTATE}[what]

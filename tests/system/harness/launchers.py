@@ -9,9 +9,9 @@ class Launcher:
         self.rank_variable = rank_variable
         self._line = line.split()
 
-    def run(self, ranks):
-        """The words to put before a command."""
-        return [*self._line, "-np", str(ranks)]
+    def run(self, ranks, yields=True):
+        """The words to put before a command. MPICH's waiting ranks never yield their cores."""
+        return [*(word.format(yields=int(yields)) for word in self._line), "-np", str(ranks)]
 
     def __repr__(self):
         return self.name
@@ -21,7 +21,7 @@ OPEN_MPI = Launcher(
     "openmpi", "mpicc.openmpi", "mpifort.openmpi", "OMPI_COMM_WORLD_RANK",
     "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader"
     " --mca pml ob1 --mca oob_tcp_if_include lo --mca btl_vader_single_copy_mechanism none"
-    " --mca mpi_yield_when_idle 1")
+    " --mca mpi_yield_when_idle {yields}")
 
 HYDRA = Launcher(
     "hydra", "mpicc.mpich", "mpifort.mpich", "PMI_RANK",

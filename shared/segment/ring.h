@@ -14,6 +14,7 @@
 #include "shared/util/macros.h"
 
 #define RING_TICKS_SHIFT 18
+#define RING_TICKS_PERIOD (INT64_C(1) << (64 - RING_TICKS_SHIFT))
 #define RING_SUBJECT_MAX 0xffff
 #define RING_PAYLOAD_MAX 128
 

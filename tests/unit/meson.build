@@ -4,12 +4,14 @@ workshop = declare_dependency(compile_args: [
   '-DWORKSHOP_SAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
 ])
 optimised = declare_dependency(compile_args: ['-O2', '-fomit-frame-pointer'])
+skipping_clock = declare_dependency(link_args: '-Wl,--wrap=clock_gettime')
 
 # Each entry builds test_NAME.c against these dependencies.
 unit_tests = {
   'binaries': [symbols, workshop],
   'names': [symbols, workshop],
   'options': [options],
+  'recorder': [daemon, skipping_clock],
   'recording': [views, small_recording, workshop],
   'ring': [util, threads],
   'store': [store, workshop],

@@ -278,8 +278,12 @@ static int64_t take_record(struct drain *drain, uint64_t readable)
     if (!takes_time_of_call(word)) {
         const struct timebase *timebase = slot->segment->timebase;
 
+        /* One that waited for hours, while the job was suspended, seems to lie in the future. */
+        if (ticks > drain->latest_ticks &&
+            ticks > timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S))
+            ticks -= RING_TICKS_PERIOD;
         if (ticks > drain->latest_ticks)
-            return ticks > timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S) ? -1 : 0;
+            return 0;
         if (ticks < drain->earliest_ticks)
             return -1;
         drain->time_ns = time_at(drain, ticks);

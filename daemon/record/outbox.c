@@ -113,6 +113,8 @@ static void store_rows(struct outbox *outbox, struct parcel *parcel)
         outbox->run_is_broken = outbox->status.lacks_rows = outbox->status.holding = true;
     else if (header->kind == FRAME_CHECKPOINT && header->flags & FRAME_LAST)
         outbox->status.lacks_rows = false;
+    /* With no timeline, the totals alone reach the limit. */
+    outbox->status.holding |= outbox->stored_bytes >= outbox->timeline_limit_bytes;
     if (parcel->urgent && header->flags & FRAME_LAST)
         store_held(outbox);
     parcel_destroy(parcel);

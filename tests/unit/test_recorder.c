@@ -154,12 +154,39 @@ UNIT_TEST(test_event_from_the_future_of_a_young_job_is_damage)
     assert_true(process->segment->damaged);
 }
 
+static int count_totals_written(int seconds)
+{
+    int count = 0;
+
+    for (int second = 0; second < seconds; second++) {
+        uint64_t totals_ns = snapshots.totals_ns;
+
+        drain_after(NS_PER_S);
+        snapshots_write_if_due(&snapshots);
+        outbox_wait(recorder->outbox, 0);
+        count += snapshots.totals_ns != totals_ns;
+    }
+    return count;
+}
+
+UNIT_TEST(test_size_limit_slows_the_totals_of_a_run_with_no_timeline)
+{
+    start_recorder(false, 16 * KIB);
+    drain_after(HOUR_NS);
+    assert_int_equal(count_totals_written(10), 10);
+    count_totals_written(200);
+    /* A hundredth of the run is some 39 s. */
+    assert_in_range(count_totals_written(100), 2, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(test_events_from_before_a_long_suspension_are_no_damage,
                                   end_recorder),
         cmocka_unit_test_teardown(test_event_from_the_future_of_a_young_job_is_damage,
+                                  end_recorder),
+        cmocka_unit_test_teardown(test_size_limit_slows_the_totals_of_a_run_with_no_timeline,
                                   end_recorder),
     };
 

@@ -5,29 +5,62 @@
 
 /* Past this many rows, samples are no longer told apart by their measured calls. */
 #define SAMPLE_TOTALS_MAX (1U << 19)
+/* From then on, a thread that adds this many keeps only the innermost frame, and then none. */
+#define THREAD_STACKS_MAX 8192
+#define THREAD_TOTALS_MAX 12288
+
+struct total_key {
+    uint32_t thread;
+    uint32_t path;
+    uint32_t stack;
+};
 
 void merge_add_sample(struct thread *thread, struct pending_sample sample)
 {
     array_append(&thread->pending, sample);
 }
 
+static bool has_row(struct recorder *recorder, const struct total_key *key)
+{
+    return ledger_find(&recorder->ledger, LEDGER_SAMPLE_TOTALS, key, sizeof(*key));
+}
+
+/* Gives a sample that has no row, and finds no room for one, a coarser key. */
+static void coarsen(struct recorder *recorder, uint32_t row_count, struct total_key *key)
+{
+    struct dictionary *dictionary = &recorder->dictionary;
+
+    if (ledger_count(&recorder->ledger, LEDGER_SAMPLE_TOTALS) < SAMPLE_TOTALS_MAX ||
+        has_row(recorder, key))
+        return;
+    if (key->path)
+        key->path = dictionary_path(dictionary, 0, SITE_UNKNOWN);
+    if (row_count >= THREAD_STACKS_MAX && !has_row(recorder, key))
+        key->stack = dictionary_cut_stack(dictionary, key->stack);
+    if (row_count >= THREAD_TOTALS_MAX && !has_row(recorder, key))
+        key->stack = dictionary_cut_stack(dictionary, 0);
+}
+
 static void credit(struct thread *thread, uint32_t path, const struct pending_sample *sample,
                    uint32_t count)
 {
     struct recorder *recorder = thread->process->recorder;
-    uint32_t key[] = {thread->row->id, path, sample->stack};
+    struct total_key key = {thread->row->id, path, sample->stack};
 
-    if (path && ledger_count(&recorder->ledger, LEDGER_SAMPLE_TOTALS) >= SAMPLE_TOTALS_MAX &&
-        !ledger_find(&recorder->ledger, LEDGER_SAMPLE_TOTALS, key, sizeof(key)))
-        path = TRACK_PATH_UNKNOWN;
     if (path == TRACK_PATH_UNKNOWN)
-        key[1] = dictionary_path(&recorder->dictionary, 0, SITE_UNKNOWN);
+        key.path = dictionary_path(&recorder->dictionary, 0, SITE_UNKNOWN);
+
+    uint32_t *row_count =
+        thread_shares_row(thread) ? &thread->process->late_total_count : &thread->late_total_count;
+    coarsen(recorder, *row_count, &key);
 
     Perfd__V1__SampleTotal *total =
-        ledger_put(&recorder->ledger, LEDGER_SAMPLE_TOTALS, key, sizeof(key));
-    total->thread = key[0];
-    total->path = key[1];
-    total->stack = key[2];
+        ledger_put(&recorder->ledger, LEDGER_SAMPLE_TOTALS, &key, sizeof(key));
+    *row_count +=
+        !total->thread && ledger_count(&recorder->ledger, LEDGER_SAMPLE_TOTALS) > SAMPLE_TOTALS_MAX;
+    total->thread = key.thread;
+    total->path = key.path;
+    total->stack = key.stack;
     total->samples += count;
     total->cpu_ns += sample->cpu_ns;
     if (tasks_wants_timeline(thread->process))

@@ -27,6 +27,7 @@ struct thread {
     uint32_t path; /* As far as its ring has been drained. */
     ARRAY(struct pending_sample) pending;
     size_t merged_count;
+    uint32_t late_total_count; /* Its totals of samples that came after the node's cap. */
     struct track track;
 
     uint64_t system_ns; /* The part of its time in the kernel that is accounted for. */
@@ -43,6 +44,7 @@ struct process {
     struct thread *shared_thread; /* Stands for threads that cannot be told apart; may be null. */
     int32_t numbered_threads;
     uint32_t ended_threads;
+    uint32_t late_total_count; /* As in a thread, for all that share a row. */
     struct pauses pauses;
 
     bool followed;    /* Inherited perf events report its threads, children and mappings. */

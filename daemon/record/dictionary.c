@@ -249,3 +249,25 @@ uint32_t dictionary_stack(struct dictionary *dictionary, const struct unwind_res
     stack = stack_within(dictionary, cut, unwound->frames[0], STACKS_MAX + STACKS_MAX / 2);
     return stack ? stack : dictionary_special_stack(dictionary, cut, SITE_OTHER);
 }
+
+uint32_t dictionary_cut_stack(struct dictionary *dictionary, uint32_t stack)
+{
+    struct ledger *ledger = dictionary->ledger;
+    uint32_t cut = dictionary_special_stack(dictionary, 0, SITE_CUT);
+    uint32_t id =
+        stack ? ((Perfd__V1__Stack *)ledger_row(ledger, LEDGER_STACKS, stack))->site : SITE_OTHER;
+
+    if (id <= SITE_KERNEL)
+        return dictionary_special_stack(dictionary, cut, (enum special_site)id);
+
+    const Perfd__V1__Site *site = ledger_row(ledger, LEDGER_SITES, id);
+    struct location_key key = {cut, site->module, site->offset};
+    if (ledger_count(ledger, LEDGER_STACKS) >= STACKS_MAX + STACKS_MAX / 2 &&
+        !ledger_find(ledger, LEDGER_STACKS, &key, sizeof(key)))
+        return dictionary_special_stack(dictionary, cut, SITE_OTHER);
+
+    Perfd__V1__Stack *row = ledger_put(ledger, LEDGER_STACKS, &key, sizeof(key));
+    row->parent = cut;
+    row->site = id;
+    return row->id;
+}

@@ -48,6 +48,8 @@ bool dictionary_path_is_hidden(const struct dictionary *dictionary, uint32_t pat
 
 /* Past the cap, a new stack is cut to its innermost frame. */
 uint32_t dictionary_stack(struct dictionary *dictionary, const struct unwind_result *unwound);
+/* The stack's innermost frame under "(cut)". With no room for it, or for 0, that is "(other)". */
+uint32_t dictionary_cut_stack(struct dictionary *dictionary, uint32_t stack);
 /* A stack that ends in one of perfd's own frames. */
 uint32_t dictionary_special_stack(struct dictionary *dictionary, uint32_t parent,
                                   enum special_site site);

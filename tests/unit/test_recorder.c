@@ -179,6 +179,61 @@ UNIT_TEST(test_size_limit_slows_the_totals_of_a_run_with_no_timeline)
     assert_in_range(count_totals_written(100), 2, 3);
 }
 
+static uint32_t stack_of(uint64_t caller, uint64_t function)
+{
+    static struct unwind_result unwound = {.count = 2};
+
+    unwound.frames[0].offset = function;
+    unwound.frames[1].offset = caller;
+    return dictionary_stack(&recorder->dictionary, &unwound);
+}
+
+static void add_sample(struct thread *thread, uint32_t stack)
+{
+    merge_add_sample(thread, (struct pending_sample){options.start_ns, 1, stack});
+    merge_until(thread, UINT64_MAX);
+}
+
+UNIT_TEST(test_totals_of_samples_stop_growing_and_keep_their_sum)
+{
+    enum {
+        THREADS = 12,
+        CALLERS = 1000,
+        FUNCTIONS = 100
+    };
+    uint64_t samples[FUNCTIONS + 1] = {0};
+
+    start_recorder(false, GIB);
+    for (pid_t tid = 1; tid <= THREADS; tid++) {
+        struct thread *thread = tasks_add_thread(process, getpid() + tid, options.start_ns);
+
+        for (int i = 0; i < CALLERS * FUNCTIONS; i++)
+            add_sample(thread, stack_of(FUNCTIONS + 1 + i / FUNCTIONS, 1 + i % FUNCTIONS));
+    }
+
+    struct ledger *ledger = &recorder->ledger;
+    assert_in_range(ledger_count(ledger, LEDGER_SAMPLE_TOTALS), 1, 524288 + THREADS * 12288);
+    for (uint32_t id = 1; id <= ledger_count(ledger, LEDGER_SAMPLE_TOTALS); id++) {
+        const Perfd__V1__SampleTotal *total = ledger_row(ledger, LEDGER_SAMPLE_TOTALS, id);
+        const Perfd__V1__Stack *stack = ledger_row(ledger, LEDGER_STACKS, total->stack);
+        const Perfd__V1__Site *site = ledger_row(ledger, LEDGER_SITES, stack->site);
+
+        assert_in_range(site->offset, 1, FUNCTIONS);
+        samples[site->offset] += total->samples;
+    }
+    for (int function = 1; function <= FUNCTIONS; function++)
+        assert_int_equal(samples[function], THREADS * CALLERS);
+
+    size_t count = ledger_count(ledger, LEDGER_SAMPLE_TOTALS);
+    for (uint64_t function = 0; function < 20000; function++)
+        add_sample(process->main_thread, stack_of(1, 10000 + function));
+    assert_int_equal(ledger_count(ledger, LEDGER_SAMPLE_TOTALS), count + 12288 + 1);
+
+    const Perfd__V1__SampleTotal *rest =
+        ledger_row(ledger, LEDGER_SAMPLE_TOTALS, count + 12288 + 1);
+    assert_int_equal(rest->samples, 20000 - 12288);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +242,8 @@ int main(void)
         cmocka_unit_test_teardown(test_event_from_the_future_of_a_young_job_is_damage,
                                   end_recorder),
         cmocka_unit_test_teardown(test_size_limit_slows_the_totals_of_a_run_with_no_timeline,
+                                  end_recorder),
+        cmocka_unit_test_teardown(test_totals_of_samples_stop_growing_and_keep_their_sum,
                                   end_recorder),
     };
 

@@ -3,6 +3,7 @@
 
 #define ROOM 1000
 #define MANY 200
+#define CROWD 30000
 
 static void attach_buffer(void)
 {
@@ -250,6 +251,29 @@ static void freed_receive(void)
     }
 }
 
+/* Returns the CPU time of the waits alone. Their messages have all arrived. */
+static clock_t wait_for_crowd(int backward)
+{
+    static MPI_Request requests[CROWD];
+
+    for (int tag = 0; tag < CROWD; tag++)
+        MPI_Irecv(&in[tag], 1, MPI_CHAR, rank, tag, WORLD, &requests[tag]);
+    for (int tag = 0; tag < CROWD; tag++)
+        MPI_Send(out, 1, MPI_CHAR, rank, tag, WORLD);
+
+    clock_t start = clock();
+    for (int i = 0; i < CROWD; i++)
+        MPI_Wait(&requests[backward ? CROWD - 1 - i : i], MPI_STATUS_IGNORE);
+    return clock() - start;
+}
+
+static void crowd(void)
+{
+    long forward = wait_for_crowd(0);
+
+    printf("%ld %ld\n", forward, (long)wait_for_crowd(1));
+}
+
 static void paused(void)
 {
     for (int round = 0; round < 3; round++) {
@@ -263,10 +287,19 @@ static void paused(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"send_modes", send_modes},       {"exchanges", exchanges},   {"nobody", nobody},
-        {"derived_types", derived_types}, {"probes", probes},         {"completions", completions},
-        {"many_requests", many_requests}, {"persistent", persistent}, {"cancelled", cancelled},
-        {"freed_receive", freed_receive}, {"paused", paused},         {0},
+        {"send_modes", send_modes},
+        {"exchanges", exchanges},
+        {"nobody", nobody},
+        {"derived_types", derived_types},
+        {"probes", probes},
+        {"completions", completions},
+        {"many_requests", many_requests},
+        {"persistent", persistent},
+        {"cancelled", cancelled},
+        {"freed_receive", freed_receive},
+        {"paused", paused},
+        {"crowd", crowd},
+        {0},
     };
 
     return run_scenario(argc, argv, scenarios);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too small. */
 #ifndef __clang__

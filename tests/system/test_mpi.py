@@ -109,6 +109,13 @@ def test_freed_receive_is_counted_by_its_sender_with_a_note(record):
     assert "MPI_Request_free before it completed" in notes(recording)
 
 
+def test_receive_costs_the_same_behind_30000_others(record):
+    recording = record("mpi_messages.c", "crowd", ranks=1)
+    forward, backward = map(int, recording.job.stdout.split())
+    assert backward < 20 * forward
+    assert messages(recording) == {(0, 0): (60000, 60000)}
+
+
 def test_pcontrol_pauses_and_resumes(record):
     assert [rank["Sendrecv"] for rank in calls(record("mpi_messages.c", "paused"))] == [
         (2, 5, 5)] * 2

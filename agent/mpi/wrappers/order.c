@@ -1,4 +1,4 @@
-/* Counts each channel's messages, and keeps posted receives in their order. */
+/* Counts each channel's messages, and keeps its posted receives in their order. */
 #include "agent/mpi/wrappers/order.h"
 
 #include <stdlib.h>
@@ -24,15 +24,16 @@ static void recycle(struct posting *posting)
     spares = posting;
 }
 
-/* Requests hold their communicator, so whatever is still in the list has ended. */
+/* Requests hold their communicator, so whatever is still in a queue has ended. */
 void order_finish(struct order *order)
 {
-    for (struct posting *posting; (posting = order->first);) {
-        order->first = posting->next;
+    for (struct posting *posting; (posting = order->first_ended);) {
+        order->first_ended = posting->next_ended;
         recycle(posting);
     }
     channel_count -= (uint32_t)order->counts.count;
     free(order->counts.entries);
+    free(order->queues.entries);
 }
 
 static uint32_t successor(uint32_t number)
@@ -48,6 +49,11 @@ uint32_t order_new_ticket(void)
 static uint64_t channel_key(enum side side, int peer, int tag)
 {
     return (uint64_t)(uint32_t)peer << 32 | (uint32_t)tag << 1 | side;
+}
+
+static uint64_t queue_key(int peer, int tag)
+{
+    return (uint64_t)(uint32_t)peer << 32 | (uint32_t)tag;
 }
 
 /* A channel that has once gone uncounted must never start again from 1. */
@@ -83,6 +89,57 @@ uint32_t order_number_send(struct order *order, int peer, int tag)
     return count_message(order, channel_key(SENDING, peer, tag));
 }
 
+static struct posting *first_in_queue(const struct order *order, int peer, int tag)
+{
+    return handles_get(&order->queues, queue_key(peer, tag));
+}
+
+static bool has_wildcard(const struct posting *posting)
+{
+    return posting->peer == MPI_ANY_SOURCE || posting->tag == MPI_ANY_TAG;
+}
+
+static bool is_uncertain(const struct posting *posting)
+{
+    return posting->cancelling || has_wildcard(posting);
+}
+
+/* Puts it in its place in the queue of its peer and tag. With no memory, it gets no number. */
+static void link_posting(struct order *order, struct posting *posting)
+{
+    struct posting *first = first_in_queue(order, posting->peer, posting->tag);
+    struct posting *next = first ? first : posting;
+
+    posting->is_unlinked =
+        (!first || posting->serial < first->serial) &&
+        handles_put(&order->queues, queue_key(posting->peer, posting->tag), posting) == posting;
+    order->is_lost |= posting->is_unlinked;
+    if (posting->is_unlinked)
+        return;
+    if (first && posting->serial < first->previous->serial) {
+        while (next->serial < posting->serial)
+            next = next->next;
+    }
+    posting->previous = first ? next->previous : posting;
+    posting->next = next;
+    posting->previous->next = next->previous = posting;
+    order->wildcard_count += has_wildcard(posting);
+}
+
+static void unlink_posting(struct order *order, struct posting *posting)
+{
+    uint64_t key = queue_key(posting->peer, posting->tag);
+
+    if (posting->next == posting)
+        handles_remove(&order->queues, key);
+    else if (posting->previous->serial > posting->serial)
+        handles_put(&order->queues, key, posting->next);
+    posting->previous->next = posting->next;
+    posting->next->previous = posting->previous;
+    order->wildcard_count -= has_wildcard(posting);
+    posting->is_unlinked = true;
+}
+
 struct posting *order_post(struct order *order, int peer, int tag)
 {
     struct posting *posting = spares ? spares : world_allocate(1, sizeof(*posting));
@@ -91,66 +148,76 @@ struct posting *order_post(struct order *order, int peer, int tag)
     if (!posting)
         return NULL;
     spares = posting->next;
-    *posting = (struct posting){order->last, NULL, peer, tag, .ticket = order_new_ticket()};
-    *(order->last ? &order->last->next : &order->first) = posting;
-    order->last = posting;
+    *posting = (struct posting){
+        .serial = ++order->last_serial, .peer = peer, .tag = tag, .ticket = order_new_ticket()};
+    link_posting(order, posting);
     return posting;
-}
-
-static void unlink_posting(struct order *order, struct posting *posting)
-{
-    *(posting->previous ? &posting->previous->next : &order->first) = posting->next;
-    *(posting->next ? &posting->next->previous : &order->last) = posting->previous;
-    posting->is_unlinked = true;
-}
-
-static bool is_uncertain(const struct posting *posting)
-{
-    return posting->cancelling || posting->peer == MPI_ANY_SOURCE || posting->tag == MPI_ANY_TAG;
-}
-
-static bool could_take(const struct posting *posting, int peer, int tag)
-{
-    return (posting->peer == peer || posting->peer == MPI_ANY_SOURCE) &&
-           (posting->tag == tag || posting->tag == MPI_ANY_TAG);
 }
 
 static void give_number(struct order *order, struct posting *posting)
 {
     posting->number = count_message(order, channel_key(RECEIVING, posting->peer, posting->tag));
     unlink_posting(order, posting);
-    if (!posting->ended)
-        return;
-    perfd_module_number(posting->ticket, order->is_lost ? 0 : posting->number);
-    order->ended_count--;
-    recycle(posting);
+    if (posting->ended)
+        perfd_module_number(posting->ticket, order->is_lost ? 0 : posting->number);
+}
+
+static bool queue_starts_before(const struct order *order, uint64_t serial, int peer, int tag)
+{
+    const struct posting *first = first_in_queue(order, peer, tag);
+
+    return first && first->serial < serial;
+}
+
+static struct posting *next_in_queue(const struct posting *posting)
+{
+    return posting->next->serial > posting->serial ? posting->next : NULL;
 }
 
 /*
- * A message of this channel got past the receives before `stop`, so those that could take it have
+ * A message of this channel got past the receives before `serial`, so those that could take it have
  * had theirs. Numbers them, unless it is not yet known for all of them what they took.
  */
-static bool settle_before(struct order *order, const struct posting *stop, int peer, int tag)
+static bool settle_before(struct order *order, uint64_t serial, int peer, int tag)
 {
-    for (const struct posting *posting = order->first; posting != stop; posting = posting->next) {
-        if (could_take(posting, peer, tag) && is_uncertain(posting) && !order->is_lost)
+    struct posting *first = first_in_queue(order, peer, tag);
+
+    if (order->wildcard_count && !order->is_lost &&
+        (queue_starts_before(order, serial, MPI_ANY_SOURCE, tag) ||
+         queue_starts_before(order, serial, peer, MPI_ANY_TAG) ||
+         queue_starts_before(order, serial, MPI_ANY_SOURCE, MPI_ANY_TAG)))
+        return false;
+    for (const struct posting *posting = first; posting && posting->serial < serial;
+         posting = next_in_queue(posting)) {
+        if (posting->cancelling && !order->is_lost)
             return false;
     }
-    for (struct posting *posting = order->first, *next; posting != stop; posting = next) {
-        next = posting->next;
-        if (could_take(posting, peer, tag) && !is_uncertain(posting))
+    for (struct posting *posting = first, *next; posting && posting->serial < serial;
+         posting = next) {
+        next = next_in_queue(posting);
+        if (!posting->cancelling)
             give_number(order, posting);
     }
     return true;
 }
 
+static void settle(struct order *order, struct posting *posting)
+{
+    if (!posting->is_unlinked && settle_before(order, posting->serial, posting->peer, posting->tag))
+        give_number(order, posting);
+}
+
 static void settle_ended(struct order *order)
 {
-    for (struct posting *posting = order->first, *next; order->ended_count && posting;
-         posting = next) {
-        next = posting->next;
-        if (posting->ended && settle_before(order, posting, posting->peer, posting->tag))
-            give_number(order, posting);
+    for (struct posting **link = &order->first_ended, *posting; (posting = *link);) {
+        settle(order, posting);
+        if (posting->is_unlinked) {
+            *link = posting->next_ended;
+            order->ended_count--;
+            recycle(posting);
+        } else {
+            link = &posting->next_ended;
+        }
     }
 }
 
@@ -169,16 +236,21 @@ uint32_t order_receive(struct order *order, struct posting *posting, int peer, i
     bool was_uncertain = is_uncertain(posting);
     uint32_t number = 0;
 
-    posting->peer = peer;
-    posting->tag = tag;
+    if (!posting->is_unlinked && (posting->peer != peer || posting->tag != tag)) {
+        unlink_posting(order, posting);
+        posting->peer = peer;
+        posting->tag = tag;
+        link_posting(order, posting);
+    }
     posting->cancelling = false;
-    if (!posting->is_unlinked && settle_before(order, posting, peer, tag))
-        give_number(order, posting);
+    settle(order, posting);
     if (posting->is_unlinked) {
         number = posting->number;
         recycle(posting);
     } else {
         posting->ended = true;
+        posting->next_ended = order->first_ended;
+        order->first_ended = posting;
         if (++order->ended_count > ENDED_POSTINGS_MAX)
             lose(order);
     }
@@ -207,7 +279,7 @@ void order_abandon(struct order *order, struct posting *posting)
 
 bool order_receive_now(struct order *order, int peer, int tag, uint32_t *number)
 {
-    if (order->first && !settle_before(order, NULL, peer, tag))
+    if (order->queues.count && !settle_before(order, UINT64_MAX, peer, tag))
         return false;
     *number = order->is_lost ? 0 : count_message(order, channel_key(RECEIVING, peer, tag));
     return true;
@@ -215,7 +287,7 @@ bool order_receive_now(struct order *order, int peer, int tag, uint32_t *number)
 
 uint32_t order_peek(struct order *order, int peer, int tag)
 {
-    if (order->is_lost || !settle_before(order, NULL, peer, tag))
+    if (order->is_lost || !settle_before(order, UINT64_MAX, peer, tag))
         return 0;
 
     void *count = handles_get(&order->counts, channel_key(RECEIVING, peer, tag));

@@ -17,22 +17,26 @@
 
 /* A receive that has been posted. */
 struct posting {
-    struct posting *previous;
+    struct posting *previous; /* The queue is a circle. */
     struct posting *next;
+    struct posting *next_ended;
+    uint64_t serial; /* Its place among the communicator's postings. */
     int peer;
     int tag;
     uint32_t ticket;
     uint32_t number;
     bool is_unlinked; /* It has its number. */
     bool cancelling;
-    bool ended; /* It stays only for its number, and belongs to the list. */
+    bool ended; /* It stays only for its number, and belongs to the list of such. */
 };
 
 /* All zeros is an empty one. */
 struct order {
     struct handles counts; /* Numbers in place of pointers. */
-    struct posting *first;
-    struct posting *last;
+    struct handles queues; /* By peer and tag, wildcards included: the oldest with no number. */
+    struct posting *first_ended;
+    uint64_t last_serial;
+    uint32_t wildcard_count; /* In the queues. */
     uint32_t ended_count;
     bool is_full; /* New channels are not counted. */
     bool is_lost; /* Some receive took a message, and its channel will never be known. */

@@ -67,6 +67,21 @@ static void family(void)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static void *replace(void *unused)
+{
+    CALL(light(300));
+    execl("/proc/self/exe", "shares", "shares", NULL);
+    return unused;
+}
+
+static void replaced(void)
+{
+    pthread_t thread;
+
+    CHECK(pthread_create(&thread, NULL, replace, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
 static double system_s(void)
 {
     struct rusage usage;
@@ -148,4 +163,4 @@ static void bulky(void)
 }
 
 MAIN(SCENARIO(shares), SCENARIO(family), SCENARIO(kernel), SCENARIO(deep), SCENARIO(restless),
-     SCENARIO(bulky))
+     SCENARIO(bulky), SCENARIO(replaced))

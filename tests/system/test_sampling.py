@@ -70,6 +70,11 @@ def test_every_method_reaches_new_threads_and_children(record, method, shares):
     assert len({row["thread"] for row in rows}) == 4
 
 
+def test_every_method_goes_on_after_a_thread_calls_exec(record, method, shares):
+    hotspots = record(method, shares, "replaced").hotspots("shares")
+    assert hotspots["both"]["total_cpu_s"] == pytest.approx(2, rel=0.25)
+
+
 def test_every_method_merges_samples_with_open_regions(record, method, program):
     recording = record(method, program("puppet.c", perfd=True),
                        "+outer", "+inner", "burn:300", "-inner", "idle_burn:300", "-outer")

@@ -6,6 +6,7 @@
 #include "daemon/sources/sample/perf.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -307,8 +308,29 @@ int perf_join(struct perf *perf, struct process *process, struct error *reason)
     return 0;
 }
 
+static void close_for_threads(struct perf *perf, struct process *process)
+{
+    array_for_each(thread, &process->threads)
+        perf_remove_thread(perf, *thread);
+}
+
+/* If another thread called exec, it has the main thread's number now, and not its event. */
+static void follow_exec(struct perf *perf, struct process *process)
+{
+    struct thread_event *event = process->main_thread->sampler;
+
+    if (!event || !event->buffer || event->execs == process->execs)
+        return;
+    event->execs = process->execs;
+
+    struct pollfd watched = {.fd = event->buffer->fd};
+    if (poll(&watched, 1, 0) > 0 && watched.revents & POLLHUP && !process->main_thread->end_ns)
+        close_for_threads(perf, process);
+}
+
 static void open_for_new_threads(struct perf *perf, struct process *process)
 {
+    follow_exec(perf, process);
     array_for_each(item, &process->threads) {
         struct thread *thread = *item;
         const struct thread_event *event = thread->sampler;
@@ -343,12 +365,6 @@ static void notice_inheritance(struct perf *perf, pid_t sampled_pid)
 
     if (process)
         process->followed = true;
-}
-
-static void close_for_threads(struct perf *perf, struct process *process)
-{
-    array_for_each(thread, &process->threads)
-        perf_remove_thread(perf, *thread);
 }
 
 static void count_lost(struct perf *perf, uint64_t count)

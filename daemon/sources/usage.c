@@ -9,6 +9,8 @@
 #define INTERVAL_MIN_NS (20 * NS_PER_MS)
 #define INTERVAL_MAX_NS (200 * NS_PER_MS)
 #define INTERVAL_PER_PROCESS_NS (4 * NS_PER_MS)
+/* Looking at a thread takes about a hundredth of this. */
+#define INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
 
 struct usage {
     struct recorder *recorder;
@@ -77,15 +79,18 @@ static void usage_drain(void *state, uint64_t horizon_ns)
     struct recorder *recorder = usage->recorder;
     uint64_t age_ns = horizon_ns - recorder->node->start_ns;
     uint64_t interval_ns = MIN(MAX(age_ns / 8, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
+    uint64_t earned_ns = 0;
 
     if (horizon_ns < usage->due_ns)
         return;
-    usage->due_ns =
-        horizon_ns + MAX(interval_ns, recorder->processes.count * INTERVAL_PER_PROCESS_NS);
     array_for_each(process, &recorder->processes) {
         if (!(*process)->end_noticed_ns)
             read_cpu_time(*process, horizon_ns);
+        earned_ns += INTERVAL_PER_PROCESS_NS;
+        if (!recorder->kernel_is_sampled)
+            earned_ns += (*process)->threads.count * INTERVAL_PER_THREAD_NS;
     }
+    usage->due_ns = horizon_ns + MAX(interval_ns, earned_ns);
 }
 
 static void usage_snapshot(void *state)

@@ -99,7 +99,7 @@ static struct thread *create_thread(struct process *process, pid_t tid, Perfd__V
 {
     struct thread *thread = memory_new(1, sizeof(*thread));
 
-    *thread = (struct thread){process, tid, row, .track.share.thread = row};
+    *thread = (struct thread){process, tid, .row = row, .track.share.thread = row};
     array_append(&process->threads, thread);
     return thread;
 }

@@ -18,6 +18,7 @@ struct pending_sample {
 struct thread {
     struct process *process;
     pid_t tid;
+    pid_t own_tid;                 /* In its own PID namespace, once that has been looked up. */
     Perfd__V1__Thread *row;        /* The process's shared one, if it has had too many threads. */
     Perfd__V1__Position *position; /* Null with a shared row. */
     char name[TASK_NAME_SIZE];

@@ -343,6 +343,8 @@ def test_container_keeps_samples_names_and_calls(space, program, unshare, namesp
     rows = [row for row in recording.rows("hotspots", "--by", "region") if row["name"] == "heavy"]
     assert {(row["region"], row["module"]) for row in rows if row["samples"] > 5} == {
         ("heavy", "inside")}
+    rows = [row for row in recording.rows("regions", "--by", "thread") if row["name"] == "heavy"]
+    assert sorted(row["calls"] for row in rows) == [2, 2, 2, 4]
 
 
 def test_container_that_keeps_the_agent_out_is_sampled_and_explained(space, program, unshare):

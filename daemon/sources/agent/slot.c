@@ -28,22 +28,33 @@ struct slot_reader *slot_reader_create(struct segment_reader *segment, uint32_t 
     return slot;
 }
 
-/* Returns a thread's id in the daemon's namespace, or 0 if it has ended. */
-static pid_t translate_tid(const struct process *process, pid_t own_tid)
+static struct thread *find_by_own_tid(const struct process *process, pid_t own_tid)
 {
+    array_for_each(thread, &process->threads) {
+        if ((*thread)->own_tid == own_tid && !(*thread)->end_ns)
+            return *thread;
+    }
+    return NULL;
+}
+
+/* Takes an id from the process's own namespace. Returns null if that thread has ended. */
+static struct thread *translate_tid(const struct segment_reader *segment, pid_t own_tid)
+{
+    struct process *process = segment->process;
+    struct thread *known = find_by_own_tid(process, own_tid);
     number_list tids = {0};
-    pid_t found = 0;
 
+    if (known)
+        return known;
     procfs_list(process->pid, "task", &tids);
-    for (size_t i = tids.count; !found && i-- > 0;) {
-        const struct thread *known = tasks_find_thread(process, tids.items[i]);
+    array_for_each(tid, &tids) {
+        struct thread *thread = tasks_thread(process, *tid, segment->drained_ns);
 
-        if (!(known && known->has_slot) && procfs_read_number(process->pid, tids.items[i], "status",
-                                                              "NSpid:") == (uint64_t)own_tid)
-            found = tids.items[i];
+        if (!thread->own_tid)
+            thread->own_tid = (pid_t)procfs_read_number(process->pid, *tid, "status", "NSpid:");
     }
     array_finish(&tids);
-    return found;
+    return find_by_own_tid(process, own_tid);
 }
 
 static struct thread *find_holder(const struct slot_reader *slot)
@@ -51,11 +62,14 @@ static struct thread *find_holder(const struct slot_reader *slot)
     const struct segment_reader *segment = slot->segment;
     struct process *process = segment->process;
     pid_t tid = slot->shared->tid;
+    struct thread *thread = NULL;
 
-    if (segment->has_own_pids)
-        tid = tid == segment->own_pid ? process->pid : translate_tid(process, tid);
-
-    struct thread *thread = tid > 0 ? tasks_thread(process, tid, segment->drained_ns) : NULL;
+    if (tid == segment->own_pid)
+        thread = process->main_thread;
+    else if (tid > 0 && segment->has_own_pids)
+        thread = translate_tid(segment, tid);
+    else if (tid > 0)
+        thread = tasks_thread(process, tid, segment->drained_ns);
     return thread && !thread->has_slot ? thread : tasks_shared_thread(process);
 }
 

@@ -139,8 +139,9 @@ static void release(struct slot_reader *slot)
 uint64_t slot_reader_drain(struct slot_reader *slot)
 {
     uint64_t words = ring_readable(&slot->ring);
-    uint32_t state = slot->shared->state;
+    /* In this order, so that an end that is seen is never that of a thread before the takeover. */
     uint32_t takeovers = slot->shared->takeovers;
+    uint32_t state = slot->shared->state;
 
     if (state == SLOT_UNUSED || state == SLOT_READING || state > SLOT_FREE ||
         (state == SLOT_FREE && words))

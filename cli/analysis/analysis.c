@@ -41,6 +41,13 @@ static void sift_down(struct run *run)
         if (turns[child].time_ns >= turn.time_ns)
             break;
         turns[index] = turns[child];
+        /* It has come near the top, or is on its way. */
+        if (index >= 1 && index < 3)
+            walker_prefetch_needs(turns[index].walker, &run->walk);
+        else if (index >= 3 && index < 7)
+            walker_prefetch(turns[index].walker);
+        else if (index >= 15 && index < 31)
+            prefetch_object(turns[index].walker, sizeof(struct walker));
     }
     turns[index] = turn;
 }
@@ -102,7 +109,7 @@ static void take_turn(struct run *run, uint64_t loaded_ns)
 
     for (size_t child = 1; child <= 2 && child < run->turns.count; child++)
         until_ns = MIN(until_ns, turns[child].time_ns);
-    walker_run(turns[0].walker, &run->walk, until_ns);
+    walker_run(turns[0].walker, &run->walk, until_ns, loaded_ns);
     turns[0].time_ns = walker_next_ns(turns[0].walker);
     if (turns[0].time_ns == UINT64_MAX)
         array_swap_remove(&run->turns, 0);

@@ -7,6 +7,15 @@
 
 #include "cli/profile/replay.h"
 
+/* With thousands of threads, little of one's state is still in a cache when its turn comes. */
+static inline void prefetch_object(const void *object, size_t size)
+{
+    for (size_t offset = 0; object && offset < size + 63; offset += 64)
+        __builtin_prefetch((const char *)object + MIN(offset, size - 1));
+    /* GCC drops the calls of a function that does nothing but prefetch. */
+    __asm__ volatile("");
+}
+
 enum wait_kind {
     WAIT_LATE_SENDER,
     WAIT_LATE_RECEIVER,

@@ -14,11 +14,17 @@
 /* How far apart two hosts' clocks are taken to be, at most, when they are kept by NTP. */
 #define SKEW_MAX_NS (5 * NS_PER_MS)
 #define CATCH_UP_DEPTH_MAX 64
+/* How many steps, or rows, ahead their memory is asked for. */
+#define LOOKAHEAD ((size_t)8)
+#define COMPARED_EPISODES 8
+/* The state of fewer ranks stays in the caches. */
+#define CROWD_RANKS 64
 
 /* The numbers of a thread's steps in the queue. */
 struct lane {
     size_t first; /* 0 if there is none. */
     size_t last;
+    int32_t rank;
     bool is_busy; /* One of its calls is being settled. */
 };
 
@@ -29,6 +35,18 @@ struct need {
     uint64_t communicator;
     struct level level; /* If the call met all of a communicator. */
     bool is_level_with_all;
+};
+
+struct row_key {
+    int32_t cause_rank;
+    uint32_t cause_place;
+    int32_t rank;
+    uint32_t place_and_kind;
+};
+
+struct row {
+    struct row_key key;
+    uint64_t wait_ns;
 };
 
 struct blame {
@@ -44,11 +62,14 @@ struct blame {
     size_t ready; /* Those before it have nothing more to learn. */
     size_t tail;
     size_t patience;
+    bool is_crowded;
 
     struct lane *lanes; /* By thread. */
     struct histories histories;
-    struct map wait_rows;
-    struct map cause_rows;
+    struct row new_rows[LOOKAHEAD]; /* A ring of those not yet added. */
+    size_t new_row_count;
+    struct map wait_rows;  /* Nanoseconds by row_key. */
+    struct map cause_rows; /* The same, by its first two fields. */
 };
 
 struct blame *blame_create(struct matching *matching, struct critical *critical,
@@ -60,8 +81,11 @@ struct blame *blame_create(struct matching *matching, struct critical *critical,
     *blame = (struct blame){profile, matching, critical, *window, analysis, .capacity = 256};
     blame->steps = memory_new(blame->capacity, sizeof(*blame->steps));
     blame->patience = MAX(QUEUE_STEPS_MIN, QUEUE_STEPS_PER_THREAD * profile->ranks.count);
+    blame->is_crowded = profile->ranks.count >= CROWD_RANKS;
     blame->head = blame->ready = blame->tail = 1;
     blame->lanes = memory_new(profile->threads.count, sizeof(*blame->lanes));
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+        blame->lanes[thread].rank = profile_process_of(profile, thread)->rank;
     histories_init(&blame->histories, profile->threads.count);
     return blame;
 }
@@ -69,6 +93,14 @@ struct blame *blame_create(struct matching *matching, struct critical *critical,
 static struct step *step_at(const struct blame *blame, size_t number)
 {
     return &blame->steps[number & (blame->capacity - 1)];
+}
+
+void blame_prefetch(const struct blame *blame, uint32_t thread)
+{
+    const struct lane *lane = &blame->lanes[thread];
+
+    if (lane->first)
+        prefetch_object(step_at(blame, lane->last), sizeof(struct step));
 }
 
 void blame_add(struct blame *blame, const struct step *step)
@@ -83,6 +115,7 @@ void blame_add(struct blame *blame, const struct step *step)
     }
     *(lane->first ? &step_at(blame, lane->last)->next : &lane->first) = blame->tail;
     lane->last = blame->tail;
+    __builtin_prefetch(step_at(blame, blame->tail + LOOKAHEAD));
     *step_at(blame, blame->tail++) = *step;
 }
 
@@ -162,29 +195,47 @@ static void weigh_need(struct blame *blame, const struct step *step, struct need
     matching_release(blame->matching, step->meeting);
 }
 
-static void add_to_rows(struct blame *blame, struct wait wait)
+static void add_row(struct blame *blame, struct row row)
 {
-    struct analysis *analysis = blame->analysis;
-    const uint32_t cause_key[] = {(uint32_t)wait.cause_rank, wait.cause_place};
-    union map_value *index = map_put(&blame->cause_rows, cause_key, sizeof(cause_key));
+    if (!row.wait_ns)
+        return;
+    map_put(&blame->cause_rows, &row.key, offsetof(struct row_key, rank))->number += row.wait_ns;
+    if (blame->wait_rows.count >= WAIT_ROWS_MAX &&
+        !map_get(&blame->wait_rows, &row.key, sizeof(row.key)).number)
+        row.key.cause_rank = -1;
+    map_put(&blame->wait_rows, &row.key, sizeof(row.key))->number += row.wait_ns;
+}
 
-    if (!index->number) {
-        array_append(&analysis->causes, ((struct rank_time){wait.cause_rank, wait.cause_place, 0}));
-        index->number = analysis->causes.count;
+static void queue_row(struct blame *blame, struct row row)
+{
+    struct row *oldest = &blame->new_rows[blame->new_row_count++ % LOOKAHEAD];
+
+    add_row(blame, *oldest);
+    *oldest = row;
+    map_prefetch(&blame->cause_rows, &row.key, offsetof(struct row_key, rank));
+    map_prefetch(&blame->wait_rows, &row.key, sizeof(row.key));
+}
+
+static void list_rows(struct blame *blame)
+{
+    struct row_key key;
+
+    for (size_t i = 0; i < LOOKAHEAD; i++)
+        add_row(blame, blame->new_rows[i]);
+    map_for_each(entry, &blame->cause_rows) {
+        memcpy(&key, map_entry_key(entry), entry->key_size);
+        *array_push(&blame->analysis->causes) =
+            (struct rank_time){key.cause_rank, key.cause_place, entry->value.number};
     }
-    analysis->causes.items[index->number - 1].time_ns += wait.wait_ns;
-
-    uint32_t key[] = {(uint32_t)wait.cause_rank, wait.cause_place, (uint32_t)wait.rank,
-                      wait.place << 2 | wait.kind};
-    if (analysis->waits.count >= WAIT_ROWS_MAX &&
-        !map_get(&blame->wait_rows, key, sizeof(key)).number)
-        key[0] = (uint32_t)(wait.cause_rank = -1);
-    index = map_put(&blame->wait_rows, key, sizeof(key));
-    if (index->number) {
-        analysis->waits.items[index->number - 1].wait_ns += wait.wait_ns;
-    } else {
-        array_append(&analysis->waits, wait);
-        index->number = analysis->waits.count;
+    map_for_each(entry, &blame->wait_rows) {
+        memcpy(&key, map_entry_key(entry), sizeof(key));
+        *array_push(&blame->analysis->waits) =
+            (struct wait){(enum wait_kind)(key.place_and_kind & 3),
+                          key.rank,
+                          key.place_and_kind >> 2,
+                          key.cause_rank,
+                          key.cause_place,
+                          entry->value.number};
     }
 }
 
@@ -200,11 +251,10 @@ static void settle_wait(struct blame *blame, const struct step *step, const stru
 
     for (size_t i = 0; i < count && shown_ns; i++) {
         double share = (double)shown_ns / (double)span_length_ns(span);
+        struct row_key key = {blame->lanes[causes[i].culprit].rank, causes[i].place,
+                              blame->lanes[step->thread].rank, step->place << 2 | need->kind};
 
-        add_to_rows(blame,
-                    (struct wait){need->kind, process_of(blame, step->thread)->rank, step->place,
-                                  process_of(blame, causes[i].culprit)->rank, causes[i].place,
-                                  (uint64_t)((double)causes[i].time_ns * share)});
+        queue_row(blame, (struct row){key, (uint64_t)((double)causes[i].time_ns * share)});
     }
     for (size_t i = 0; i < count; i++) {
         causes[i].span.end_ns = end_ns;
@@ -287,9 +337,48 @@ static bool must_stay(const struct blame *blame, const struct step *step)
            blame->tail - blame->ready < blame->patience * factor;
 }
 
-void blame_advance(struct blame *blame)
+/* The thread that a step may turn out to have waited for, or PROFILE_NONE. */
+static uint32_t likely_cause(const struct step *step)
 {
-    while (blame->ready != blame->tail && !must_stay(blame, step_at(blame, blame->ready))) {
+    if (step->kind != STEP_NEED || step->meeting->kind != MEETING_RECEIVE ||
+        step->meeting->other.start.time_ns <= step->span.start_ns)
+        return PROFILE_NONE;
+    return step->meeting->other.start.thread;
+}
+
+/* Each stage reads what the one before it asked for. */
+static void prefetch(const struct blame *blame)
+{
+    const struct histories *histories = &blame->histories;
+    const struct step *far = step_at(blame, blame->ready + 3 * LOOKAHEAD);
+    const struct step *middle = step_at(blame, blame->ready + 2 * LOOKAHEAD);
+    const struct step *near = step_at(blame, blame->ready + LOOKAHEAD);
+    uint32_t cause = likely_cause(middle);
+
+    if (far->kind == STEP_NEED)
+        prefetch_object(far->meeting, sizeof(*far->meeting));
+    __builtin_prefetch(step_at(blame, blame->ready + 5 * LOOKAHEAD));
+    __builtin_prefetch(&blame->lanes[far->thread]);
+    prefetch_object(&histories->threads[far->thread], far->kind == STEP_NEED
+                                                          ? sizeof(struct history)
+                                                          : offsetof(struct history, level));
+    histories_prefetch(histories, middle->thread,
+                       middle->kind == STEP_NEED ? COMPARED_EPISODES : 0);
+    if (cause != PROFILE_NONE)
+        prefetch_object(&histories->threads[cause], sizeof(struct history));
+    cause = likely_cause(near);
+    if (cause != PROFILE_NONE)
+        histories_prefetch(histories, cause, COMPARED_EPISODES);
+}
+
+/* Leaves the last few steps, so that there are some to look ahead to. */
+static void advance(struct blame *blame, size_t reserve)
+{
+    while (blame->tail - blame->ready > reserve &&
+           !must_stay(blame, step_at(blame, blame->ready))) {
+        if (reserve)
+            prefetch(blame);
+
         const struct step *step = step_at(blame, blame->ready++);
 
         if (step->kind == STEP_NEED)
@@ -300,10 +389,16 @@ void blame_advance(struct blame *blame)
     }
 }
 
+void blame_advance(struct blame *blame)
+{
+    advance(blame, blame->is_crowded ? 3 * LOOKAHEAD : 0);
+}
+
 void blame_destroy(struct blame *blame)
 {
     blame->patience = 0;
-    blame_advance(blame);
+    advance(blame, 0);
+    list_rows(blame);
     histories_finish(&blame->histories);
     map_finish(&blame->wait_rows);
     map_finish(&blame->cause_rows);

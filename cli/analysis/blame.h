@@ -38,6 +38,8 @@ struct blame *blame_create(struct matching *matching, struct critical *critical,
 /* Settles the steps that are left. */
 void blame_destroy(struct blame *blame);
 
+/* Hints that the thread will soon have a step. */
+void blame_prefetch(const struct blame *blame, uint32_t thread);
 void blame_add(struct blame *blame, const struct step *step);
 /* Settles what can be, once a call's steps have all been added. */
 void blame_advance(struct blame *blame);

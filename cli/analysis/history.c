@@ -32,6 +32,14 @@ static struct episode *episode_at(const struct history *history, uint32_t index)
     return &history->episodes[(history->first + index) & (history->capacity - 1)];
 }
 
+void histories_prefetch(const struct histories *histories, uint32_t thread, uint32_t count)
+{
+    const struct history *history = &histories->threads[thread];
+
+    for (uint32_t back = 0; back <= MIN(count, history->count) && history->capacity; back += 2)
+        __builtin_prefetch(episode_at(history, history->count - back));
+}
+
 static void drop_oldest(struct history *history)
 {
     history->known_since_ns = MAX(history->known_since_ns, episode_at(history, 0)->span.end_ns);

@@ -57,6 +57,9 @@ struct histories {
 void histories_init(struct histories *histories, size_t thread_count);
 void histories_finish(struct histories *histories);
 
+/* Hints that the thread's latest episodes will soon be used. */
+void histories_prefetch(const struct histories *histories, uint32_t thread, uint32_t count);
+
 void histories_add(struct histories *histories, uint32_t thread, const struct episode *episode);
 void histories_level(struct histories *histories, uint32_t thread, struct level level,
                      bool with_all);

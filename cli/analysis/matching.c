@@ -74,6 +74,7 @@ static struct meeting *create(struct matching *matching, enum meeting_kind kind,
         matching->spares = meeting->next_spare;
     else
         meeting = memory_resize(NULL, 1, sizeof(*meeting));
+    prefetch_object(matching->spares, sizeof(*meeting));
     memset(meeting, 0, sizeof(*meeting));
     meeting->kind = kind;
     meeting->references = 1;

@@ -5,6 +5,8 @@
 
 /* Polls that come this often leave no time for work, so the thread is waiting. */
 #define TIGHT_POLL_NS (10 * NS_PER_US)
+/* Changing threads is slow, so one may take this many of its calls' events out of turn. */
+#define EARLY_EVENTS_MAX 12
 
 struct walker *walker_create(const struct profile *profile, uint32_t thread)
 {
@@ -12,6 +14,9 @@ struct walker *walker_create(const struct profile *profile, uint32_t thread)
 
     walker->process = profile_process_of(profile, thread);
     walker->file = &profile->files.items[walker->process->file];
+    walker->file_index = walker->process->file;
+    walker->has_pauses = walker->process->pauses.count > 0;
+    walker->next_ns = UINT64_MAX;
     walker->burst.thread = thread;
     walker->caller = (struct caller){
         .arrival.thread = thread,
@@ -24,6 +29,16 @@ struct walker *walker_create(const struct profile *profile, uint32_t thread)
     return walker;
 }
 
+static void note_next(struct walker *walker)
+{
+    walker->next_ns = UINT64_MAX;
+    if (walker->is_open || walker->chunks) {
+        uint64_t clock_ns = walker->is_open ? walker->clock_ns : walker->chunks->start_ns;
+
+        walker->next_ns = MIN(file_time_ns(walker->file, clock_ns), UINT64_MAX - 1);
+    }
+}
+
 void walker_add_chunk(struct walker *walker, struct chunk *chunk)
 {
     struct chunk **link = walker->is_open ? &walker->chunks->next : &walker->chunks;
@@ -32,15 +47,7 @@ void walker_add_chunk(struct walker *walker, struct chunk *chunk)
         link = &(*link)->next;
     chunk->next = *link;
     *link = chunk;
-}
-
-uint64_t walker_next_ns(const struct walker *walker)
-{
-    if (!walker->chunks)
-        return UINT64_MAX;
-
-    uint64_t clock_ns = walker->is_open ? walker->clock_ns : walker->chunks->start_ns;
-    return MIN(file_time_ns(walker->file, clock_ns), UINT64_MAX - 1);
+    note_next(walker);
 }
 
 static void spend(struct walker *walker, uint64_t time_ns)
@@ -51,8 +58,8 @@ static void spend(struct walker *walker, uint64_t time_ns)
         return;
     if (walker->is_known && walker->state == CALL_NONE)
         burst_add_time(&walker->burst, walker->place,
-                       walker->process->pauses.count ? process_recorded_ns(walker->process, span)
-                                                     : span_length_ns(span));
+                       walker->has_pauses ? process_recorded_ns(walker->process, span)
+                                          : span_length_ns(span));
     walker->time_ns = time_ns;
 }
 
@@ -77,6 +84,7 @@ static void drop_call(struct walker *walker, const struct walk *walk)
     array_for_each(need, &walker->needs)
         matching_release(walk->matching, *need);
     walker->needs.count = walker->neighbours.count = 0;
+    walker->awaits_others = false;
     walker->polls.count = 0;
     walker->state = CALL_NONE;
 }
@@ -159,6 +167,7 @@ static void leave_call(struct walker *walker, const struct walk *walk)
     }
     blame_add(blame, &(struct step){STEP_CALL, thread, place, span, .work_ns = 0});
     walker->needs.count = 0;
+    walker->awaits_others = false;
     walker->state = CALL_NONE;
     burst_restart(&walker->burst, span.end_ns);
     blame_advance(blame);
@@ -253,7 +262,7 @@ static void take_record(struct walker *walker, const struct walk *walk, uint32_t
     uint64_t values[EVENT_VALUES_MAX + 1] = {0};
 
     for (uint32_t i = 0; i < event_code_value_count(code); i++)
-        values[i] = packed_take(&walker->chunks->values);
+        values[i] = packed_take(&walker->values);
     values[number] = event_serial_decode(&walker->serials.number, values[number]);
     values[ticket] = event_serial_decode(&walker->serials.ticket, values[ticket]);
 
@@ -266,6 +275,7 @@ static void take_record(struct walker *walker, const struct walk *walk, uint32_t
         report_burst(walker, walk);
 
         struct meeting *need = match(walker, walk, record, values);
+        walker->awaits_others |= need && matching_depends_on_leave(need);
         if (need && walker->needs.count < walker->needs.capacity)
             walker->needs.items[walker->needs.count++] = need;
         else if (need)
@@ -278,14 +288,15 @@ static void read_ahead(struct walker *walker)
 {
     struct chunk *chunk = walker->chunks;
 
-    walker->is_open = chunk->codes.next < chunk->codes.end;
+    walker->is_open = walker->codes.next < walker->codes.end;
     if (walker->is_open) {
-        walker->code = (uint32_t)packed_take(&chunk->codes);
-        walker->clock_ns = add_capped(walker->clock_ns, packed_take(&chunk->deltas));
+        walker->code = (uint32_t)packed_take(&walker->codes);
+        walker->clock_ns = add_capped(walker->clock_ns, packed_take(&walker->deltas));
     } else {
         walker->chunks = chunk->next;
         free(chunk);
     }
+    note_next(walker);
 }
 
 static void open_chunk(struct walker *walker, const struct walk *walk)
@@ -293,6 +304,9 @@ static void open_chunk(struct walker *walker, const struct walk *walk)
     struct span cut = file_timeline_cut(walker->file);
 
     walker->clock_ns = walker->chunks->start_ns;
+    walker->codes = walker->chunks->codes;
+    walker->deltas = walker->chunks->deltas;
+    walker->values = walker->chunks->values;
     walker->serials = (struct event_serials){0};
     /* The size limit leaves no record of its gap. */
     if (walker->time_ns < cut.end_ns && file_time_ns(walker->file, walker->clock_ns) > cut.start_ns)
@@ -300,8 +314,22 @@ static void open_chunk(struct walker *walker, const struct walk *walk)
     read_ahead(walker);
 }
 
-void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_ns)
+/* Whether the outcome of the next event, which is a call's, depends on what others did before. */
+static bool depends_on_others(const struct walker *walker)
 {
+    uint32_t record = event_code_record(walker->code);
+
+    if (event_code_type(walker->code) == EVENT_RECORD)
+        return record != PERFD__V1__EVENT_CHUNK__RECORD__POST &&
+               record != PERFD__V1__EVENT_CHUNK__RECORD__SEND;
+    return walker->awaits_others;
+}
+
+void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_ns,
+                uint64_t loaded_ns)
+{
+    unsigned early_events = 0;
+
     while (walker->chunks) {
         uint64_t time_ns = walker_next_ns(walker);
         enum event_type type = event_code_type(walker->code);
@@ -315,10 +343,10 @@ void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_n
 
         uint32_t id = event_code_path(walker->code);
         const struct path_place *path =
-            type == EVENT_RECORD ? NULL
-                                 : places_path(walk->bursts.places, walker->process->file, id);
+            type == EVENT_RECORD ? NULL : places_path(walk->bursts.places, walker->file_index, id);
         /* What a thread does between its MPI calls concerns no other. */
-        if (time_ns > until_ns && (!path || path->is_mpi))
+        if (time_ns > until_ns && (!path || path->is_mpi) &&
+            (time_ns > loaded_ns || depends_on_others(walker) || ++early_events > EARLY_EVENTS_MAX))
             return;
         spend_until(walker, walk, time_ns);
         if (!path)

@@ -25,6 +25,13 @@ struct poll_run {
 };
 
 struct walker {
+    /* What reading an event needs comes first: among thousands of threads, it is not in a cache. */
+    struct packed codes; /* The rest of the open chunk. */
+    struct packed deltas;
+    struct packed values;
+    uint64_t next_ns; /* The next event's time, or the next chunk's. */
+    uint32_t file_index;
+    bool has_pauses;
     const struct process *process;
     const struct file *file;
     struct chunk *chunks; /* In order. The first is being read, if it has been opened. */
@@ -40,6 +47,7 @@ struct walker {
     struct burst burst;
 
     enum call_state state;
+    bool awaits_others; /* The call must be left in its turn. */
     uint32_t call_id;
     struct path_place call;
     struct caller caller;
@@ -57,7 +65,33 @@ void walker_destroy(struct walker *walker, const struct walk *walk);
 void walker_add_chunk(struct walker *walker, struct chunk *chunk);
 
 /* When it next needs its turn, or UINT64_MAX if it has no events left. */
-uint64_t walker_next_ns(const struct walker *walker);
+static inline uint64_t walker_next_ns(const struct walker *walker)
+{
+    return walker->next_ns;
+}
 
-/* Goes on until it meets something later than this that must be taken in order. */
-void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_ns);
+/* Hints that its turn is near. */
+static inline void walker_prefetch(const struct walker *walker)
+{
+    prefetch_object(walker->codes.next, 32);
+    prefetch_object(walker->deltas.next, 32);
+    prefetch_object(walker->values.next, 32);
+    __builtin_prefetch(walker->needs.items);
+    __builtin_prefetch(walker->outer_places.items);
+    __builtin_prefetch(walker->burst.parts.items);
+}
+
+/* Hints, after that, that it may be next. */
+static inline void walker_prefetch_needs(const struct walker *walker, const struct walk *walk)
+{
+    if (walker->needs.count)
+        prefetch_object(walker->needs.items[0], sizeof(struct meeting));
+    blame_prefetch(walk->bursts.blame, walker->burst.thread);
+}
+
+/*
+ * Goes on until it meets something later than `until_ns` that must be taken in order. All samples
+ * up to `loaded_ns` must have been added.
+ */
+void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_ns,
+                uint64_t loaded_ns);

@@ -73,6 +73,12 @@ union map_value *map_put(struct map *map, const void *key, size_t key_size)
     return &entry->value;
 }
 
+void map_prefetch(const struct map *map, const void *key, size_t key_size)
+{
+    if (map->count)
+        __builtin_prefetch(&map->entries[hash_key(key, key_size) & (map->capacity - 1)]);
+}
+
 void map_remove(struct map *map, const void *key, size_t key_size)
 {
     struct map_entry *entry = map->count ? find(map, hash_key(key, key_size), key, key_size) : NULL;

@@ -41,6 +41,9 @@ union map_value *map_put(struct map *map, const void *key, size_t key_size)
 
 void map_remove(struct map *map, const void *key, size_t key_size);
 
+/* Hints that the key will soon be looked up. */
+void map_prefetch(const struct map *map, const void *key, size_t key_size);
+
 const void *map_entry_key(const struct map_entry *entry);
 struct map_entry *map_next(const struct map *map, struct map_entry *previous);
 

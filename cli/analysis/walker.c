@@ -105,7 +105,8 @@ static void find_track(struct walker *walker, const struct walk *walk)
               &(struct step){STEP_LOST, walker->burst.thread, .span.end_ns = walker->time_ns});
 }
 
-static void add_polls(struct walker *walker, uint64_t start_ns, uint64_t count, uint64_t inside_ns)
+static void add_polls(struct walker *walker, uint32_t id, uint64_t start_ns, uint64_t count,
+                      uint64_t inside_ns)
 {
     struct poll_run *polls = &walker->polls;
 
@@ -114,6 +115,14 @@ static void add_polls(struct walker *walker, uint64_t start_ns, uint64_t count, 
     polls->start_ns = MAX(MIN(polls->start_ns, start_ns), walker->burst.start_ns);
     polls->count += count;
     polls->inside_ns += inside_ns;
+    if (id == polls->main_id) {
+        polls->lead_ns += inside_ns;
+    } else if (inside_ns <= polls->lead_ns) {
+        polls->lead_ns -= inside_ns;
+    } else {
+        polls->main_id = id;
+        polls->lead_ns = inside_ns - polls->lead_ns;
+    }
 }
 
 /* A poll that finds nothing is part of the burst, so the burst ends only when more is known. */
@@ -128,6 +137,13 @@ static void report_burst(struct walker *walker, const struct walk *walk)
         (polled_ns / polls->count <= TIGHT_POLL_NS || polls->inside_ns >= polled_ns / 2)) {
         burst_shorten(&walker->burst, walker->place, polled_ns);
         walker->call_start_ns -= polled_ns;
+
+        /* A loop may poll for several things, and the one that ends it need not be the costly one.
+         */
+        const struct path_place *most =
+            places_path(walk->bursts.places, walker->file_index, polls->main_id);
+        if (most->is_poll && polls->lead_ns)
+            walker->call = *most;
     }
     walker->polls.count = 0;
     walker->state = CALL_REPORTED;
@@ -152,7 +168,7 @@ static void leave_call(struct walker *walker, const struct walk *walk)
     if (walker->state == CALL_ENTERED && walker->call.is_poll) {
         uint64_t inside_ns = walker->time_ns - walker->call_start_ns;
 
-        add_polls(walker, walker->call_start_ns, 1, inside_ns);
+        add_polls(walker, walker->call_id, walker->call_start_ns, 1, inside_ns);
         burst_add_time(&walker->burst, walker->place, inside_ns);
         walker->state = CALL_NONE;
         return;
@@ -269,8 +285,8 @@ static void take_record(struct walker *walker, const struct walk *walk, uint32_t
     if (record == PERFD__V1__EVENT_CHUNK__RECORD__GAP) {
         lose_track(walker, walk);
     } else if (record == PERFD__V1__EVENT_CHUNK__RECORD__POLLS) {
-        add_polls(walker, subtract_capped(walker->time_ns, values[2]), (uint32_t)values[1],
-                  values[3]);
+        add_polls(walker, (uint32_t)values[0], subtract_capped(walker->time_ns, values[2]),
+                  (uint32_t)values[1], values[3]);
     } else if (walker->state == CALL_ENTERED || walker->state == CALL_REPORTED) {
         report_burst(walker, walk);
 

@@ -22,6 +22,8 @@ struct poll_run {
     uint64_t start_ns;
     uint64_t count;
     uint64_t inside_ns;
+    uint32_t main_id; /* The path that has most of that time, by a running vote. */
+    uint64_t lead_ns;
 };
 
 struct walker {

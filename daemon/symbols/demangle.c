@@ -72,6 +72,20 @@ static bool demangle_into(struct output *output, const char *symbol)
     return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, output);
 }
 
+/* Turns gfortran's "__module_MOD_routine" into "module::routine". Frees the symbol. */
+static char *demangle_fortran(char *symbol)
+{
+    const char *module = text_after(symbol, "__");
+    const char *mark = module ? strstr(module, "_MOD_") : NULL;
+
+    if (!mark || mark == module)
+        return symbol;
+
+    char *name = text_format("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_"));
+    free(symbol);
+    return name;
+}
+
 char *demangle(const char *symbol)
 {
     char *plain = text_format("%.*s", (int)strcspn(symbol, "@"), symbol);
@@ -79,7 +93,7 @@ char *demangle(const char *symbol)
 
     remove_clone_suffixes(plain);
     if (strlen(plain) > DEMANGLE_SYMBOL_SIZE_MAX || !demangle_into(&output, plain))
-        return plain;
+        return demangle_fortran(plain);
 
     /* Other suffixes, such as OpenMP's "._omp_fn.0", mark code that is worth telling apart. */
     const char *suffix = text_after(plain, "_Z") ? strchrnul(plain, '.') : "";

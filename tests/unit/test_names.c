@@ -295,6 +295,7 @@ UNIT_TEST(test_symbols_become_plain_names)
         {"step.llvm.1234567890", "step"},
         {"main.partition", "main.partition"},
         {"main.coldStart", "main.coldStart"},
+        {"__forces_MOD_add_pairs.isra.0", "forces::add_pairs"},
         {"_Znot_mangled", "_Znot_mangled"},
         {"f", "f"},
     };

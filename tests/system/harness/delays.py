@@ -48,7 +48,7 @@ class Delays:
 
 def names(path, function):
     """Fortran puts a module's name in front of a function's."""
-    return any(re.fullmatch(rf"(.*(_MOD_|::))?{function}", name) for name in path or ())
+    return any(re.fullmatch(rf"(patterns::)?{function}", name) for name in path or ())
 
 
 def total_s(rows):

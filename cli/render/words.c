@@ -179,9 +179,8 @@ static void drop_template_arguments(char *text)
 /* Turns "a::b::Class::method" into "...Class::method", or as far as it must, if that fits. */
 static void drop_namespaces(char *text, size_t width)
 {
-    for (char *rest = strstr(text, "::"); rest && strstr(rest + 2, "::");
-         rest = strstr(rest + 2, "::")) {
-        if (strlen(ELLIPSIS) + words_width(rest + 2) <= width) {
+    for (char *rest = strstr(text, "::"); rest; rest = strstr(rest + 2, "::")) {
+        if (rest > text && strlen(ELLIPSIS) + words_width(rest + 2) <= width) {
             memmove(text + strlen(ELLIPSIS), rest + 2, strlen(rest + 2) + 1);
             memset(text, '.', strlen(ELLIPSIS));
             return;

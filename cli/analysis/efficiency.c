@@ -73,6 +73,8 @@ struct efficiency efficiency_measure(const struct profile *profile)
             efficiency.busiest_rank = rank->number;
         }
         efficiency.runtime_ns = MAX(efficiency.runtime_ns, MAX(runtime_ns, useful_ns));
+        efficiency.cpu_ns += process->row.cpu_ns;
+        efficiency.life_ns += process->row.cpu_ns ? span_length_ns(process->life) : 0;
         useful_sum_ns += (double)useful_ns;
     }
     if (efficiency.rank_count) {

@@ -9,6 +9,8 @@ struct efficiency {
     uint64_t useful_max_ns; /* Useful time is time outside MPI. */
     uint64_t useful_mean_ns;
     int32_t busiest_rank;
+    uint64_t cpu_ns; /* Of the ranks for which it is known, like the next. */
+    uint64_t life_ns;
     uint64_t mpi_calls; /* Of all ranks. */
 };
 

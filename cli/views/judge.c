@@ -19,6 +19,8 @@
 #define COST_MIN_NS (50 * NS_PER_MS)
 /* An analysis that paired less than this says too little. */
 #define COVERAGE_MIN 0.5
+/* MPI libraries poll, so ranks that run for less of their time have probably lacked cores. */
+#define RUNNING_SHARE_MIN 0.6
 #define SMALL_MESSAGE_BYTES (8 * KIB)
 
 struct judge {
@@ -33,6 +35,19 @@ static bool matters(const struct judge *judge, uint64_t rank_ns, double share_mi
 {
     return rank_ns >= COST_MIN_NS &&
            (double)rank_ns >= share_min * (double)judge->efficiency.runtime_ns;
+}
+
+static bool lacks_cores(const struct judge *judge)
+{
+    return (double)judge->efficiency.cpu_ns < RUNNING_SHARE_MIN * (double)judge->efficiency.life_ns;
+}
+
+/* For time in MPI, which sharing cores inflates more than any flaw of the program does. */
+static const char *advise(const struct judge *judge, const char *advice)
+{
+    return lacks_cores(judge)
+               ? "The ranks were often not running, so first check that each has a core of its own."
+               : advice;
 }
 
 static const char *name_at(const struct judge *judge, uint32_t place)
@@ -125,23 +140,32 @@ static struct waiters find_waiters(const struct judge *judge, const struct lagga
     return waiters;
 }
 
+static const char *advise_laggards(const struct judge *judge, uint32_t place)
+{
+    uint32_t name = judge->analysis->places.nodes.items[place].name;
+
+    if (name == NAME_NOT_RUNNING)
+        return "Look for sleeps, I/O, or ranks that share a core.";
+    if (judge->profile->names.items[name].kind == PERFD__V1__SITE__KIND__MPI)
+        return advise(judge, "Spread the data of that call more evenly, or move less.");
+    return "Spread that work more evenly, or make it shorter.";
+}
+
 static void tell_of_laggards(const struct judge *judge, const struct laggards *laggards)
 {
     struct waiters waiters = find_waiters(judge, laggards);
     size_t count = waiters.ranks.count;
     bool is_one = laggards->ranks.count == 1;
-    bool slept = judge->analysis->places.nodes.items[laggards->place].name == NAME_NOT_RUNNING;
     char *who = spell_ranks(waiters.ranks.items, count);
     char *where = spell_call(judge, waiters.place);
     char *whom = spell_ranks(laggards->ranks.items, laggards->ranks.count);
     char *why = spell_cause(judge, laggards->place);
-    char *text = text_format(
-        "%s waited %s%s%sin %s%s for %s, which %s held up %s. %s", who,
-        words_time(waiters.wait_ns / MAX(count, 1)).text, count > 1 ? " each" : "",
-        waiters.place_ns < waiters.wait_ns / 10 * 9 ? ", most of all " : " ", where,
-        waiters.place_ns < waiters.wait_ns / 10 * 9 ? "," : "", whom, is_one ? "was" : "were", why,
-        slept ? "Look for sleeps, I/O, or ranks that share a core."
-              : "Spread that work more evenly, or make it shorter.");
+    char *text =
+        text_format("%s waited %s%s%sin %s%s for %s, which %s held up %s. %s", who,
+                    words_time(waiters.wait_ns / MAX(count, 1)).text, count > 1 ? " each" : "",
+                    waiters.place_ns < waiters.wait_ns / 10 * 9 ? ", most of all " : " ", where,
+                    waiters.place_ns < waiters.wait_ns / 10 * 9 ? "," : "", whom,
+                    is_one ? "was" : "were", why, advise_laggards(judge, laggards->place));
 
     text[0] = (char)(text[0] == 'r' ? 'R' : text[0]);
     *array_push(judge->findings) =
@@ -164,54 +188,20 @@ static void tell_of_waiting(const struct judge *judge, uint64_t rank_ns)
         "waiting",
         text_format(
             "The ranks take turns at waiting for each other, for %s each and most of all in "
-            "%s; the late one was most often held up %s. Synchronise less often, overlap "
-            "messages with work, or give each rank a core of its own.",
-            words_time(rank_ns).text, where, why),
+            "%s; the late one was most often held up %s. %s",
+            words_time(rank_ns).text, where, why,
+            advise(judge, "Synchronise less often, or overlap messages with work.")),
         rank_ns, -1, "waits"};
     array_finish(&waiters.ranks);
     free(where);
     free(why);
 }
 
-/* Returns the mean time that a rank waited. */
-static uint64_t judge_waits(const struct judge *judge)
+/* A rank's mean time in MPI, without its start and end, that this much waiting leaves over. */
+static uint64_t communication_ns(const struct judge *judge, uint64_t waited_ns)
 {
-    size_t rank_count = judge->efficiency.rank_count;
-    laggards_list groups = {0};
-    uint64_t all_ns = 0;
-
-    array_for_each(cause, &judge->analysis->causes)
-        all_ns += cause->time_ns;
-
-    uint64_t rest_ns = all_ns;
-    laggards_find(judge->analysis, rank_count, &groups);
-    array_for_each(group, &groups) {
-        if (matters(judge, group->wait_ns / rank_count, IMBALANCE_SHARE_MIN)) {
-            tell_of_laggards(judge, group);
-            rest_ns -= group->wait_ns;
-        }
-    }
-    laggards_finish(&groups);
-    if (matters(judge, rest_ns / rank_count, WAITING_SHARE_MIN))
-        tell_of_waiting(judge, rest_ns / rank_count);
-    return all_ns / rank_count;
-}
-
-/* Returns the mean time that a rank must have waited. */
-static uint64_t judge_balance(const struct judge *judge)
-{
-    const struct efficiency *efficiency = &judge->efficiency;
-    uint64_t excess_ns = efficiency->useful_max_ns - efficiency->useful_mean_ns;
-
-    if (matters(judge, excess_ns, IMBALANCE_SHARE_MIN))
-        *array_push(judge->findings) = (struct finding){
-            "imbalance",
-            text_format("Rank %d works %s longer than the mean, and the others wait for it. Spread "
-                        "the work more evenly.",
-                        efficiency->busiest_rank, words_time(excess_ns).text),
-            excess_ns / (efficiency->rank_count - 1) * efficiency->rank_count,
-            efficiency->busiest_rank, "ranks"};
-    return excess_ns;
+    return subtract_capped(judge->efficiency.runtime_ns - judge->efficiency.useful_mean_ns,
+                           waited_ns);
 }
 
 static const char *find_longest_call(const struct profile *profile)
@@ -232,32 +222,78 @@ static const char *find_longest_call(const struct profile *profile)
     return profile->names.items[longest].text;
 }
 
-static void judge_communication(const struct judge *judge, uint64_t waited_ns)
+static void tell_of_communication(const struct judge *judge, uint64_t rank_ns)
 {
     const struct efficiency *efficiency = &judge->efficiency;
-    uint64_t rank_ns =
-        subtract_capped(efficiency->runtime_ns - efficiency->useful_mean_ns, waited_ns);
+    const char *call = find_longest_call(judge->profile);
     uint64_t count = 0;
     uint64_t bytes = 0;
 
-    if (!matters(judge, rank_ns, COMMUNICATION_SHARE_MIN))
-        return;
     array_for_each(traffic, &judge->profile->measures.traffic) {
         count += traffic_is_sent(traffic) ? traffic->count : 0;
         bytes += traffic_is_sent(traffic) ? traffic->bytes : 0;
     }
     bytes /= MAX(count, 1);
+
+    const char *advice =
+        text_after(call, "MPI_Test") || strcmp(call, "MPI_Iprobe") == 0 ? "Poll less often."
+        : text_after(call, "MPI_File") ? "Read and write less, or in larger pieces."
+        : bytes < SMALL_MESSAGE_BYTES  ? "Combine them into fewer, or give each rank more work."
+                                       : "Send less, or overlap the transfers with work.";
     *array_push(judge->findings) = (struct finding){
         "communication",
-        text_format(
-            "MPI itself takes %s of the run, beyond %s, with %s operations of %s on "
-            "average and most of all in %s. %s",
-            words_percent((double)rank_ns / (double)efficiency->runtime_ns).text,
-            judge->analysis ? "waiting for late ranks" : "what uneven work explains",
-            words_count(count).text, words_bytes(bytes).text, find_longest_call(judge->profile),
-            bytes < SMALL_MESSAGE_BYTES ? "Combine them into fewer, or give each rank more work."
-                                        : "Send less, or overlap the transfers with work."),
+        text_format("MPI itself takes %s of the run, beyond %s, with %s operations of %s on "
+                    "average and most of all in %s. %s",
+                    words_percent((double)rank_ns / (double)efficiency->runtime_ns).text,
+                    judge->analysis ? "waiting for late ranks" : "what uneven work explains",
+                    words_count(count).text, words_bytes(bytes).text, call, advise(judge, advice)),
         rank_ns, -1, "mpi"};
+}
+
+static void judge_waits(const struct judge *judge)
+{
+    size_t rank_count = judge->efficiency.rank_count;
+    laggards_list groups = {0};
+    uint64_t all_ns = 0;
+
+    array_for_each(cause, &judge->analysis->causes)
+        all_ns += cause->time_ns;
+
+    uint64_t rest_ns = all_ns;
+    laggards_find(judge->analysis, rank_count, &groups);
+    array_for_each(group, &groups) {
+        if (matters(judge, group->wait_ns / rank_count, IMBALANCE_SHARE_MIN)) {
+            tell_of_laggards(judge, group);
+            rest_ns -= group->wait_ns;
+        }
+    }
+    laggards_finish(&groups);
+    rest_ns /= rank_count;
+
+    /* Where the two matter only together, the larger stands for them. */
+    uint64_t own_ns = communication_ns(judge, all_ns / rank_count);
+    bool both_matter = matters(judge, rest_ns + own_ns, COMMUNICATION_SHARE_MIN);
+    if (matters(judge, rest_ns, WAITING_SHARE_MIN) || (both_matter && rest_ns > own_ns))
+        tell_of_waiting(judge, rest_ns);
+    if (matters(judge, own_ns, COMMUNICATION_SHARE_MIN) || (both_matter && own_ns >= rest_ns))
+        tell_of_communication(judge, own_ns);
+}
+
+static void judge_balance(const struct judge *judge)
+{
+    const struct efficiency *efficiency = &judge->efficiency;
+    uint64_t excess_ns = efficiency->useful_max_ns - efficiency->useful_mean_ns;
+
+    if (matters(judge, excess_ns, IMBALANCE_SHARE_MIN))
+        *array_push(judge->findings) = (struct finding){
+            "imbalance",
+            text_format("Rank %d works %s longer than the mean, and the others wait for it. Spread "
+                        "the work more evenly.",
+                        efficiency->busiest_rank, words_time(excess_ns).text),
+            excess_ns / (efficiency->rank_count - 1) * efficiency->rank_count,
+            efficiency->busiest_rank, "ranks"};
+    if (matters(judge, communication_ns(judge, excess_ns), COMMUNICATION_SHARE_MIN))
+        tell_of_communication(judge, communication_ns(judge, excess_ns));
 }
 
 /* The agent's note has the library's name and the remedy. */
@@ -291,7 +327,7 @@ void judge_job(const struct profile *profile, const struct analysis *analysis,
     if (analysis && analysis_coverage(analysis) < COVERAGE_MIN)
         judge.analysis = NULL;
     if (judge.efficiency.rank_count > 1)
-        judge_communication(&judge, judge.analysis ? judge_waits(&judge) : judge_balance(&judge));
+        (judge.analysis ? judge_waits : judge_balance)(&judge);
     array_sort(findings, compare_costs);
     while (findings->count > FINDINGS_MAX)
         free(findings->items[--findings->count].text);

@@ -176,3 +176,31 @@ def test_time_in_mpi_with_nobody_late_is_communication(space):
     recording = pair(space, script)
     assert findings(recording) == [("communication", None, 4)]
     assert REDUCE in recording.rows("findings")[0]["text"]
+
+
+def test_waiting_and_communication_that_matter_only_together_give_the_larger(space):
+    def script(one, other):
+        one.work("solve", 4).collective(2, 5).work("solve", 7.4).collective(2, 10)
+        other.work("solve", 2.4).collective(2, 5).work("solve", 9).collective(2, 10)
+
+    assert findings(pair(space, script)) == [("communication", None, 2)]
+
+
+@pytest.mark.parametrize("cpu_s, advice", [(10, "Combine them"), (3, "a core of its own")])
+def test_advice_on_time_in_mpi_starts_with_the_cores(space, cpu_s, advice):
+    file = File(world_size=2)
+    for rank in range(2):
+        Rank(file, rank, cpu=cpu_s).work("solve", 5).collective(2, 10).end()
+    [finding] = save(space, file).rows("findings")
+    assert advice in finding["text"]
+
+
+def test_loop_of_two_polls_waits_in_the_costlier(space):
+    def script(receiver, sender):
+        receiver.now = 5
+        receiver.note("polls", receiver.file.path("MPI_Testany"), 10**6, 5 * 10**9, 4 * 10**9)
+        receiver.note("polls", receiver.file.path("MPI_Test"), 10**3, 5 * 10**9, 10**6)
+        receiver.receive(1, 5.5, call="MPI_Test")
+        sender.work("solve", 5).send(0, 5.5)
+
+    assert waits(pair(space, script)) == {("late_sender", 0, "MPI_Testany", 1, "solve"): 5}

@@ -13,9 +13,9 @@ BYTES = 8
 
 
 class Rank:
-    def __init__(self, file, rank):
+    def __init__(self, file, rank, **process_fields):
         self.file = file
-        self.thread = file.rank(rank)
+        self.thread = file.rank(rank, **process_fields)
         self.now = 0
         self._events = [(0, "restate", "")]
         self._times = collections.defaultdict(list)
@@ -35,6 +35,9 @@ class Rank:
         self.now = until
         return self
 
+    def note(self, *record):
+        self._events.append((self.now, *record))
+
     def _count(self, call, kind, peer):
         self._traffic[call, kind, peer] += 1
         self._numbers[kind, peer] += 1
@@ -51,8 +54,8 @@ class Rank:
     def send(self, peer, until, lost=False):
         return self._message("send", "MPI_Send", "SENT", peer, until, lost)
 
-    def receive(self, peer, until, lost=False):
-        return self._message("receive", "MPI_Recv", "RECEIVED", peer, until, lost)
+    def receive(self, peer, until, lost=False, call="MPI_Recv"):
+        return self._message("receive", call, "RECEIVED", peer, until, lost)
 
     def collective(self, size, until, lost=False):
         number = self._count("MPI_Allreduce", "COLLECTIVE_SENT", -1)

@@ -11,6 +11,7 @@
 /* Each list has the starts of file names, or of function names, and ends with null. */
 static const char *const mpi_modules[] = {"libmpi",         "libfmpich",    "libperfd",
                                           "mpi-openmpi.so", "mpi-mpich.so", NULL};
+static const char *const own_modules[] = {"libperfd", "mpi-openmpi.so", "mpi-mpich.so", NULL};
 static const char *const system_modules[] = {"libc.so",  "libc-2",     "libm.so",     "libm-2",
                                              "ld-",      "[vdso]",     "libperfd",    "libstdc++",
                                              "libgcc_s", "libpthread", "libgfortran", NULL};
@@ -106,6 +107,14 @@ uint32_t places_of_work(struct places *places, uint32_t stack)
 
     if (*array_at(&places->of_work, stack))
         return places->of_work.items[stack];
+    /* A local MPI call is named without what it calls. perfd's own code is its caller's. */
+    for (uint32_t node = stack; node; node = profile->stacks.nodes.items[node].parent) {
+        const char *module = name_of(profile, node)->module;
+
+        if (starts_with_any(module, mpi_modules))
+            own = starts_with_any(module, own_modules) ? profile->stacks.nodes.items[node].parent
+                                                       : node;
+    }
     while (own && (name_of(profile, own)->kind == PERFD__V1__SITE__KIND__SPECIAL ||
                    starts_with_any(name_of(profile, own)->module, system_modules)))
         own = profile->stacks.nodes.items[own].parent;

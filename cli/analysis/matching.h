@@ -114,12 +114,6 @@ void matching_number(struct matching *matching, const struct caller *caller,
  */
 void matching_leave(struct matching *matching, struct meeting *meeting, uint64_t enter_ns);
 
-/* Whether it matters who had arrived when the call ended. */
-static inline bool matching_depends_on_leave(const struct meeting *meeting)
-{
-    return meeting->kind == MEETING_MEMBER || meeting->is_probe;
-}
-
 /* Whether more may yet be learned of what a call waited for. */
 static inline bool matching_is_pending(const struct meeting *meeting)
 {

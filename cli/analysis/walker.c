@@ -7,6 +7,8 @@
 #define TIGHT_POLL_NS (10 * NS_PER_US)
 /* Changing threads is slow, so one may take this many of its calls' events out of turn. */
 #define EARLY_EVENTS_MAX 12
+/* A send this short holds no wait that another rank's could be traced through. */
+#define SHORT_SEND_NS (5 * NS_PER_US)
 
 struct walker *walker_create(const struct profile *profile, uint32_t thread)
 {
@@ -84,7 +86,6 @@ static void drop_call(struct walker *walker, const struct walk *walk)
     array_for_each(need, &walker->needs)
         matching_release(walk->matching, *need);
     walker->needs.count = walker->neighbours.count = 0;
-    walker->awaits_others = false;
     walker->polls.count = 0;
     walker->state = CALL_NONE;
 }
@@ -183,7 +184,6 @@ static void leave_call(struct walker *walker, const struct walk *walk)
     }
     blame_add(blame, &(struct step){STEP_CALL, thread, place, span, .work_ns = 0});
     walker->needs.count = 0;
-    walker->awaits_others = false;
     walker->state = CALL_NONE;
     burst_restart(&walker->burst, span.end_ns);
     blame_advance(blame);
@@ -291,7 +291,6 @@ static void take_record(struct walker *walker, const struct walk *walk, uint32_t
         report_burst(walker, walk);
 
         struct meeting *need = match(walker, walk, record, values);
-        walker->awaits_others |= need && matching_depends_on_leave(need);
         if (need && walker->needs.count < walker->needs.capacity)
             walker->needs.items[walker->needs.count++] = need;
         else if (need)
@@ -338,7 +337,15 @@ static bool depends_on_others(const struct walker *walker)
     if (event_code_type(walker->code) == EVENT_RECORD)
         return record != PERFD__V1__EVENT_CHUNK__RECORD__POST &&
                record != PERFD__V1__EVENT_CHUNK__RECORD__SEND;
-    return walker->awaits_others;
+    array_for_each(need, &walker->needs) {
+        const struct meeting *meeting = *need;
+        bool is_short = walker->next_ns - walker->call_start_ns < SHORT_SEND_NS;
+
+        if (meeting->kind == MEETING_MEMBER ||
+            !(meeting->is_settled || (meeting->kind == MEETING_SEND && is_short)))
+            return true;
+    }
+    return false;
 }
 
 void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_ns,

@@ -49,7 +49,6 @@ struct walker {
     struct burst burst;
 
     enum call_state state;
-    bool awaits_others; /* The call must be left in its turn. */
     uint32_t call_id;
     struct path_place call;
     struct caller caller;

@@ -54,6 +54,17 @@ def test_critical_path_spans_the_job_and_holds_no_wait(space, hosts):
         (0, "output"): 1.5}
 
 
+def test_chain_is_traced_when_its_last_rank_waits_first(space):
+    file = File(world_size=3)
+    Rank(file, 0).work("solve", 5).send(1, 5).end()
+    Rank(file, 1).work("solve", 2).receive(0, 5).send(2, 5).end()
+    Rank(file, 2).work("solve", 1).receive(1, 5).end()
+    assert waits(save(space, file)) == {
+        ("late_sender", 1, RECV, 0, "solve"): 3,
+        ("late_sender", 2, RECV, 0, "solve"): 3,
+        ("late_sender", 2, RECV, 1, "solve"): 1}
+
+
 def test_options_select_ranks_and_times(space):
     recording = pipeline(space)
     assert waits(recording, "--rank", 1, "--since", 3, "--until", 7) == {

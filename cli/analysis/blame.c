@@ -86,7 +86,7 @@ struct blame *blame_create(struct matching *matching, struct critical *critical,
     blame->lanes = memory_new(profile->threads.count, sizeof(*blame->lanes));
     for (uint32_t thread = 0; thread < profile->threads.count; thread++)
         blame->lanes[thread].rank = profile_process_of(profile, thread)->rank;
-    histories_init(&blame->histories, profile->threads.count);
+    histories_init(&blame->histories, &analysis->places, profile->threads.count);
     return blame;
 }
 

@@ -11,9 +11,10 @@
 /* Once less than one part in this many is left to explain, it goes to the largest cause. */
 #define CAUSE_PARTS_MAX 32
 
-void histories_init(struct histories *histories, size_t thread_count)
+void histories_init(struct histories *histories, const struct tree *places, size_t thread_count)
 {
-    *histories = (struct histories){.threads = memory_new(thread_count, sizeof(struct history)),
+    *histories = (struct histories){.places = places,
+                                    .threads = memory_new(thread_count, sizeof(struct history)),
                                     .thread_count = thread_count};
 }
 
@@ -108,19 +109,31 @@ static void note_level(struct histories *histories, uint32_t thread, uint32_t pe
     histories->threads[thread].peers[peer % HISTORY_PEERS].time_ns = time_ns;
 }
 
+static bool is_silence(const struct histories *histories, uint32_t place)
+{
+    return histories->places->nodes.items[place].name == NAME_NOT_RUNNING;
+}
+
+static struct excess *find_own(struct histories *histories, uint32_t place)
+{
+    uint32_t index = *array_at(&histories->own_indexes, place);
+
+    return index < histories->own.count && histories->own.items[index].place == place
+               ? &histories->own.items[index]
+               : NULL;
+}
+
 static void add_own(struct histories *histories, uint32_t place, uint32_t thread, int64_t time_ns)
 {
-    uint32_t *index = array_at(&histories->own_indexes, place);
+    struct excess *excess = find_own(histories, place);
 
-    if (*index < histories->own.count && histories->own.items[*index].place == place) {
-        struct excess *excess = &histories->own.items[*index];
-
+    if (excess) {
         /* The place is the one's who has more of it. */
         if (time_ns > 0 && time_ns > excess->time_ns)
             excess->culprit = thread;
         excess->time_ns += time_ns;
-    } else if (time_ns > 0) {
-        *index = (uint32_t)histories->own.count;
+    } else if (time_ns > 0 || is_silence(histories, place)) {
+        histories->own_indexes.items[place] = (uint32_t)histories->own.count;
         array_append(&histories->own, ((struct excess){place, thread, time_ns}));
     }
 }
@@ -175,6 +188,25 @@ static int64_t add_episodes(struct histories *histories, uint32_t thread, struct
     return waiting_ns;
 }
 
+/* Samples tell only roughly how much of a function's time was silence, so the two cancel. */
+static void offset_silences(struct histories *histories)
+{
+    array_for_each(silence, &histories->own) {
+        if (!is_silence(histories, silence->place))
+            continue;
+
+        struct excess *work =
+            find_own(histories, histories->places->nodes.items[silence->place].parent);
+        if (work && (work->time_ns < 0) != (silence->time_ns < 0)) {
+            struct excess *more = work->time_ns < 0 ? silence : work;
+            struct excess *less = work->time_ns < 0 ? work : silence;
+
+            more->time_ns += less->time_ns;
+            less->time_ns = 0;
+        }
+    }
+}
+
 static void compare(struct histories *histories, uint32_t waiter, uint32_t late, struct span wait,
                     uint64_t level_ns)
 {
@@ -183,6 +215,7 @@ static void compare(struct histories *histories, uint32_t waiter, uint32_t late,
     int64_t late_ns = add_episodes(histories, late, (struct span){level_ns, wait.end_ns}, waiter);
     int64_t more_ns =
         late_ns - add_episodes(histories, waiter, (struct span){level_ns, wait.start_ns}, waiter);
+    offset_silences(histories);
     array_for_each(excess, &histories->inherited) {
         if (more_ns <= 0)
             break;

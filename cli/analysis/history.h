@@ -47,6 +47,7 @@ struct excess {
 };
 
 struct histories {
+    const struct tree *places;
     struct history *threads;
     size_t thread_count;
     ARRAY(struct excess) own; /* What one comparison has found so far, like the next. */
@@ -54,7 +55,7 @@ struct histories {
     ARRAY(uint32_t) own_indexes; /* By place: where it may be in `own`. */
 };
 
-void histories_init(struct histories *histories, size_t thread_count);
+void histories_init(struct histories *histories, const struct tree *places, size_t thread_count);
 void histories_finish(struct histories *histories);
 
 /* Hints that the thread's latest episodes will soon be used. */

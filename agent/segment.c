@@ -212,8 +212,12 @@ bool segment_daemon_lives(const char *socket_name)
 {
     long connection = connect_to_daemon(socket_name);
 
-    if (connection >= 0)
-        syscall(SYS_close, connection);
     /* EAGAIN is a full backlog: the daemon is there, and stopped. */
-    return connection >= 0 || connection == -EAGAIN;
+    if (connection < 0)
+        return connection == -EAGAIN;
+
+    /* Another user's daemon has not been given the segment. */
+    bool is_ours = peer_is_trusted(connection);
+    syscall(SYS_close, connection);
+    return is_ours;
 }

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import process_state, wait_for
+from harness import OTHER_USER, needs_root, process_state, wait_for
 from harness.calls import INSTRUMENT, calls_by_name, summary, timeline_calls
 
 EVERY_EVENT = ["--budget", "off"]
@@ -152,6 +152,17 @@ def test_orphan_whose_start_was_lost_is_sampled_once(space, stepper, program):
     sample = recording.named("sources", key="source")["sample"]
     assert sample["lost"] > 0
     assert recording.hotspots("orphan")["burn"]["total_cpu_s"] == pytest.approx(0.5, rel=0.4)
+
+
+@needs_root
+def test_lossless_job_does_not_wait_for_a_daemon_that_cannot_serve_it(space, stepper):
+    job = space.start_recording("sh", "-c", "printenv PERFD_AGENT; read go; exit 0",
+                                options=["--lossless"])
+    [settings] = job.wait_for_output(".+")
+    other = space.start(stepper, user=OTHER_USER, env={"PERFD_AGENT": settings})
+    other.write("calls 300000\n")
+    assert other.finish().stdout == "ok 1\n"
+    assert calls_by_name(job.finish().recording) == {}
 
 
 def record_60_at_once(space, stepper, descriptors, condition):

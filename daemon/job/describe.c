@@ -53,7 +53,7 @@ static void read_rank(struct process *process)
 void describe_process(struct process *process)
 {
     size_t size = 0;
-    char *command = procfs_read(process->pid, 0, "cmdline", &size);
+    char *command = process->has_lost_pid ? NULL : procfs_read(process->pid, 0, "cmdline", &size);
 
     if (size > 0) {
         for (size_t i = 0; i + 1 < size; i++) {

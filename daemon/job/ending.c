@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon/recorder.h"
+#include "shared/util/number.h"
 
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
@@ -26,6 +27,7 @@ struct pidfd_report {
 #define PIDFD_REPORT _IOWR(0xff, 11, struct pidfd_report)
 #define PIDFD_REPORT_EXIT 8
 #define PIDFD_SHARE 4
+#define START_TOLERANCE_NS NS_PER_S
 
 void ending_set_status(Perfd__V1__Process *row, int wait_status)
 {
@@ -43,7 +45,7 @@ static void read_status(struct process *process)
     struct pidfd_report report = {.mask = PIDFD_REPORT_EXIT};
     struct task_status status;
 
-    if (process->has_wait_status)
+    if (process->has_wait_status || process->has_lost_pid)
         return;
     if (procfs_read_status(process->pid, 0, &status) == 0 && task_status_has_ended(&status)) {
         process->has_wait_status = true;
@@ -70,8 +72,24 @@ static void on_exit_event(UNUSED evutil_socket_t fd, UNUSED short what, void *pr
     ending_notice(process);
 }
 
+/* A daemon that was stopped hears of processes whose numbers have been given out again. */
+static bool has_lost_pid(const struct process *process)
+{
+    uint64_t age_ns = subtract_capped(clock_now_ns(), process->row->start_ns);
+    struct task_status status;
+
+    return age_ns > START_TOLERANCE_NS && procfs_read_status(process->pid, 0, &status) == 0 &&
+           clock_read_ns(CLOCK_BOOTTIME) - status.start_ns < age_ns - START_TOLERANCE_NS;
+}
+
 void ending_watch(struct process *process)
 {
+    process->has_lost_pid = has_lost_pid(process);
+    if (process->has_lost_pid) {
+        process->pidfd = -1;
+        process->end_noticed_ns = clock_now_ns();
+        return;
+    }
     process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
     /* The lowest free number tells how many are in use. Segments need them more. */
     if (process->pidfd >= getdtablesize() / PIDFD_SHARE) {

@@ -20,6 +20,7 @@ enum stat_field {
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
     STAT_THREADS = 20,
+    STAT_START_TIME = 22,
     STAT_CODE_START = 26,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
@@ -59,6 +60,7 @@ int procfs_read_status(pid_t pid, pid_t tid, struct task_status *status)
     status->parent = (pid_t)fields[STAT_PARENT];
     status->user_ns = fields[STAT_USER_TIME] * tick_ns;
     status->system_ns = fields[STAT_SYSTEM_TIME] * tick_ns;
+    status->start_ns = fields[STAT_START_TIME] * tick_ns;
     status->threads = (uint32_t)fields[STAT_THREADS];
     status->wait_status = (int)fields[STAT_EXIT_CODE];
     if (fields[STAT_STACK_START])

@@ -15,6 +15,7 @@ struct task_status {
     char name[TASK_NAME_SIZE];
     char state;
     pid_t parent;
+    uint64_t start_ns; /* On CLOCK_BOOTTIME. */
     uint64_t user_ns;
     uint64_t system_ns;
     uint32_t threads;

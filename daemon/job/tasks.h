@@ -58,6 +58,7 @@ struct process {
     int pidfd; /* -1 if its end must be polled for. */
     struct event *exit_event;
     uint64_t end_noticed_ns;
+    bool has_lost_pid; /* What /proc says under its number is about another process. */
     bool has_wait_status;
     int wait_status;
 

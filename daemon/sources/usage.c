@@ -101,7 +101,7 @@ static void usage_snapshot(void *state)
         Perfd__V1__Process *row = (*process)->row;
         uint64_t bytes = procfs_read_number((*process)->pid, 0, "status", "VmHWM:") * KIB;
 
-        if (bytes > row->max_rss_bytes) {
+        if (bytes > row->max_rss_bytes && !(*process)->has_lost_pid) {
             row->max_rss_bytes = bytes;
             ledger_touch(row);
         }

@@ -154,6 +154,31 @@ def test_orphan_whose_start_was_lost_is_sampled_once(space, stepper, program):
     assert recording.hotspots("orphan")["burn"]["total_cpu_s"] == pytest.approx(0.5, rel=0.4)
 
 
+def test_stranger_that_gets_an_ended_childs_pid_is_left_alone(space, unshare):
+    """The script has its own pids, so that it can choose one."""
+    (space.path / "script").write_text("""set -e
+        mkfifo in out
+        perfd-run -o run.perfd -- sh -c 'echo; read go
+            sh -c "echo \\$\\$"; echo; read go' <in >out &
+        job=$!
+        exec 3>in 4<out
+        read ready <&4
+        daemon=$(grep -lx perfd-daemon /proc/[0-9]*/comm | cut -d/ -f3)
+        kill -STOP $daemon
+        echo >&3; read child <&4; read ended <&4
+        sleep 1.5
+        echo $((child - 1)) >/proc/sys/kernel/ns_last_pid
+        sleep 600 &
+        [ $! = $child ]
+        kill -CONT $daemon
+        echo >&3; wait $job""")
+    space.run(*unshare, "--pid", "--fork", "--mount-proc", "sh", "script")
+    recording = space.recording("run.perfd")
+    assert recording.json("processes")["complete"]
+    assert [command.split()[0] for command, in recording.columns("processes", "command")] == [
+        "sh", "sh"]
+
+
 @needs_root
 def test_lossless_job_does_not_wait_for_a_daemon_that_cannot_serve_it(space, stepper):
     job = space.start_recording("sh", "-c", "printenv PERFD_AGENT; read go; exit 0",

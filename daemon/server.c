@@ -10,6 +10,8 @@
 
 #include "daemon/control.h"
 #include "daemon/job/ending.h"
+#include "daemon/sources/agent/segment.h"
+#include "shared/util/file.h"
 #include "shared/util/memory.h"
 
 #define NAMES_PATIENCE_NS (2 * NS_PER_S)
@@ -201,6 +203,12 @@ static void on_readable(UNUSED evutil_socket_t fd, UNUSED short what, void *cont
         /* With neither a descriptor nor an error, the daemon had no number left for it. */
         int error = packet.handover.error ? packet.handover.error : EMFILE;
 
+        /* If the very last were kept, no later agent could be told not to wait. */
+        if (file_is_among_last(packet.fd)) {
+            segment_abandon(packet.fd);
+            close(packet.fd);
+            packet.fd = -1;
+        }
         queue_handover(recorder,
                        (struct handover){packet.sender, packet.fd, error, connection->accepted_ns});
         recorder_drain_within(recorder, 0);

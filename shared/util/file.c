@@ -10,6 +10,8 @@
 #include "shared/util/macros.h"
 #include "shared/util/memory.h"
 
+#define DESCRIPTORS_KEPT_FREE 8
+
 char *file_read(const char *path, size_t size_max, size_t *size)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -53,6 +55,11 @@ int file_write(int fd, const void *data, size_t size)
         size -= (size_t)count;
     }
     return 0;
+}
+
+bool file_is_among_last(int fd)
+{
+    return fd >= 0 && fd >= getdtablesize() - DESCRIPTORS_KEPT_FREE;
 }
 
 static void close_above_standard(int kept)

@@ -1,6 +1,7 @@
 /* Whole reads and writes, and letting go of descriptors. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -12,6 +13,9 @@ char *file_read(const char *path, size_t size_max, size_t *size);
 
 /* Writes all the data, or returns a negative errno. */
 int file_write(int fd, const void *data, size_t size);
+
+/* Does this new descriptor leave so few that it must not be kept? Brief uses need the last ones. */
+bool file_is_among_last(int fd);
 
 /* Closes every descriptor above standard error but `kept`, and points the first three at nothing.
  */

@@ -190,11 +190,11 @@ def test_lossless_job_does_not_wait_for_a_daemon_that_cannot_serve_it(space, ste
     assert calls_by_name(job.finish().recording) == {}
 
 
-def record_60_at_once(space, stepper, descriptors, condition):
+def record_60_at_once(space, stepper, descriptors, condition, *options):
     script = f"""exec 3<&0
-        for i in $(seq 60); do (echo calls 1; read go <&3; echo region 5) | {stepper} & done
+        for i in $(seq 60); do (echo calls 1000; read go <&3; echo region 5) | {stepper} & done
         wait"""
-    job = space.start_recording("sh", "-c", script,
+    job = space.start_recording("sh", "-c", script, options=options,
                                 launcher=["prlimit", f"--nofile={descriptors}"])
     job.wait_for_output("ok 1", 60)
     wait_for(lambda: condition(job.recording))
@@ -205,14 +205,21 @@ def record_60_at_once(space, stepper, descriptors, condition):
 
 def test_daemon_keeps_its_last_descriptors_for_segments(space, stepper):
     recording = record_60_at_once(space, stepper, 150 + 5 * os.cpu_count(), lambda _: True)
-    assert calls_by_name(recording) == {"step": 60, "late": 300}
+    assert calls_by_name(recording) == {"step": 60000, "late": 300}
 
 
 def test_daemon_with_no_descriptor_left_takes_no_process_for_ended(space, stepper):
     recording = record_60_at_once(space, stepper, 64,
                                   lambda recording: "raise `ulimit" in summary(recording))
     calls = calls_by_name(recording)
-    assert calls["late"] == 5 * calls["step"]
+    assert calls["late"] / 5 == calls["step"] / 1000
+
+
+def test_lossless_job_does_not_wait_for_a_daemon_with_no_descriptor_left(space, stepper):
+    recording = record_60_at_once(space, stepper, 64, lambda _: True,
+                                  "--lossless", "--ring-size", "4K")
+    assert recording.job.stdout.count("ok 2") == 60
+    assert "raise `ulimit" in summary(recording)
 
 
 @pytest.mark.parametrize("missing", ["pidfd", "pidfd+perf"])

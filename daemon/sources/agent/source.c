@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/sources/agent/segment.h"
+#include "shared/util/file.h"
 #include "shared/util/memory.h"
 
 /* A process that has the agent and has sent no segment is searched at these ages, and between. */
@@ -119,7 +120,7 @@ static void search(struct agents *agents, struct process *process, uint64_t now_
             continue;
 
         int fd = open(path, O_RDWR | O_CLOEXEC);
-        if (fd >= 0 && adopt(agents, process, fd) < 0)
+        if (fd >= 0 && (file_is_among_last(fd) || adopt(agents, process, fd) < 0))
             close(fd);
     }
     array_finish(&fds);

@@ -183,6 +183,10 @@ static int open_buffer(struct perf *perf, struct perf_event_attr attributes, pid
     int fd = open_event(&attributes, tid, cpu);
     if (fd < 0)
         return fd;
+    if (file_is_among_last(fd)) {
+        close(fd);
+        return -EMFILE;
+    }
     /* Its -EPERM means that no more memory may be locked. */
     if (perf_buffer_create(fd, size, perf->recorder, buffer) < 0)
         return -ENOBUFS;

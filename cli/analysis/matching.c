@@ -36,6 +36,7 @@ void matching_init(struct matching *matching, const struct profile *profile,
                    const bool *has_timeline, struct pairing *pairing)
 {
     *matching = (struct matching){profile, pairing, has_timeline, .spares = NULL};
+    matching->posts = memory_new(profile->processes.count, sizeof(*matching->posts));
     for (size_t i = 0; i < profile->ranks.count; i++)
         matching->timeline_ranks += has_timeline[i];
 }
@@ -59,6 +60,7 @@ void matching_finish(struct matching *matching)
     map_for_each(entry, &matching->open)
         matching_release(matching, entry->value.pointer);
     map_finish(&matching->open);
+    free(matching->posts);
     for (struct meeting *spare; (spare = matching->spares);) {
         matching->spares = spare->next_spare;
         free(spare);
@@ -209,19 +211,45 @@ struct meeting *matching_send(struct matching *matching, const struct caller *ca
     return NULL;
 }
 
-void matching_post(struct matching *matching, const struct caller *caller, const uint64_t *values)
+static struct post *post_of(const struct matching *matching, const struct caller *caller,
+                            uint64_t ticket)
+{
+    return &matching->posts[caller->process][ticket % RECENT_POSTS];
+}
+
+/* Returns a reference to a receive that takes the post's place. */
+static struct meeting *take_post(struct matching *matching, const struct caller *caller,
+                                 struct post *post)
 {
     struct meeting *receive = create(matching, MEETING_RECEIVE, caller);
 
-    receive->own.start = caller->arrival;
-    keep(matching, ticket_key(caller, values[0]), receive);
-    matching_release(matching, receive);
+    receive->own.start = (struct arrival){post->thread, post->time_ns};
+    post->ticket = 0;
+    return receive;
+}
+
+void matching_post(struct matching *matching, const struct caller *caller, const uint64_t *values)
+{
+    struct post *post = post_of(matching, caller, values[0]);
+
+    if (post->ticket) {
+        struct meeting_key key = ticket_key(caller, post->ticket);
+        struct meeting *receive = take_post(matching, caller, post);
+
+        keep(matching, key, receive);
+        matching_release(matching, receive);
+    }
+    *post = (struct post){(uint32_t)values[0], caller->arrival.thread, caller->arrival.time_ns};
 }
 
 /* Returns a reference to the receive that has this ticket, or null. */
-static struct meeting *take_receive(struct matching *matching, struct meeting_key key)
+static struct meeting *take_receive(struct matching *matching, const struct caller *caller,
+                                    uint64_t ticket)
 {
-    struct meeting *receive = take(matching, key);
+    struct post *post = post_of(matching, caller, ticket);
+    struct meeting *receive = ticket && post->ticket == ticket
+                                  ? take_post(matching, caller, post)
+                                  : take(matching, ticket_key(caller, ticket));
 
     if (!receive || receive->kind == MEETING_RECEIVE)
         return receive;
@@ -233,7 +261,7 @@ struct meeting *matching_receive(struct matching *matching, const struct caller 
                                  const uint64_t *values)
 {
     uint64_t ticket = values[MESSAGE_TICKET];
-    struct meeting *receive = ticket ? take_receive(matching, ticket_key(caller, ticket)) : NULL;
+    struct meeting *receive = ticket ? take_receive(matching, caller, ticket) : NULL;
 
     if ((!values[MESSAGE_NUMBER] && !ticket) || find_rank(matching, values[MESSAGE_PEER]) < 0) {
         matching_release(matching, receive);
@@ -255,7 +283,7 @@ struct meeting *matching_receive(struct matching *matching, const struct caller 
 
 void matching_number(struct matching *matching, const struct caller *caller, const uint64_t *values)
 {
-    struct meeting *receive = take_receive(matching, ticket_key(caller, values[1]));
+    struct meeting *receive = take_receive(matching, caller, values[1]);
 
     /* One that was freed has had no record of its end. */
     if (receive && values[0] && receive->key.hash)

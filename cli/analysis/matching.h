@@ -75,12 +75,22 @@ struct meeting {
     };
 };
 
+#define RECENT_POSTS 4
+
+/* A posted receive. Most end before many more are posted, and then need no place in the map. */
+struct post {
+    uint32_t ticket; /* 0 if there is none. */
+    uint32_t thread;
+    uint64_t time_ns;
+};
+
 struct matching {
     const struct profile *profile;
     struct pairing *pairing;
     const bool *has_timeline; /* By the profile's rank. */
     size_t timeline_ranks;
     struct map open;
+    struct post (*posts)[RECENT_POSTS]; /* By process, then by ticket. */
     struct meeting *spares;
 };
 

@@ -87,6 +87,7 @@ static inline void walker_prefetch_needs(const struct walker *walker, const stru
 {
     if (walker->needs.count)
         prefetch_object(walker->needs.items[0], sizeof(struct meeting));
+    prefetch_object(walk->matching->posts[walker->caller.process], sizeof(*walk->matching->posts));
     blame_prefetch(walk->bursts.blame, walker->burst.thread);
 }
 

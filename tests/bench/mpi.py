@@ -9,7 +9,7 @@ from .rig import Command, Recording, Rig, require
 
 MPIRUN = ("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to core:overload-allowed"
           " --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo -np 2").split()
-BATCHES = 1000
+BATCHES = 400
 TRIPS = 500
 MESSAGES = 2 * BATCHES * TRIPS
 CALLS = 2 * MESSAGES

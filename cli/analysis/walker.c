@@ -7,8 +7,8 @@
 #define TIGHT_POLL_NS (10 * NS_PER_US)
 /* Changing threads is slow, so one may take this many of its calls' events out of turn. */
 #define EARLY_EVENTS_MAX 12
-/* A send this short holds no wait that another rank's could be traced through. */
-#define SHORT_SEND_NS (5 * NS_PER_US)
+/* A send this short has not waited, even if its receiver happened to come meanwhile. */
+#define SHORT_SEND_NS (2 * NS_PER_US)
 
 struct walker *walker_create(const struct profile *profile, uint32_t thread)
 {
@@ -160,6 +160,11 @@ static void enter_call(struct walker *walker, uint32_t id, const struct path_pla
     walker->call_start_ns = walker->caller.arrival.time_ns = walker->time_ns;
 }
 
+static bool is_short_send(const struct walker *walker, const struct meeting *need, uint64_t end_ns)
+{
+    return need->kind == MEETING_SEND && end_ns - walker->call_start_ns < SHORT_SEND_NS;
+}
+
 static void leave_call(struct walker *walker, const struct walk *walk)
 {
     struct blame *blame = walk->bursts.blame;
@@ -179,6 +184,10 @@ static void leave_call(struct walker *walker, const struct walk *walk)
     struct span span = {walker->call_start_ns, walker->time_ns};
     uint32_t place = burst_place_call(&walker->burst, &walk->bursts, &walker->call, span.end_ns);
     array_for_each(need, &walker->needs) {
+        if (is_short_send(walker, *need, span.end_ns)) {
+            matching_release(walk->matching, *need);
+            continue;
+        }
         matching_leave(walk->matching, *need, span.start_ns);
         blame_add(blame, &(struct step){STEP_NEED, thread, place, span, .meeting = *need});
     }
@@ -339,10 +348,9 @@ static bool depends_on_others(const struct walker *walker)
                record != PERFD__V1__EVENT_CHUNK__RECORD__SEND;
     array_for_each(need, &walker->needs) {
         const struct meeting *meeting = *need;
-        bool is_short = walker->next_ns - walker->call_start_ns < SHORT_SEND_NS;
 
         if (meeting->kind == MEETING_MEMBER ||
-            !(meeting->is_settled || (meeting->kind == MEETING_SEND && is_short)))
+            !(meeting->is_settled || is_short_send(walker, meeting, walker->next_ns)))
             return true;
     }
     return false;

@@ -113,6 +113,12 @@ struct waiters {
     uint64_t place_ns;
 };
 
+static bool is_among(const struct laggards *laggards, int32_t rank)
+{
+    return bsearch(&rank, laggards->ranks.items, laggards->ranks.count, sizeof(rank),
+                   compare_ranks);
+}
+
 static struct waiters find_waiters(const struct judge *judge, const struct laggards *laggards)
 {
     uint64_t *by_place = memory_new(judge->analysis->places.nodes.count, sizeof(*by_place));
@@ -120,12 +126,13 @@ static struct waiters find_waiters(const struct judge *judge, const struct lagga
     struct map seen = {0};
 
     array_for_each(wait, &judge->analysis->waits) {
-        if (laggards && !bsearch(&wait->cause_rank, laggards->ranks.items, laggards->ranks.count,
-                                 sizeof(int32_t), compare_ranks))
+        if (laggards && !is_among(laggards, wait->cause_rank))
             continue;
-        /* A rank's delay can come back to it through others, who are the ones held up. */
-        if (wait->rank != wait->cause_rank &&
-            !map_put(&seen, &wait->rank, sizeof(wait->rank))->number++)
+        /* Laggards also wait for each other, but it is the rest whom they hold up. */
+        if (laggards && laggards->ranks.count < judge->efficiency.rank_count &&
+            is_among(laggards, wait->rank))
+            continue;
+        if (!map_put(&seen, &wait->rank, sizeof(wait->rank))->number++)
             array_append(&waiters.ranks, wait->rank);
         waiters.wait_ns += wait->wait_ns;
         by_place[wait->place] += wait->wait_ns;
@@ -151,21 +158,25 @@ static const char *advise_laggards(const struct judge *judge, uint32_t place)
     return "Spread that work more evenly, or make it shorter.";
 }
 
-static void tell_of_laggards(const struct judge *judge, const struct laggards *laggards)
+/* Returns false if they held up only each other. */
+static bool tell_of_laggards(const struct judge *judge, const struct laggards *laggards)
 {
     struct waiters waiters = find_waiters(judge, laggards);
     size_t count = waiters.ranks.count;
+
+    if (count == 0)
+        return false;
+
     bool is_one = laggards->ranks.count == 1;
     char *who = spell_ranks(waiters.ranks.items, count);
     char *where = spell_call(judge, waiters.place);
     char *whom = spell_ranks(laggards->ranks.items, laggards->ranks.count);
     char *why = spell_cause(judge, laggards->place);
-    char *text =
-        text_format("%s waited %s%s%sin %s%s for %s, which %s held up %s. %s", who,
-                    words_time(waiters.wait_ns / MAX(count, 1)).text, count > 1 ? " each" : "",
-                    waiters.place_ns < waiters.wait_ns / 10 * 9 ? ", most of all " : " ", where,
-                    waiters.place_ns < waiters.wait_ns / 10 * 9 ? "," : "", whom,
-                    is_one ? "was" : "were", why, advise_laggards(judge, laggards->place));
+    char *text = text_format("%s waited %s%s%sin %s%s for %s, which %s held up %s. %s", who,
+                             words_time(waiters.wait_ns / count).text, count > 1 ? " each" : "",
+                             waiters.place_ns < waiters.wait_ns / 10 * 9 ? ", most of all " : " ",
+                             where, waiters.place_ns < waiters.wait_ns / 10 * 9 ? "," : "", whom,
+                             is_one ? "was" : "were", why, advise_laggards(judge, laggards->place));
 
     text[0] = (char)(text[0] == 'r' ? 'R' : text[0]);
     *array_push(judge->findings) =
@@ -176,6 +187,7 @@ static void tell_of_laggards(const struct judge *judge, const struct laggards *l
     free(where);
     free(whom);
     free(why);
+    return true;
 }
 
 static void tell_of_waiting(const struct judge *judge, uint64_t rank_ns)
@@ -262,10 +274,9 @@ static void judge_waits(const struct judge *judge)
     uint64_t rest_ns = all_ns;
     laggards_find(judge->analysis, rank_count, &groups);
     array_for_each(group, &groups) {
-        if (matters(judge, group->wait_ns / rank_count, IMBALANCE_SHARE_MIN)) {
-            tell_of_laggards(judge, group);
+        if (matters(judge, group->wait_ns / rank_count, IMBALANCE_SHARE_MIN) &&
+            tell_of_laggards(judge, group))
             rest_ns -= group->wait_ns;
-        }
     }
     laggards_finish(&groups);
     rest_ns /= rank_count;

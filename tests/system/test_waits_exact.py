@@ -169,6 +169,15 @@ def test_uneven_work_costs_the_time_that_it_holds_the_others_up(space):
     assert "react" in recording.rows("findings")[0]["text"]
 
 
+def test_laggards_are_not_named_among_those_whom_they_hold_up(space):
+    file = File(world_size=3)
+    for rank, (first_s, second_s) in enumerate([(4.5, 10), (5, 9.5), (1, 6)]):
+        Rank(file, rank).work("solve", first_s).collective(3, 5).work(
+            "solve", second_s).collective(3, 10).end()
+    text = save(space, file).rows("findings")[0]["text"]
+    assert text.startswith("Rank 2 waited 8.00 s in MPI_Allreduce for ranks 0 and 1")
+
+
 def test_ranks_that_take_turns_are_waiting_and_not_unbalanced(space):
     def script(one, other):
         one.work("solve", 5).send(1, 5).receive(1, 10)

@@ -291,6 +291,26 @@ def test_disk_that_others_fill_still_takes_the_totals(space, stepper, unshare):
     assert space.recording("run.perfd").json()["complete"]
 
 
+@pytest.mark.parametrize("ending", ["exit", "kill -KILL $$"], ids=["exit", "kill"])
+def test_job_leaves_nothing_but_its_recording(space, stepper, unshare, ending):
+    script = f"""mount -t tmpfs none /dev/shm || exit
+        perfd-run -q -o run.perfd -- sh -c 'echo calls 5 | {stepper} >/dev/null; {ending}'
+        find . /dev/shm "$HOME" "$TMPDIR" -mindepth 1"""
+    job = space.run(*unshare, "sh", "-c", script)
+    space.wait_until_idle()
+    assert re.fullmatch(r"\./run\.perfd\n\./run\.perfd/[^/\n]+\.0\.pb\.zst\n", job.stdout)
+    assert calls_by_name(space.recording("run.perfd")) == {"step": 5}
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_daemon_leaves_the_cpu_that_its_rank_is_bound_to(start):
+    cpu = min(os.sched_getaffinity(0))
+    job = start(launcher=["taskset", "-c", cpu])
+    job.do("calls 1")
+    assert os.sched_getaffinity(job.job.daemon_pid()) >= os.sched_getaffinity(0)
+    assert [os.sched_getaffinity(pid) for pid in job.job.processes("stepper")] == [{cpu}]
+
+
 def test_folder_that_vanishes_is_written_again(start):
     job = start()
     job.do("calls 100")

@@ -358,5 +358,5 @@ static const struct pattern {
     {PATTERN(inter_message)},
     {PATTERN(inter_collective)},
     {PATTERN(neighbours)},
-    {NULL},
+    {.name = NULL},
 };

@@ -5,6 +5,7 @@
  * is a pattern of waiting, which runs for some rounds, or an interlude. Each rank writes when it
  * began and ended the delay, and when it arrived at the pattern, to the file "stamps.RANK".
  *
+ * Build it with -fno-ipa-icf and -fno-optimize-sibling-calls, so that each pattern keeps its frame.
  * With -DREGIONS, patterns and delays are regions that have the names of their functions.
  */
 #include "mpi_scenario.h"
@@ -21,8 +22,7 @@
 #endif
 
 #define PLAIN __attribute__((no_instrument_function))
-/* Keeps a function, and its frame during its last call. */
-#define OWN __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls"))) static
+#define OWN __attribute__((noinline)) static
 
 #define IGNORE MPI_STATUS_IGNORE
 #define LARGE (1 << 20)

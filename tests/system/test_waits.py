@@ -6,10 +6,9 @@ import sys
 import pytest
 
 from harness import LAUNCHERS, OPEN_MPI, PROGRAMS
-from harness.delays import Delays, names, total_s
+from harness.delays import KEEP_FRAMES, Delays, names, total_s
 
-BUILDS = {"unmodified": {}, "regions": {"flags": ["-DREGIONS"], "perfd": True},
-          "functions": {"flags": ["-finstrument-functions"]}}
+BUILDS = {"unmodified": [], "regions": ["-DREGIONS"], "functions": ["-finstrument-functions"]}
 SAMPLES = ["--rate", 999]
 
 # The kind of each pattern's wait, and the call that it is in.
@@ -57,7 +56,8 @@ def plant(module_space, program):
     """One job runs many patterns, and their tests share it. Of 2 ranks 1 is late, and of 3, 0."""
     @functools.cache
     def plant(mpi, *patterns, build="unmodified", delay="long", ranks=2):
-        job = program("mpi_delays.c", compiler=mpi.compiler, **BUILDS[build])
+        job = program("mpi_delays.c", compiler=mpi.compiler, flags=KEEP_FRAMES + BUILDS[build],
+                      perfd=build == "regions")
         return Delays(module_space.record(*mpi.run(ranks), job, 3 - ranks, delay, *patterns,
                                           options=SAMPLES))
 
@@ -147,7 +147,7 @@ def test_rank_waits_only_for_its_neighbours_and_its_communicator(plant, mpi):
 @each_mpi
 def test_fortran_waits_name_the_programs_routines(space, program, mpi):
     job = program("mpi_delays.f90", compiler=mpi.fortran_compiler,
-                  flags=["-fno-inline", "-fno-optimize-sibling-calls"])
+                  flags=["-fno-inline", *KEEP_FRAMES])
     # Only a sample tells who called a binding, and a rank that yields a busy core gets none.
     delays = Delays(space.record(*mpi.run(2, yields=False), job, options=SAMPLES))
     for pattern in BASIC:

@@ -6,11 +6,16 @@ import signal
 import pytest
 
 from harness import LAUNCHERS, OPEN_MPI, process_state, wait_for
-from harness.delays import Delays
+from harness.delays import KEEP_FRAMES, Delays
 from harness.timeline import message_sizes
 
 FLOOD = 20000
 ROUNDS = 2
+
+
+@pytest.fixture
+def delays_job(program):
+    return program("mpi_delays.c", compiler=OPEN_MPI.compiler, flags=KEEP_FRAMES)
 
 
 def assert_matching_resumes(recording, messages):
@@ -25,9 +30,9 @@ def assert_matching_resumes(recording, messages):
     return analysis
 
 
-def test_matching_resumes_after_the_daemon_was_stopped(space, program):
+def test_matching_resumes_after_the_daemon_was_stopped(space, delays_job):
     job = space.start_recording(
-        *OPEN_MPI.run(2), program("mpi_delays.c", compiler=OPEN_MPI.compiler), 1, "long",
+        *OPEN_MPI.run(2), delays_job, 1, "long",
         "hold", "flood", "hold", "receive", "allreduce",
         options=["--ring-size", "64K", "--rate", 999])
     job.wait_for_output("holding")
@@ -45,9 +50,9 @@ def test_matching_resumes_after_the_daemon_was_stopped(space, program):
     assert_matching_resumes(job.recording, FLOOD + ROUNDS)
 
 
-def test_matching_resumes_after_one_rank_was_paused(space, program):
+def test_matching_resumes_after_one_rank_was_paused(space, delays_job):
     recording = space.record(
-        *OPEN_MPI.run(2), program("mpi_delays.c", compiler=OPEN_MPI.compiler), 1, "long",
+        *OPEN_MPI.run(2), delays_job, 1, "long",
         "pause", "flood", "broadcast", "resume", "receive", "allreduce", options=["--rate", 999])
     analysis = assert_matching_resumes(recording, FLOOD + ROUNDS)
     assert analysis["matched_messages"] == ROUNDS

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+KEEP_FRAMES = ["-fno-ipa-icf", "-fno-optimize-sibling-calls"]
+
 Round = collections.namedtuple("Round", "start_ns end_ns arrival_ns polls")
 
 

@@ -12,7 +12,7 @@
 
 #define MODULES_MAX 1024
 
-SYSTEM_OLD_SYMBOL(dlsym);
+OLD_SYMBOL(dlsym);
 
 struct module {
     uintptr_t start;

@@ -10,21 +10,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/old_symbols.h"
+
 #define AGENT_EXPORT __attribute__((visibility("default")))
 #define AGENT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-
-/*
- * Binds a function that glibc 2.34 moved into libc to its old version, weakly, so that the agent
- * still loads in a container with an older glibc. There it is null unless the job has its library.
- */
-#if defined(__x86_64__)
-#define SYSTEM_FIRST_GLIBC "GLIBC_2.2.5"
-#else
-#define SYSTEM_FIRST_GLIBC "GLIBC_2.17"
-#endif
-#define SYSTEM_OLD_SYMBOL(name)                          \
-    extern __typeof__(name)(name) __attribute__((weak)); \
-    __asm__(".symver " #name "," #name "@" SYSTEM_FIRST_GLIBC)
 
 /* Zeroed memory that is left out of core dumps; private if fd is -1. Null on failure. */
 void *system_map(size_t bytes, int fd, size_t offset);

@@ -15,8 +15,8 @@
 /* Once this many ended threads wait for the daemon, new threads take over their slots. */
 #define UNREAD_SLOTS_MAX 128
 
-SYSTEM_OLD_SYMBOL(pthread_key_create);
-SYSTEM_OLD_SYMBOL(pthread_setspecific);
+OLD_SYMBOL(pthread_key_create);
+OLD_SYMBOL(pthread_setspecific);
 
 /* Only `busy` is ever read from these, so they need not be whole threads. */
 static _Alignas(struct thread) const uintptr_t stand_ins[2] = {1, 1};

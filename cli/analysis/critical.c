@@ -100,7 +100,7 @@ static uint64_t time_within(const struct entry *entry, const struct window *wind
 
     if (shown_ns == length_ns)
         return entry->work_ns;
-    return (uint64_t)((double)entry->work_ns * (double)shown_ns / (double)length_ns);
+    return scale_capped(entry->work_ns, (double)shown_ns / (double)length_ns);
 }
 
 static void trace_block(struct critical *critical, const struct profile *profile,

@@ -13,5 +13,7 @@ foreach name, dependencies : fuzzers
     dependencies: dependencies,
     link_args: '-fsanitize=fuzzer',
   )
-  test('fuzz_' + name, files('run'), args: [fuzzer, seeds], suite: 'fuzz', timeout: 300)
+  # Each input of the segment's starts a daemon's threads.
+  runs = name == 'segment' ? '5000' : '20000'
+  test('fuzz_' + name, files('run'), args: [fuzzer, seeds, runs], suite: 'fuzz', timeout: 300)
 endforeach

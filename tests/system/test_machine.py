@@ -420,9 +420,11 @@ def test_container_that_keeps_the_agent_out_is_sampled_and_explained(space, prog
 
 def test_agent_needs_no_recent_c_library(space):
     """The job's container may be as old as CentOS 7."""
-    versions = set()
-    for library in space.installation.libdir.glob("**/libperfd*.so*"):
-        needs = space.run("readelf", "--version-info", library).stdout
-        if "openmpi" not in library.name and "mpich" not in library.name:
-            versions |= {int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needs)}
-    assert versions and max(versions) <= 17
+    libraries = [path for path in space.installation.libdir.glob("**/*.so*") if path.is_file()]
+    assert {"libperfd-mpi.so", "mpi-openmpi.so"} <= {path.name for path in libraries}
+    imports = space.run("readelf", "--wide", "--dyn-syms", *libraries).stdout
+    versions = dict(re.findall(r"UND (\w+)@GLIBC_2\.(\d+)", imports))
+    assert max(map(int, versions.values())) <= 17
+    # These lay outside libc then, and its loader ends a process that asks libc for them.
+    assert [name for name in versions
+            if re.fullmatch("dl(open|close|sym|error)|pthread_(key_create|.etspecific)", name)] == []

@@ -9,24 +9,13 @@
 
 #include "agent/module.h"
 #include "agent/mpi/binding.h"
+#include "agent/old_symbols.h"
 
-#pragma weak dlopen
-#pragma weak dlclose
-#pragma weak dlsym
-#pragma weak dlerror
+OLD_SYMBOL(dlopen);
+OLD_SYMBOL(dlclose);
+OLD_SYMBOL(dlsym);
+OLD_SYMBOL(dlerror);
 #pragma weak perfd_module_note
-
-#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 34
-#ifdef __x86_64__
-#define OLDEST_VERSION(name) __asm__(".symver " #name ", " #name "@GLIBC_2.2.5")
-#else
-#define OLDEST_VERSION(name) __asm__(".symver " #name ", " #name "@GLIBC_2.17")
-#endif
-OLDEST_VERSION(dlopen);
-OLDEST_VERSION(dlclose);
-OLDEST_VERSION(dlsym);
-OLDEST_VERSION(dlerror);
-#endif
 
 static inline bool imports_have_loader(void)
 {

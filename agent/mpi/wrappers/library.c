@@ -8,6 +8,10 @@
 
 #include "agent/module.h"
 #include "agent/mpi/wrappers/wrappers.h"
+#include "agent/old_symbols.h"
+
+/* Whoever loaded this module has it. */
+OLD_SYMBOL(dlsym);
 
 struct library library;
 

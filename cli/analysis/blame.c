@@ -254,7 +254,7 @@ static void settle_wait(struct blame *blame, const struct step *step, const stru
         struct row_key key = {blame->lanes[causes[i].culprit].rank, causes[i].place,
                               blame->lanes[step->thread].rank, step->place << 2 | need->kind};
 
-        queue_row(blame, (struct row){key, (uint64_t)((double)causes[i].time_ns * share)});
+        queue_row(blame, (struct row){key, scale_capped(causes[i].time_ns, share)});
     }
     for (size_t i = 0; i < count; i++) {
         causes[i].span.end_ns = end_ns;

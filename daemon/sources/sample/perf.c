@@ -107,8 +107,10 @@ static void choose_model(struct perf *perf)
 
     *model = dummy_attributes();
     model->task = model->comm = model->comm_exec = model->mmap = model->mmap2 = 1;
+#ifdef PERF_RECORD_MISC_MMAP_BUILD_ID /* Headers from Linux 5.12 on. */
     model->build_id = 1;
     model->build_id = try_event(model) == 0;
+#endif
     model->read_format = FORMAT_LOST;
     model->read_format = try_event(model) == 0 ? FORMAT_LOST : 0;
     if (!(options->sources & 1U << SOURCE_SAMPLE))

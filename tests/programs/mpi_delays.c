@@ -64,7 +64,7 @@ static const struct delay {
         {"then_shared_work", 2, .burn_ms = 150, .shared_ms = 100},
         {"asleep", 2, .sleep_ms = 150},
         {"short", 150, .burn_ms = 2},
-        {NULL},
+        {.name = NULL},
 },
   *delay = delays;
 

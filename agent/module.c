@@ -65,6 +65,7 @@ HOT_INLINE void add_record(struct thread *thread, enum ring_kind kind, const uin
         polls_list_open_call(thread);
     if (LIKELY(ring_reserve(&thread->ring, words + 1))) {
         ring_put(&thread->ring, 0, ring_long_word(kind, words, 0));
+#pragma GCC unroll 6
         for (uint32_t i = 0; i < words; i++)
             ring_put(&thread->ring, i + 1, payload[i]);
         ring_commit(&thread->ring, words + 1);
@@ -88,13 +89,16 @@ static uint32_t stored(int32_t rank_or_tag)
     return rank_or_tag < 0 ? 0 : (uint32_t)rank_or_tag + 1;
 }
 
+/* A load that spans two of the caller's fresh stores would wait for all of its stores to retire. */
+#define READ_ALONE(field) (*(const volatile __typeof__(field) *)&(field))
+
 HOT_INLINE void add_message(enum ring_kind kind, const struct module_message *message,
                             uintptr_t stack_pointer)
 {
     struct thread *thread = records_acquire(stack_pointer);
     uint64_t payload[] = {ring_pair(stored(message->peer), stored(message->tag)),
-                          message->communicator, message->bytes,
-                          ring_pair(message->number, message->ticket)};
+                          READ_ALONE(message->communicator), READ_ALONE(message->bytes),
+                          ring_pair(READ_ALONE(message->number), READ_ALONE(message->ticket))};
 
     if (!thread)
         return;

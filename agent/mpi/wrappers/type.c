@@ -38,6 +38,10 @@ uint64_t type_ask_size(MPI_Datatype type)
  * needed. */
 uint64_t type_received_bytes(const MPI_Status *status)
 {
+#ifdef OPEN_MPI
+    /* The field is part of its ABI, and MPI_Get_count would add checks and a division. */
+    return status->_ucount;
+#else
     int bytes = 0;
     MPI_Count large = 0;
 
@@ -46,4 +50,5 @@ uint64_t type_received_bytes(const MPI_Status *status)
         return bytes;
     library.PMPI_Get_elements_x(status, library.byte, &large);
     return MAX(large, 0);
+#endif
 }

@@ -13,6 +13,8 @@ BATCHES = 400
 TRIPS = 500
 MESSAGES = 2 * BATCHES * TRIPS
 CALLS = 2 * MESSAGES
+# A virtual machine's cores are now near each other and now far apart, which triples the latency.
+REPEATS = 4
 KIB = 1024
 
 
@@ -45,11 +47,13 @@ def pingpong(rig: Rig) -> None:
         require(sizes_bytes["EZTrace"] > CALLS, "EZTrace did not record every call")
         return run.number
 
-    plain, perfd, eztrace = rig.interleave({
+    contenders = {
         "plain": lambda: rig.run([*MPIRUN, *pingpong_command(rig)]).number,
         "perfd": time_perfd,
         "EZTrace": time_eztrace,
-    }).values()
+    }
+    results = [rig.interleave(contenders) for _ in range(REPEATS)]
+    plain, perfd, eztrace = (min(result[name] for result in results) for name in contenders)
     rig.show("latency with no tool", plain, "ns")
     # One way takes a send and a receive.
     rig.show("added to a call by perfd", (perfd - plain) / 2, "ns")

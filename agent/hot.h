@@ -67,6 +67,7 @@ HOT_INLINE void hot_enter(uint64_t kind, uint64_t key, uintptr_t stack_pointer, 
     if (LIKELY(mode == MODE_LISTED)) {
         ring_put(&thread->ring, 0, ring_word(RING_ENTER, node, ticks));
         ring_commit(&thread->ring, 1);
+        ring_prefetch(&thread->ring);
     }
     calls_set_top(thread, frame, node);
     thread_release(thread);

@@ -69,6 +69,7 @@ HOT_INLINE void add_record(struct thread *thread, enum ring_kind kind, const uin
         for (uint32_t i = 0; i < words; i++)
             ring_put(&thread->ring, i + 1, payload[i]);
         ring_commit(&thread->ring, words + 1);
+        ring_prefetch(&thread->ring);
     } else {
         timeline_add_long(thread, kind, payload, words, process_ticks());
     }

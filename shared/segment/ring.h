@@ -17,6 +17,7 @@
 #define RING_TICKS_PERIOD (INT64_C(1) << (64 - RING_TICKS_SHIFT))
 #define RING_SUBJECT_MAX 0xffff
 #define RING_PAYLOAD_MAX 128
+#define RING_PREFETCH_WORDS 128
 
 enum ring_type {
     RING_LEAVE = 0,
@@ -113,6 +114,19 @@ static inline bool ring_reserve(const struct ring_writer *writer, uint32_t words
 static inline void ring_put(struct ring_writer *writer, uint32_t index, uint64_t word)
 {
     writer->words[(writer->head + index) & writer->mask] = word;
+}
+
+/* Takes a line ahead back from the reader's cache, so that no store has to wait for it. */
+static inline void ring_prefetch(const struct ring_writer *writer)
+{
+    const uint64_t *ahead = &writer->words[(writer->head + RING_PREFETCH_WORDS) & writer->mask];
+
+#if defined(__x86_64__)
+    /* The builtin would only read it, unless the build is for a particular processor. */
+    __asm__("prefetchw %0" : : "m"(*ahead));
+#else
+    __builtin_prefetch(ahead, 1);
+#endif
 }
 
 /* Makes the reserved words visible to the reader. */

@@ -62,14 +62,8 @@ struct feed *feed_create(struct profile *profile)
     feed->profile = profile;
     feed->fd = -1;
     feed->codec = frame_codec_create();
-    for (; feed->open_file < profile->files.count; feed->open_file++) {
-        struct store_reader *reader = NULL;
-        struct error error;
-
-        if (store_reader_open(profile->files.items[feed->open_file].path, &reader, &error) == 0)
-            store_list_timeline(reader, list_frame, feed);
-        store_reader_close(reader);
-    }
+    for (; feed->open_file < profile->files.count; feed->open_file++)
+        store_list_timeline(profile->files.items[feed->open_file].path, list_frame, feed);
     array_sort(&feed->frames, compare_frames);
     return feed;
 }
@@ -170,7 +164,8 @@ void feed_advance(struct feed *feed, const struct feed_visitor *visitor)
     uint64_t sequence = frame->header.sequence << SEQUENCE_SHIFT;
 
     if (!read_frame(feed, frame)) {
-        file->health.lost_frames++;
+        /* Loading a small file has counted it already. */
+        file->health.lost_frames = MAX(file->health.lost_frames, 1);
         return;
     }
     for (struct field field; take_field(&message, &field);) {

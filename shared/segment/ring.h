@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "shared/util/macros.h"
 
@@ -193,10 +194,14 @@ static inline uint64_t ring_readable(const struct ring_reader *reader)
     return atomic_load_explicit(&reader->ring->head, memory_order_acquire) - reader->tail;
 }
 
-static inline uint64_t ring_get(const struct ring_reader *reader, uint64_t index)
+/* Copying fetches many lines from the writer's cache at once, and what is checked cannot change. */
+static inline void ring_copy(const struct ring_reader *reader, uint64_t *words, uint64_t count)
 {
-    /* Exactly one load, so that the word that was checked is the word that is used. */
-    return __atomic_load_n(&reader->words[(reader->tail + index) & reader->mask], __ATOMIC_RELAXED);
+    uint64_t start = reader->tail & reader->mask;
+    uint64_t before_end = MIN(count, reader->mask + 1 - start);
+
+    memcpy(words, reader->words + start, before_end * sizeof(*words));
+    memcpy(words + before_end, reader->words, (count - before_end) * sizeof(*words));
 }
 
 static inline void ring_release(struct ring_reader *reader, uint64_t words)

@@ -3,13 +3,19 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 
+#include "shared/util/macros.h"
 #include "shared/util/memory.h"
 
 #define TIMELINE_MATCH_MIN 7
+/* Frames that fill this fast would keep a core busy, so they take half the time for twice the size.
+ */
+#define DENSE_FRAME_NS (10 * NS_PER_MS)
+#define DENSE_SEARCH_STEP 7
 
 /* Little-endian. The signature, the version and the checksum keep their places in every version. */
 struct stored_header {
@@ -60,6 +66,17 @@ static uint32_t header_checksum(const struct stored_header *stored)
     return hash;
 }
 
+static void choose_effort(ZSTD_CCtx *compressor, const struct frame_header *header)
+{
+    bool is_timeline = header->kind == FRAME_TIMELINE;
+    bool is_dense = is_timeline && header->message_size > FRAME_MESSAGE_MAX / 4 &&
+                    header->end_ns - header->start_ns < DENSE_FRAME_NS;
+
+    /* Short matches in columns of events take a sixth of the time, and save a twenty-fifth. */
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, is_timeline ? TIMELINE_MATCH_MIN : 0);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_targetLength, is_dense ? DENSE_SEARCH_STEP : 0);
+}
+
 int frame_encode(struct frame_codec *codec, struct frame_header *header, const uint8_t *message,
                  uint8_t *frame)
 {
@@ -70,9 +87,7 @@ int frame_encode(struct frame_codec *codec, struct frame_header *header, const u
         ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, 1);
         ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_checksumFlag, 1);
     }
-    /* Short matches in columns of events take a sixth of the time, and save a twenty-fifth. */
-    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_minMatch,
-                           header->kind == FRAME_TIMELINE ? TIMELINE_MATCH_MIN : 0);
+    choose_effort(codec->compressor, header);
 
     size_t size = ZSTD_compress2(codec->compressor, frame + FRAME_HEADER_SIZE,
                                  FRAME_SIZE_MAX - FRAME_HEADER_SIZE, message, header->message_size);

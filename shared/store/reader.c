@@ -154,7 +154,7 @@ static bool decompress(struct store_reader *reader, struct entry *entry)
     return entry->verdict == WHOLE;
 }
 
-int store_reader_open(const char *path, struct store_reader **opened, struct error *error)
+static int open_indexed(const char *path, struct store_reader **opened, struct error *error)
 {
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -179,15 +179,23 @@ int store_reader_open(const char *path, struct store_reader **opened, struct err
         store_reader_close(reader);
         return result;
     }
+    *opened = reader;
+    return 0;
+}
 
+int store_reader_open(const char *path, struct store_reader **opened, struct error *error)
+{
     uint64_t unpacked_bytes = 0;
-    array_for_each(entry, &reader->entries)
+
+    int result = open_indexed(path, opened, error);
+    if (result < 0)
+        return result;
+    array_for_each(entry, &(*opened)->entries)
         unpacked_bytes += entry->header.message_size;
     if (unpacked_bytes <= STORE_VERIFY_SIZE_MAX) {
-        array_for_each(entry, &reader->entries)
-            decompress(reader, entry);
+        array_for_each(entry, &(*opened)->entries)
+            decompress(*opened, entry);
     }
-    *opened = reader;
     return 0;
 }
 
@@ -267,15 +275,18 @@ void store_read_timeline(struct store_reader *reader, store_visitor *visit, void
     }
 }
 
-void store_list_timeline(const struct store_reader *reader,
-                         void (*list)(void *context, const struct frame_header *header,
-                                      uint64_t offset),
-                         void *context)
+void store_list_timeline(const char *path, store_lister *list, void *context)
 {
+    struct store_reader *reader = NULL;
+    struct error error;
+
+    if (open_indexed(path, &reader, &error) < 0 || !reader)
+        return;
     array_for_each(entry, &reader->entries) {
-        if (entry->header.kind == FRAME_TIMELINE && entry->verdict != BROKEN)
+        if (entry->header.kind == FRAME_TIMELINE)
             list(context, &entry->header, entry->offset);
     }
+    store_reader_close(reader);
 }
 
 struct store_health store_reader_health(const struct store_reader *reader)

@@ -41,10 +41,10 @@ void store_read_totals(struct store_reader *reader, store_visitor *visit, void *
 /* Visits every whole frame of the timeline. */
 void store_read_timeline(struct store_reader *reader, store_visitor *visit, void *context);
 
-/* Tells where each frame of the timeline lies, for a caller that reads them in its own order. */
-void store_list_timeline(const struct store_reader *reader,
-                         void (*list)(void *context, const struct frame_header *header,
-                                      uint64_t offset),
-                         void *context);
+typedef void store_lister(void *context, const struct frame_header *header, uint64_t offset);
+
+/* Tells where each frame of a file's timeline lies, for a caller that reads and checks them itself.
+ */
+void store_list_timeline(const char *path, store_lister *list, void *context);
 
 struct store_health store_reader_health(const struct store_reader *reader);

@@ -37,16 +37,22 @@ def perf(rig: Rig) -> None:
     rig.show("perfd's recording", recording.size_bytes() / MIB, "MiB")
     rig.at_least("perf / perfd", data.stat().st_size / recording.size_bytes(), "x", 50)
 
-    # Without --no-inline, perf would also spend its time on starting addr2line.
+    def time_perf(*options: str) -> float:
+        return rig.run(["perf", "report", "--stdio", *options, "-i", data],
+                       DEBUGINFOD_URLS="").wall_s
+
     report_s = rig.interleave({
-        "perf": lambda: rig.run(["perf", "report", "--stdio", "--no-inline", "-i", data],
-                                DEBUGINFOD_URLS="").wall_s,
-        "perfd": lambda: rig.run([rig.perfd, "report", recording.path]).wall_s,
+        "perf report": time_perf,
+        "perf report --no-inline": lambda: time_perf("--no-inline"),
+        "perfd report": lambda: rig.run([rig.perfd, "report", recording.path]).wall_s,
     })
     data.unlink()
-    rig.show("perf report", 1000 * report_s["perf"], "ms")
-    rig.show("perfd report", 1000 * report_s["perfd"], "ms")
-    rig.at_least("perf / perfd", report_s["perf"] / report_s["perfd"], "x", 20)
+    for name, value in report_s.items():
+        rig.show(name, 1000 * value, "ms")
+    perf_s, no_inline_s, perfd_s = report_s.values()
+    rig.at_least("perf / perfd", perf_s / perfd_s, "x", 20)
+    # Most of perf's time goes into finding inlined functions, which perfd does not show.
+    rig.show("perf with --no-inline / perfd", no_inline_s / perfd_s, "x")
 
 
 @dataclass

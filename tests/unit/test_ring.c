@@ -74,16 +74,20 @@ static bool write_event(struct channel *channel, uint64_t number)
 static uint32_t check_record(struct channel *channel)
 {
     const struct ring_reader *reader = &channel->reader;
-    uint64_t word = ring_get(reader, 0);
+    uint64_t copy[RING_PAYLOAD_MAX + 1] = {0};
+
+    ring_copy(reader, copy, MIN(ring_readable(reader), LENGTH(copy)));
+
+    uint64_t word = copy[0];
     uint64_t number = channel->kept + channel->lost;
 
     if (channel->in_gap) {
-        assert_true(ring_get(reader, 1) > channel->lost);
-        channel->lost = ring_get(reader, 1);
+        assert_true(copy[1] > channel->lost);
+        channel->lost = copy[1];
         channel->in_gap = false;
         number = channel->kept + channel->lost;
         assert_int_equal(word, ring_long_word(RING_RESUME, RESUME_WORDS - 1, number));
-        assert_int_equal(ring_get(reader, 2), channel->events[number].node_before);
+        assert_int_equal(copy[2], channel->events[number].node_before);
         return RESUME_WORDS;
     }
     if (word == ring_long_word(RING_GAP, 0, number)) {
@@ -95,7 +99,7 @@ static uint32_t check_record(struct channel *channel)
     uint32_t words = ring_word_type(word) == RING_LONG ? 1 + ring_word_payload(word) : 1;
     assert_int_equal(words, channel->events[number].words);
     for (uint32_t i = 0; i < words; i++)
-        assert_int_equal(ring_get(reader, i), channel->events[number].first_word + i);
+        assert_int_equal(copy[i], channel->events[number].first_word + i);
     channel->kept++;
     return words;
 }

@@ -9,9 +9,10 @@
 #include "daemon/sources/agent/totals.h"
 
 #define MARKS_MAX 100000
-/* Lets a writer that waits for room go on before the whole ring is drained. */
-#define RUN_WORDS_MAX 4096
-#define SCALE_SHIFT 32
+/* The ring is copied out in blocks that fit the processor's first cache. */
+#define BLOCK_WORDS 1024
+/* With ticks shifted as in a record, a time is the upper word of one product. */
+#define SCALE_SHIFT (64 - RING_TICKS_SHIFT)
 
 _Static_assert((int)RING_ENTER == EVENT_ENTER && (int)RING_LEAVE == EVENT_LEAVE &&
                    RING_SEND - PERFD__V1__EVENT_CHUNK__RECORD__SEND ==
@@ -34,8 +35,9 @@ struct drain {
 
 static inline uint64_t time_at(const struct drain *drain, int64_t ticks)
 {
-    return drain->horizon_ns +
-           (uint64_t)(int64_t)((__int128)ticks * drain->scaled_ns_per_tick >> SCALE_SHIFT);
+    int64_t shifted = (int64_t)((uint64_t)ticks << RING_TICKS_SHIFT);
+
+    return drain->horizon_ns + (uint64_t)((__int128)shifted * drain->scaled_ns_per_tick >> 64);
 }
 
 static void move_to(struct drain *drain, uint32_t node)
@@ -73,39 +75,71 @@ static void count_events(struct drain *drain, uint64_t count)
     }
 }
 
-/* Takes enters and leaves until something else comes, or a sample is due. Returns how many. */
-static inline __attribute__((always_inline)) uint64_t take_run(struct drain *drain, uint64_t count,
-                                                               bool is_stored)
+/* The ticks of the records that need nothing but storing: none is damaged, or follows a sample. */
+struct plain_ticks {
+    int64_t first;
+    uint64_t count;
+};
+
+static struct plain_ticks find_plain_ticks(const struct drain *drain)
 {
-    const struct drain fixed = *drain;
-    const struct ring_reader ring = fixed.slot->ring;
-    const struct node_state *nodes = fixed.slot->nodes.items;
-    size_t node_count = fixed.slot->nodes.count;
-    struct cursor cursor = fixed.thread->track.cursor;
-    uint64_t sample_ns = merge_next_ns(fixed.thread);
-    uint64_t last_word = 0;
+    uint64_t sample_ns = merge_next_ns(drain->thread);
+    int64_t end = drain->latest_ticks + 1;
+
+    if (sample_ns != UINT64_MAX)
+        end = MIN(end, timebase_ticks_until(drain->slot->segment->timebase, sample_ns));
+    return (struct plain_ticks){drain->earliest_ticks,
+                                (uint64_t)MAX(end - drain->earliest_ticks, 0)};
+}
+
+/* Counts the enters and leaves before the first word that needs more. */
+static uint64_t count_plain(const struct drain *drain, const uint64_t *words, uint64_t count)
+{
+    struct plain_ticks plain = find_plain_ticks(drain);
+    size_t node_count = drain->slot->nodes.count;
     uint64_t index = 0;
 
-    for (; index < count; index++) {
-        uint64_t word = ring_get(&ring, index);
-        int64_t ticks = ring_word_ticks_since(word, fixed.horizon_ticks);
-        uint64_t time_ns = time_at(&fixed, ticks);
-        uint32_t node = ring_word_subject(word);
-
-        if (UNLIKELY(word & RING_LONG || node >= node_count || ticks > fixed.latest_ticks ||
-                     ticks < fixed.earliest_ticks || time_ns >= sample_ns))
-            break;
-        if (is_stored)
-            cursor_put(&cursor, event_code((enum event_type)(word & 1), nodes[node].path), time_ns);
-        last_word = word;
-    }
-    if (index > 0) {
-        drain->thread->track.cursor = cursor;
-        drain->time_ns = time_at(drain, ring_word_ticks_since(last_word, fixed.horizon_ticks));
-        move(drain, last_word);
-        count_events(drain, index);
-    }
+    while (index < count && !(words[index] & RING_LONG) &&
+           ring_word_subject(words[index]) < node_count &&
+           (uint64_t)(ring_word_ticks_since(words[index], drain->horizon_ticks) - plain.first) <
+               plain.count)
+        index++;
     return index;
+}
+
+static void put_plain(const struct drain *drain, const uint64_t *words, uint64_t count)
+{
+    /* Copies, since a compiler must assume that storing a byte may change anything else. */
+    const struct drain fixed = *drain;
+    const struct node_state *nodes = fixed.slot->nodes.items;
+    struct cursor cursor = fixed.thread->track.cursor;
+
+    for (const uint64_t *end = words + count; words < end; words++) {
+        uint64_t word = *words;
+
+        cursor_put(&cursor,
+                   event_code((enum event_type)(word & 1), nodes[ring_word_subject(word)].path),
+                   time_at(&fixed, ring_word_ticks_since(word, fixed.horizon_ticks)));
+    }
+    drain->thread->track.cursor = cursor;
+}
+
+/* Takes enters and leaves until something else comes, or a sample is due. Returns how many. */
+static uint64_t take_run(struct drain *drain, const uint64_t *words, uint64_t count)
+{
+    if (words[0] & RING_LONG)
+        return 0;
+    if (drain->is_stored)
+        count = MIN(count, track_room(&drain->thread->track));
+    count = count_plain(drain, words, count);
+    if (count == 0)
+        return 0;
+    if (drain->is_stored)
+        put_plain(drain, words, count);
+    drain->time_ns = time_at(drain, ring_word_ticks_since(words[count - 1], drain->horizon_ticks));
+    move(drain, words[count - 1]);
+    count_events(drain, count);
+    return count;
 }
 
 /* Returns the track, with room for one event; or null if the thread's timeline is not stored. */
@@ -242,7 +276,8 @@ static bool store_record(struct drain *drain, enum ring_kind kind, const uint64_
     return true;
 }
 
-static bool take_long(struct drain *drain, enum ring_kind kind, uint64_t *payload, uint32_t words)
+static bool take_long(struct drain *drain, enum ring_kind kind, const uint64_t *payload,
+                      uint32_t words)
 {
     struct slot_reader *slot = drain->slot;
 
@@ -268,10 +303,10 @@ static bool takes_time_of_call(uint64_t word)
 }
 
 /* Returns the words of the next record: 0 if it is not yet due, and -1 if it is damaged. */
-static int64_t take_record(struct drain *drain, uint64_t readable)
+static int64_t take_record(struct drain *drain, const uint64_t *words, uint64_t count)
 {
     struct slot_reader *slot = drain->slot;
-    uint64_t word = ring_get(&slot->ring, 0);
+    uint64_t word = words[0];
     int64_t ticks = ring_word_ticks_since(word, drain->horizon_ticks);
     enum ring_type type = ring_word_type(word);
 
@@ -298,13 +333,10 @@ static int64_t take_record(struct drain *drain, uint64_t readable)
         return 1;
     }
 
-    uint64_t payload[RING_PAYLOAD_MAX];
-    uint32_t words = ring_word_payload(word);
-    if (words > RING_PAYLOAD_MAX || words >= readable)
+    uint32_t size = ring_word_payload(word);
+    if (size > RING_PAYLOAD_MAX || size >= count)
         return -1;
-    for (uint32_t i = 0; i < words; i++)
-        payload[i] = ring_get(&slot->ring, i + 1);
-    return take_long(drain, ring_word_kind(word), payload, words) ? (int64_t)words + 1 : -1;
+    return take_long(drain, ring_word_kind(word), words + 1, size) ? (int64_t)size + 1 : -1;
 }
 
 static struct drain start_drain(struct slot_reader *slot, bool all)
@@ -352,20 +384,26 @@ static bool take_records(struct drain *drain, uint64_t readable)
 {
     struct ring_reader *ring = &drain->slot->ring;
 
-    while (readable > 0 && !drain->slot->segment->damaged) {
-        uint64_t count = MIN(readable, RUN_WORDS_MAX);
-        uint64_t room = drain->is_stored ? track_room(&drain->thread->track) : count;
-        int64_t words = (int64_t)(drain->is_stored ? take_run(drain, MIN(count, room), true)
-                                                   : take_run(drain, count, false));
+    uint64_t block[BLOCK_WORDS];
+    int64_t size = 1;
 
-        if (words == 0)
-            words = take_record(drain, readable);
-        if (words <= 0)
-            return words == 0;
-        ring_release(ring, (uint64_t)words);
-        readable -= (uint64_t)words;
+    while (readable > 0 && size > 0 && !drain->slot->segment->damaged) {
+        uint64_t count = MIN(readable, BLOCK_WORDS);
+        /* A record that starts later may reach into the next block. */
+        uint64_t end = count < readable ? count - RING_PAYLOAD_MAX : count;
+        uint64_t taken = 0;
+
+        ring_copy(ring, block, count);
+        while (taken < end && size > 0) {
+            size = (int64_t)take_run(drain, block + taken, count - taken);
+            if (size == 0)
+                size = take_record(drain, block + taken, count - taken);
+            taken += (uint64_t)MAX(size, 0);
+        }
+        ring_release(ring, taken);
+        readable -= taken;
     }
-    return true;
+    return size >= 0;
 }
 
 /* A pause writes nothing to the ring, and only the thread that ends one says where it then is. */

@@ -30,6 +30,13 @@ static struct {
 static _Atomic uint32_t known_count;
 static _Atomic uint64_t current_era = 1; /* A new one starts at each dlclose. */
 
+static uint32_t count_known(void)
+{
+    uint32_t count = known_count;
+
+    return MIN(count, MODULES_MAX);
+}
+
 static void note_module(void *context, const struct system_mapping *mapping)
 {
     struct stat status = {0};
@@ -48,7 +55,7 @@ static void note_module(void *context, const struct system_mapping *mapping)
 
 static void remember(const struct module *module, uint64_t era)
 {
-    uint32_t count = MIN(known_count, MODULES_MAX);
+    uint32_t count = count_known();
 
     for (uint32_t i = 0; i < count; i++) {
         const struct module *old = &known[i].module;
@@ -70,7 +77,7 @@ static void remember(const struct module *module, uint64_t era)
 static struct module find_module(uintptr_t address)
 {
     uint64_t era = current_era;
-    uint32_t count = MIN(known_count, MODULES_MAX);
+    uint32_t count = count_known();
     struct module module = {0};
 
     for (uint32_t i = 0; i < count; i++) {

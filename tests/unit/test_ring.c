@@ -75,8 +75,9 @@ static uint32_t check_record(struct channel *channel)
 {
     const struct ring_reader *reader = &channel->reader;
     uint64_t copy[RING_PAYLOAD_MAX + 1] = {0};
+    uint64_t readable = ring_readable(reader);
 
-    ring_copy(reader, copy, MIN(ring_readable(reader), LENGTH(copy)));
+    ring_copy(reader, copy, MIN(readable, LENGTH(copy)));
 
     uint64_t word = copy[0];
     uint64_t number = channel->kept + channel->lost;

@@ -33,6 +33,7 @@ struct drain {
     uint64_t time_ns;       /* Of the last record. */
 };
 
+/* It sees only as many bits of the ticks as a record has. */
 static inline uint64_t time_at(const struct drain *drain, int64_t ticks)
 {
     int64_t shifted = (int64_t)((uint64_t)ticks << RING_TICKS_SHIFT);
@@ -314,14 +315,16 @@ static int64_t take_record(struct drain *drain, const uint64_t *words, uint64_t 
         const struct timebase *timebase = slot->segment->timebase;
 
         /* One that waited for hours, while the job was suspended, seems to lie in the future. */
-        if (ticks > drain->latest_ticks &&
-            ticks > timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S))
+        bool is_wrapped = ticks > drain->latest_ticks &&
+                          ticks > timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S);
+        if (is_wrapped)
             ticks -= RING_TICKS_PERIOD;
         if (ticks > drain->latest_ticks)
             return 0;
         if (ticks < drain->earliest_ticks)
             return -1;
-        drain->time_ns = time_at(drain, ticks);
+        drain->time_ns = time_at(drain, ticks) -
+                         (is_wrapped ? timebase_duration_ns(timebase, RING_TICKS_PERIOD) : 0);
         merge_until(drain->thread, drain->time_ns);
     }
     if (type != RING_LONG) {

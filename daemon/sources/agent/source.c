@@ -9,6 +9,7 @@
 #include "daemon/sources/agent/segment.h"
 #include "shared/util/file.h"
 #include "shared/util/memory.h"
+#include "shared/util/number.h"
 
 /* A process that has the agent and has sent no segment is searched at these ages, and between. */
 #define SEARCH_DELAY_MIN_NS (20 * NS_PER_MS)
@@ -150,7 +151,7 @@ static void agent_drain(void *state, uint64_t horizon_ns)
         }
     }
     /* The time that this drain took counts. */
-    recorder_drain_within(recorder, interval_ns - MIN(interval_ns, clock_now_ns() - horizon_ns));
+    recorder_drain_within(recorder, subtract_capped(interval_ns, clock_now_ns() - horizon_ns));
 }
 
 static void agent_glance(void *state)

@@ -6,7 +6,7 @@
 #include "daemon/job/merge.h"
 
 /* The timer's interrupt and the copy of the stack. docs/performance.md has the measurement. */
-#define SAMPLE_COST_NS (10 * NS_PER_US)
+#define SAMPLE_COST_NS (25 * NS_PER_US)
 
 #ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
 #define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)

@@ -212,8 +212,16 @@ static void tell_of_waiting(const struct judge *judge, uint64_t rank_ns)
 /* A rank's mean time in MPI, without its start and end, that this much waiting leaves over. */
 static uint64_t communication_ns(const struct judge *judge, uint64_t waited_ns)
 {
-    return subtract_capped(judge->efficiency.runtime_ns - judge->efficiency.useful_mean_ns,
-                           waited_ns);
+    const struct efficiency *efficiency = &judge->efficiency;
+    uint64_t stranded_ns = 0;
+
+    /* A call that never ended was waiting for a rank that died or hung. */
+    array_for_each(position, &judge->profile->positions) {
+        if (profile_path_is_mpi(judge->profile, position->origin.path))
+            stranded_ns = MAX(stranded_ns, position->inside_ns);
+    }
+    return subtract_capped(efficiency->runtime_ns - efficiency->useful_mean_ns,
+                           add_capped(waited_ns, stranded_ns));
 }
 
 static const char *find_longest_call(const struct profile *profile)

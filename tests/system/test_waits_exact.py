@@ -198,6 +198,18 @@ def test_time_in_mpi_with_nobody_late_is_communication(space):
     assert REDUCE in recording.rows("findings")[0]["text"]
 
 
+@pytest.mark.parametrize("stranded", [False, True])
+def test_call_that_a_dead_peer_left_open_is_not_communication(space, stranded):
+    file = File(world_size=2)
+    survivor = file.rank(0)
+    file.call(survivor, RECV, total=9, open=stranded)
+    file.call(file.rank(1, end=1), SEND, total=0.001)
+    if stranded:
+        file.position(survivor, RECV, entered=1)
+    kinds = [kind for kind, _, _ in findings(save(space, file))]
+    assert kinds == ([] if stranded else ["communication"])
+
+
 def test_waiting_and_communication_that_matter_only_together_give_the_larger(space):
     def script(one, other):
         one.work("solve", 4).collective(2, 5).work("solve", 7.4).collective(2, 10)

@@ -426,5 +426,5 @@ def test_agent_needs_no_recent_c_library(space):
     versions = dict(re.findall(r"UND (\w+)@GLIBC_2\.(\d+)", imports))
     assert max(map(int, versions.values())) <= 17
     # These lay outside libc then, and its loader ends a process that asks libc for them.
-    assert [name for name in versions
-            if re.fullmatch("dl(open|close|sym|error)|pthread_(key_create|.etspecific)", name)] == []
+    moved = "dl(open|close|sym|error)|pthread_(key_create|.etspecific)"
+    assert [name for name in versions if re.fullmatch(moved, name)] == []

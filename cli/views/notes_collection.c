@@ -49,7 +49,9 @@ static void note_sources(const struct profile *profile, text_list *notes)
     }
     map_finish(&said);
     if (lost > 0)
-        notes_add(notes, "Sampling lost %s record%s; a lower --rate loses fewer.",
+        notes_add(notes,
+                  "Sampling lost %s record%s while the daemon was stopped or behind, so sampled "
+                  "times are too low; a lower --rate loses fewer.",
                   words_count(lost).text, words_plural(lost));
 }
 

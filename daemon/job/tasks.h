@@ -65,6 +65,7 @@ struct process {
     /* Each of these belongs to one source. */
     uint64_t system_ns;
     uint64_t sampled_ns;
+    uint64_t cpu_read_ns;
     bool cpu_is_final;
     struct segment_reader *segment;
     uint64_t search_ns;

@@ -119,6 +119,8 @@ static void scan_drain(void *state, uint64_t horizon_ns)
     bool is_needed = false;
     size_t thread_count = 0;
 
+    if (recorder->records_were_lost)
+        recorder->last_loss_ns = horizon_ns;
     /* The list grows as children are found. */
     for (size_t i = 0; i < recorder->processes.count; i++) {
         struct process *process = recorder->processes.items[i];

@@ -64,6 +64,8 @@ static void read_cpu_time(struct process *process, uint64_t now_ns)
     uint64_t cpu_ns = clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read_ns(clock) : 0;
 
     process->cpu_is_final = cpu_ns && process->end_noticed_ns;
+    if (cpu_ns)
+        process->cpu_read_ns = now_ns;
     if (cpu_ns <= process->row->cpu_ns)
         return;
     process->row->cpu_ns = cpu_ns;
@@ -116,8 +118,15 @@ static void usage_notice_end(UNUSED void *state, struct process *process)
 /* If its parent reaped it at once, the samples reach further than the last look did. */
 static void usage_remove_process(UNUSED void *state, struct process *process)
 {
-    if (!process->cpu_is_final)
-        process->row->cpu_ns = MAX(process->row->cpu_ns, process->sampled_ns + process->system_ns);
+    Perfd__V1__Process *row = process->row;
+    uint64_t known_until_ns = MAX(process->cpu_read_ns, row->start_ns) + INTERVAL_MAX_NS;
+
+    if (process->cpu_is_final)
+        return;
+    row->cpu_ns = MAX(row->cpu_ns, process->sampled_ns + process->system_ns);
+    /* With samples lost since that look, the sum may be far too low, and so is not known. */
+    if (process->recorder->last_loss_ns > known_until_ns && row->end_ns > known_until_ns)
+        row->cpu_ns = 0;
 }
 
 const struct source_type usage_source = {

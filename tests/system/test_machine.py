@@ -99,6 +99,21 @@ def test_stopped_daemon_costs_only_a_counted_gap(start, ends_meanwhile):
     assert recording.columns("processes", "state exit_code") == [("exited", 0)]
 
 
+def test_cpu_time_that_a_stopped_daemon_missed_is_unknown(space, stepper):
+    script = f"echo ready; read go; echo burn 800 | {stepper}; true"
+    job = space.start_recording("sh", "-c", script, options=["--rate", 999], stdin=subprocess.PIPE)
+    job.wait_for_output("ready")
+    daemon = job.daemon_pid()
+    stop(daemon)
+    job.write("\n")
+    wait_for(lambda: not job.processes("sh"))
+    os.kill(daemon, signal.SIGCONT)
+    job.finish()
+    assert [cpu_s for command, cpu_s in job.recording.columns("processes", "command cpu_s")
+            if command == "stepper"] == [None]
+    assert "sampled times are too low" in summary(job.recording)
+
+
 def test_children_that_come_and_go_under_a_stopped_daemon_are_counted(space, stepper):
     script = f"echo ready; read go; for i in 1 2 3; do echo calls 7 | {stepper}; done"
     job = space.start_recording("sh", "-c", script, stdin=subprocess.PIPE)

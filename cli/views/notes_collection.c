@@ -49,10 +49,10 @@ static void note_sources(const struct profile *profile, text_list *notes)
     }
     map_finish(&said);
     if (lost > 0)
-        notes_add(notes,
-                  "Sampling lost %s record%s while the daemon was stopped or behind, so sampled "
-                  "times are too low; a lower --rate loses fewer.",
-                  words_count(lost).text, words_plural(lost));
+        notes_add(
+            notes,
+            "Sampling lost %s record%s, so sampled times are too low; a lower --rate loses fewer.",
+            words_count(lost).text, words_plural(lost));
 }
 
 static void note_misuses(const struct profile *profile, text_list *notes)

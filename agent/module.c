@@ -61,7 +61,7 @@ void perfd_module_end_polls(void)
 HOT_INLINE void add_record(struct thread *thread, enum ring_kind kind, const uint64_t *payload,
                            uint32_t words)
 {
-    if (UNLIKELY(!(thread->top->flags & FRAME_LISTED)))
+    if (UNLIKELY(!(thread->top->flags & FRAME_LISTED) || thread->poll_run_count))
         polls_list_open_call(thread);
     if (LIKELY(ring_reserve(&thread->ring, words + 1))) {
         ring_put(&thread->ring, 0, ring_long_word(kind, words, 0));

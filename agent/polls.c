@@ -37,6 +37,13 @@ void polls_flush(struct thread *thread, uint64_t ticks)
     thread->poll_run_count = 0;
 }
 
+/* The budget may put a poll back on the timeline in the middle of a run. */
+static void flush_before_listed_call(struct thread *thread)
+{
+    if (thread->top->flags & FRAME_LISTED)
+        polls_flush(thread, thread_call_start_ticks(thread));
+}
+
 static void fold_if_frequent(struct thread *thread, uint32_t index)
 {
     struct node *node = &thread->nodes[index];
@@ -55,8 +62,10 @@ void polls_note_end(struct thread *thread)
 
     thread->nodes[node].polls = true;
     fold_if_frequent(thread, node);
-    if (!is_unlisted_poll(thread))
+    if (!is_unlisted_poll(thread)) {
+        flush_before_listed_call(thread);
         return;
+    }
 
     uint64_t ticks = thread_call_start_ticks(thread);
     uint32_t index = 0;
@@ -76,8 +85,10 @@ void polls_note_end(struct thread *thread)
 
 void polls_list_open_call(struct thread *thread)
 {
-    if (!is_unlisted_poll(thread))
+    if (!is_unlisted_poll(thread)) {
+        flush_before_listed_call(thread);
         return;
+    }
 
     uint64_t ticks = thread_call_start_ticks(thread);
     polls_flush(thread, ticks);

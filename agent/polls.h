@@ -12,5 +12,5 @@ void polls_note_end(struct thread *thread);
 /* Writes the records of the runs so far. */
 void polls_flush(struct thread *thread, uint64_t ticks);
 
-/* The open call is about to make a record. Puts it on the timeline, if it is a poll that is not. */
+/* The open call is about to make a record. Puts it and the runs before it on the timeline. */
 void polls_list_open_call(struct thread *thread);

@@ -103,7 +103,9 @@ int stop_and_sample(struct stopped_sample *sample,
     /* Without a stop at its exit, the wait for a main thread would last as long as the others. */
     if (ptrace(PTRACE_SEIZE, sample->tid, 0, PTRACE_O_TRACEEXIT) < 0)
         return -errno;
-    ptrace(PTRACE_INTERRUPT, sample->tid, 0, 0);
+    /* Seizing waits for an exec to end, which gives the thread its process's number. */
+    if (ptrace(PTRACE_INTERRUPT, sample->tid, 0, 0) < 0)
+        ptrace(PTRACE_INTERRUPT, sample->pid, 0, 0);
 
     /* An exec may give it another number. It is this thread's only tracee. */
     pid_t tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | __WNOTHREAD));

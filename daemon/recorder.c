@@ -10,6 +10,7 @@
 
 #include "daemon/job/describe.h"
 #include "shared/util/file.h"
+#include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 
 #define DRAIN_INTERVAL_MIN_NS (2 * NS_PER_MS)
@@ -88,16 +89,13 @@ static void describe_node(struct recorder *recorder)
 {
     const struct daemon_options *options = recorder->options;
     Perfd__V1__Node *node = recorder->node = ledger_add(&recorder->ledger, LEDGER_NODES);
-    char *boot_id = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
+    char *boot_id = kernel_boot_id();
     struct utsname system = {0};
 
     uname(&system);
     ledger_set_text(node, &node->job_key, options->job_key);
     ledger_set_text(node, &node->host, system.nodename);
-    if (boot_id) {
-        boot_id[strcspn(boot_id, "\n")] = '\0';
-        ledger_set_text(node, &node->boot_id, boot_id);
-    }
+    ledger_set_text(node, &node->boot_id, boot_id);
     free(boot_id);
     node->start_ns = options->start_ns;
     node->daemon_pid = (uint32_t)getpid();

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "shared/util/file.h"
+#include "shared/util/kernel.h"
 #include "shared/util/macros.h"
 #include "shared/util/title.h"
 
@@ -37,15 +38,9 @@ static bool take_signal(int number, int timeout_ms, siginfo_t *signal)
 
 static bool is_stopped(pid_t pid)
 {
-    char path[64];
+    char state = kernel_process_state(pid);
 
-    snprintf(path, sizeof(path), "/proc/%d/stat", (int)pid);
-
-    char *stat = file_read(path, KIB, NULL);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    bool stopped = name_end && strncasecmp(name_end, ") T", 3) == 0;
-    free(stat);
-    return stopped;
+    return state == 'T' || state == 't';
 }
 
 static bool find_answer(const struct question *question)

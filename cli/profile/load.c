@@ -10,7 +10,7 @@
 #include "cli/profile/measures.h"
 #include "cli/profile/profile.h"
 #include "cli/profile/roles.h"
-#include "shared/util/file.h"
+#include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
 
@@ -62,21 +62,13 @@ static int list_files(const char *path, text_list *paths, struct error *error)
 /* A daemon that was killed may stay a zombie for long where nothing reaps orphans. */
 static bool process_is_zombie(uint32_t pid)
 {
-    char *path = text_format("/proc/%u/stat", pid);
-    char *status = file_read(path, KIB, NULL);
-    const char *name_end = status ? strrchr(status, ')') : NULL;
-    bool zombie = name_end && text_after(name_end, ") Z");
-
-    free(status);
-    free(path);
-    return zombie;
+    return kernel_process_state((pid_t)pid) == 'Z';
 }
 
 static bool ran_on_this_boot(const Perfd__V1__Node *node)
 {
-    char *boot_id = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
-    size_t length = boot_id ? strcspn(boot_id, "\n") : 0;
-    bool same = length > 0 && strncmp(node->boot_id, boot_id, length) == 0;
+    char *boot_id = kernel_boot_id();
+    bool same = *boot_id && strcmp(node->boot_id, boot_id) == 0;
 
     free(boot_id);
     return same;

@@ -7,10 +7,9 @@
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
 #include "shared/util/file.h"
+#include "shared/util/kernel.h"
 
-#define PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
 #define PERF_LOCK_FILE "/proc/sys/kernel/perf_event_mlock_kb"
-#define YAMA_FILE "/proc/sys/kernel/yama/ptrace_scope"
 #define CLOCK_FILE "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 
 /* The kernel's default allowance for each CPU, which sample buffers are sized to fit. */
@@ -32,16 +31,6 @@ static void tell(const char *subject, enum source_state state, char *text)
     free(text);
 }
 
-static bool read_setting(const char *path, long *value)
-{
-    char *text = file_read(path, 64, NULL);
-    bool found = text != NULL;
-
-    *value = found ? strtol(text, NULL, 10) : 0;
-    free(text);
-    return found;
-}
-
 static void check_sampling(void)
 {
     struct error reason = {""};
@@ -55,7 +44,7 @@ static void check_paranoia(void)
     const char *subject = "perf_event";
     long level;
 
-    if (!read_setting(PARANOID_FILE, &level))
+    if (!kernel_read_setting(KERNEL_PARANOID_FILE, &level))
         tell(subject, SOURCE_OFF, text_copy("this kernel was built without CONFIG_PERF_EVENTS"));
     else if (level <= 2 || geteuid() == 0)
         tell(subject, SOURCE_ON, text_format("perf_event_paranoid is %ld", level));
@@ -71,7 +60,7 @@ static void check_ptrace(void)
     const char *subject = "ptrace";
     long scope;
 
-    if (!read_setting(YAMA_FILE, &scope) || scope == 0)
+    if (!kernel_read_setting(KERNEL_YAMA_FILE, &scope) || scope == 0)
         tell(subject, SOURCE_ON, text_copy("not restricted by Yama"));
     else if (scope == 1 || (scope == 2 && geteuid() == 0))
         tell(subject, SOURCE_ON,
@@ -90,7 +79,7 @@ static void check_locked_memory(void)
     long per_cpu_kib;
 
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    read_setting(PERF_LOCK_FILE, &per_cpu_kib);
+    kernel_read_setting(PERF_LOCK_FILE, &per_cpu_kib);
     if (limit.rlim_cur == RLIM_INFINITY) {
         tell("locked memory", SOURCE_ON, text_copy("no limit"));
         return;

@@ -99,32 +99,29 @@ def test_stopped_daemon_costs_only_a_counted_gap(start, ends_meanwhile):
     assert recording.columns("processes", "state exit_code") == [("exited", 0)]
 
 
-def test_cpu_time_that_a_stopped_daemon_missed_is_unknown(space, stepper):
-    script = f"echo ready; read go; echo burn 800 | {stepper}; true"
-    job = space.start_recording("sh", "-c", script, options=["--rate", 999], stdin=subprocess.PIPE)
+def record_under_stopped_daemon(space, script, *options):
+    job = space.start_recording("sh", "-c", f"echo ready; read go; {script}", options=options,
+                                stdin=subprocess.PIPE)
     job.wait_for_output("ready")
     daemon = job.daemon_pid()
     stop(daemon)
     job.write("\n")
     wait_for(lambda: not job.processes("sh"))
     os.kill(daemon, signal.SIGCONT)
-    job.finish()
-    assert [cpu_s for command, cpu_s in job.recording.columns("processes", "command cpu_s")
+    return job.finish().recording
+
+
+def test_cpu_time_that_a_stopped_daemon_missed_is_unknown(space, stepper):
+    script = f"echo burn 800 | {stepper}; true"
+    recording = record_under_stopped_daemon(space, script, "--rate", 999)
+    assert [cpu_s for command, cpu_s in recording.columns("processes", "command cpu_s")
             if command == "stepper"] == [None]
-    assert "sampled times are too low" in summary(job.recording)
+    assert "sampled times are too low" in summary(recording)
 
 
 def test_children_that_come_and_go_under_a_stopped_daemon_are_counted(space, stepper):
-    script = f"echo ready; read go; for i in 1 2 3; do echo calls 7 | {stepper}; done"
-    job = space.start_recording("sh", "-c", script, stdin=subprocess.PIPE)
-    job.wait_for_output("ready")
-    daemon = job.daemon_pid()
-    stop(daemon)
-    job.write("\n")
-    wait_for(lambda: not job.processes("sh"))
-    os.kill(daemon, signal.SIGCONT)
-    job.finish()
-    assert calls_by_name(job.recording) == {"step": 21}
+    script = f"for i in 1 2 3; do echo calls 7 | {stepper}; done"
+    assert calls_by_name(record_under_stopped_daemon(space, script)) == {"step": 21}
 
 
 def test_programs_that_exec_under_a_stopped_daemon_count_once(start):

@@ -31,6 +31,13 @@ def test_c_is_measured_however_it_is_linked(space, program, mpi, flags):
 
 
 @each_mpi
+def test_cxx_gives_the_same_counts_as_c(space, program, mpi):
+    """A C++ compiler takes the C source as C++, and links MPI's C++ library."""
+    job = program("mpi_traffic.c", compiler=f"mpicxx.{mpi.compiler.partition('.')[2]}")
+    assert_common_traffic(space.record(*mpi.run(2), job))
+
+
+@each_mpi
 @pytest.mark.parametrize("binding", ["MPIF_H", "USE_MPI", "USE_MPI_F08"])
 def test_fortran_gives_the_same_counts_as_c(space, program, mpi, binding):
     job = program("mpi_traffic.F90", compiler=mpi.fortran_compiler, flags=[f"-D{binding}"])

@@ -15,6 +15,7 @@
 #include "daemon/sources/sample/buffer.h"
 #include "daemon/sources/sample/records.h"
 #include "shared/util/file.h"
+#include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 #include "shared/util/number.h"
 
@@ -89,12 +90,11 @@ int perf_probe(struct error *reason)
     if (result == 0)
         return 0;
 
-    char *level = file_read("/proc/sys/kernel/perf_event_paranoid", KIB, NULL);
-    const char *remedy = !level ? "this kernel lacks it"
-                         : strtol(level, NULL, 10) > 2
+    long level;
+    const char *remedy = !kernel_read_setting(KERNEL_PARANOID_FILE, &level) ? "this kernel lacks it"
+                         : level > 2
                              ? "ask for `sysctl kernel.perf_event_paranoid=2`"
                              : "allow perf_event_open in the container's or sandbox's policy";
-    free(level);
     return error_set(reason, -result, "perf_event is not available (%s): %s", strerror(-result),
                      remedy);
 }

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/util/file.h"
+#include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 
 #if defined(__x86_64__)
@@ -40,10 +40,9 @@ static void hide_interruption(UNUSED pid_t tid, UNUSED struct user_regs_struct *
 
 int stop_probe(struct error *reason)
 {
-    char *text = file_read("/proc/sys/kernel/yama/ptrace_scope", KIB, NULL);
-    long scope = text ? strtol(text, NULL, 10) : 0;
+    long scope;
 
-    free(text);
+    kernel_read_setting(KERNEL_YAMA_FILE, &scope);
     if (!CAN_HIDE_INTERRUPTION)
         return error_set(reason, ENOTSUP, "on this processor, ptrace would disturb the job");
     if (scope > 2 || (scope == 2 && geteuid() != 0))

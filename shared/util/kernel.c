@@ -1,0 +1,40 @@
+/* Reads single facts from /proc. */
+#include "shared/util/kernel.h"
+
+#include <string.h>
+
+#include "shared/util/file.h"
+#include "shared/util/text.h"
+
+bool kernel_read_setting(const char *path, long *value)
+{
+    char *text = file_read(path, KIB, NULL);
+    bool found = text != NULL;
+
+    *value = found ? strtol(text, NULL, 10) : 0;
+    free(text);
+    return found;
+}
+
+char *kernel_boot_id(void)
+{
+    char *id = file_read("/proc/sys/kernel/random/boot_id", KIB, NULL);
+
+    if (!id)
+        return text_copy("");
+    id[strcspn(id, "\n")] = '\0';
+    return id;
+}
+
+char kernel_process_state(pid_t pid)
+{
+    char *path = text_format("/proc/%d/stat", (int)pid);
+    char *status = file_read(path, KIB, NULL);
+    const char *name_end = status ? strrchr(status, ')') : NULL;
+    const char *rest = name_end ? text_after(name_end, ") ") : NULL;
+    char state = (char)(rest ? *rest : 0);
+
+    free(status);
+    free(path);
+    return state;
+}

@@ -1,0 +1,17 @@
+/* Single facts from /proc that several parts need. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define KERNEL_PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
+#define KERNEL_YAMA_FILE "/proc/sys/kernel/yama/ptrace_scope"
+
+/* Returns false, with a value of 0, if this kernel has no such setting. */
+bool kernel_read_setting(const char *path, long *value);
+
+/* Allocated, and empty if it is not known. */
+char *kernel_boot_id(void);
+
+/* The letter of proc(5), such as 'Z' for a zombie; 0 if there is no such process. */
+char kernel_process_state(pid_t pid);

@@ -7,8 +7,6 @@
 
 #include "shared/util/memory.h"
 
-#define FIELD_EVENT_CHUNKS 20
-#define FIELD_SAMPLE_CHUNKS 21
 /* A frame has fewer chunks than it has bytes. */
 #define SEQUENCE_SHIFT 17
 

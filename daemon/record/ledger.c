@@ -133,9 +133,9 @@ static void write_row(struct run *run, const struct ledger_table *table, void *r
     parcel_add(run->parcel, table->field->id, row);
 }
 
-static bool holds_totals(enum ledger_table_id id)
+static bool holds_totals(const struct ledger_table *table)
 {
-    return id >= LEDGER_CALL_TOTALS && id <= LEDGER_COUNTER_TOTALS;
+    return strstr(table->field->name, "_totals");
 }
 
 static void write_table(struct run *run, struct ledger_table *table,
@@ -174,7 +174,7 @@ void ledger_write(struct ledger *ledger, enum ledger_selection selection, uint64
         struct ledger_table *table = &ledger->tables[id];
         bool left_out = selection == LEDGER_NEW_IDS
                             ? !table->id
-                            : selection == LEDGER_STANDING && holds_totals(id);
+                            : selection == LEDGER_STANDING && holds_totals(table);
 
         if (!left_out)
             write_table(&run, table, selection);

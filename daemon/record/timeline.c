@@ -5,8 +5,6 @@
 
 #include "shared/util/memory.h"
 
-#define FIELD_EVENT_CHUNKS 20
-#define FIELD_SAMPLE_CHUNKS 21
 #define FIELD_CODES 3
 #define FIELD_DELTAS 4
 #define FIELD_VALUES 5
@@ -51,9 +49,8 @@ static void send_parcel(struct timeline *timeline)
     timeline->parcel = NULL;
 }
 
-/* Returns false if the chunk is shed, because the sink does not keep up. */
-static bool add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
-                      uint64_t end_ns)
+bool timeline_add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
+                        uint64_t end_ns)
 {
     if (timeline->lossless)
         outbox_wait(timeline->outbox, LOSSLESS_QUEUE_BYTES);
@@ -157,7 +154,8 @@ void timeline_end_chunk(struct timeline *timeline, struct track *track)
     chunk.start_ns = track->start_ns;
     chunk.base.unknown_fields = fields;
     chunk.base.n_unknown_fields = LENGTH(fields);
-    if (add_chunk(timeline, FIELD_EVENT_CHUNKS, &chunk, chunk.start_ns, track->cursor.time_ns)) {
+    if (timeline_add_chunk(timeline, FIELD_EVENT_CHUNKS, &chunk, chunk.start_ns,
+                           track->cursor.time_ns)) {
         array_append(&timeline->parcel->shares, track->share);
         track->shed_events = 0;
     } else {
@@ -177,8 +175,8 @@ static void end_samples(struct timeline *timeline)
         return;
     chunk->n_threads = chunk->n_paths = chunk->n_stacks = chunk->n_delta_ns;
     chunk->n_samples = chunk->n_cpu_ns = chunk->n_delta_ns;
-    add_chunk(timeline, FIELD_SAMPLE_CHUNKS, chunk, timeline->sample_start_ns,
-              timeline->sample_end_ns);
+    timeline_add_chunk(timeline, FIELD_SAMPLE_CHUNKS, chunk, timeline->sample_start_ns,
+                       timeline->sample_end_ns);
     chunk->n_delta_ns = 0;
 }
 

@@ -54,6 +54,10 @@ void timeline_init(struct timeline *timeline, struct ledger *ledger, struct outb
                    bool lossless);
 void timeline_finish(struct timeline *timeline);
 
+/* Takes any message that fits a frame. Returns false if it is shed, since the sink is behind. */
+bool timeline_add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
+                        uint64_t end_ns);
+
 /* How many more enters and leaves surely fit. If one does, so does a record. */
 size_t track_room(const struct track *track);
 

@@ -6,6 +6,10 @@
 #include "proto/perfd.pb-c.h"
 #include "shared/util/macros.h"
 
+/* The fields of perfd.v1.Recording that hold the timeline. */
+#define FIELD_EVENT_CHUNKS 100
+#define FIELD_SAMPLE_CHUNKS 101
+
 enum event_type {
     EVENT_LEAVE = 0,
     EVENT_ENTER = 1,

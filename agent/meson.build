@@ -21,7 +21,7 @@ libperfd = shared_library('perfd',
 
 perfd_dep = declare_dependency(link_with: libperfd, include_directories: agent_include)
 
-install_headers('include/perfd.h')
+install_headers('include/perfd.h', 'include/perfd_plugin.h')
 
 import('pkgconfig').generate(libperfd,
   name: 'perfd',

@@ -23,6 +23,14 @@ static inline const char *source_name(enum source_id id)
     return names[id];
 }
 
+/* One --plugin. */
+struct plugin_option {
+    char *path;      /* Absolute, once it has been checked. */
+    char *arguments; /* May be empty. */
+    uint32_t kind;   /* A perfd_plugin_kind, or 0 with a refusal. */
+    char *refusal;   /* Why it is not run, or null. */
+};
+
 struct daemon_options {
     char *job_key;
     char *output;        /* The recording's folder, as an absolute path. It exists. */
@@ -41,6 +49,8 @@ struct daemon_options {
     text_list include;
     text_list exclude;
     uint32_t max_depth; /* 0 for no limit. */
+
+    ARRAY(struct plugin_option) plugins;
 
     /* What the job's agents were told. The daemon listens on agent.socket. */
     struct agent_settings agent;

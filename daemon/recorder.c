@@ -154,6 +154,7 @@ void recorder_destroy(struct recorder *recorder)
         if (handover->fd >= 0)
             close(handover->fd);
     }
+    series_log_finish(&recorder->series);
     timeline_finish(&recorder->timeline);
     outbox_destroy(recorder->outbox);
     dictionary_finish(&recorder->dictionary);
@@ -213,6 +214,7 @@ void recorder_drain(struct recorder *recorder)
 
     recorder->drain_interval_ns = MIN(2 * recorder->drain_interval_ns, DRAIN_INTERVAL_MAX_NS);
     SOURCES_EACH(recorder, drain, horizon_ns);
+    series_follow_pauses(recorder);
     tasks_settle(recorder, horizon_ns);
     dictionary_collect_names(&recorder->dictionary, 0);
     recorder_drain_within(

@@ -3,6 +3,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/record/dictionary.h"
+#include "daemon/record/series.h"
 #include "daemon/record/timebase.h"
 #include "daemon/sources/source.h"
 
@@ -27,6 +28,7 @@ struct recorder {
     struct ledger ledger;
     struct dictionary dictionary;
     struct timeline timeline;
+    struct series_log series;
     struct outbox *outbox;
     struct binary_set *binaries;
     Perfd__V1__Node *node;

@@ -54,6 +54,7 @@ static void gather(struct snapshots *snapshots)
         array_for_each(thread, &(*process)->threads)
             timeline_end_chunk(&recorder->timeline, &(*thread)->track);
     }
+    series_flush(recorder);
     timeline_flush(&recorder->timeline);
     snapshots->last_ns = recorder->counter_time.ns;
     recorder->snapshot_is_wanted = false;

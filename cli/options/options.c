@@ -146,6 +146,12 @@ void options_finish(struct options *options)
     text_list_finish(&options->daemon.include);
     text_list_finish(&options->daemon.exclude);
     array_finish(&options->daemon.timeline_ranks);
+    array_for_each(plugin, &options->daemon.plugins) {
+        free(plugin->path);
+        free(plugin->arguments);
+        free(plugin->refusal);
+    }
+    array_finish(&options->daemon.plugins);
 }
 
 void options_set_start(struct options *options, uint64_t start_ns)

@@ -9,6 +9,7 @@
 #include "cli/options/pattern.h"
 
 #define RATE_MAX_HZ 10000
+#define PLUGINS_MAX 16
 #define PPM_PER_PERCENT 10000
 
 static int parse_switch(const char *text, bool *on, struct error *error)
@@ -278,6 +279,22 @@ static int set_max_perf_events(struct options *options, const char *value, struc
     return parse_number(value, 0, INT32_MAX, &options->daemon.max_perf_events, error);
 }
 
+static int set_plugin(struct options *options, const char *value, struct error *error)
+{
+    int length = (int)strcspn(value, ":");
+
+    if (length == 0)
+        return error_set(error, EINVAL, "'%s' is not FILE[:ARGS], such as ./power.so:0", value);
+    if (options->daemon.plugins.count == PLUGINS_MAX)
+        return error_set(error, EINVAL, "'%s' is one too many; give at most %d plugins", value,
+                         PLUGINS_MAX);
+    *array_push(&options->daemon.plugins) = (struct plugin_option){
+        .path = text_format("%.*s", length, value),
+        .arguments = text_copy(value + length + (value[length] == ':')),
+    };
+    return 0;
+}
+
 static int set_quiet(struct options *options, const char *value, struct error *error)
 {
     return parse_switch(value, &options->quiet, error);
@@ -316,6 +333,8 @@ const struct option_type option_types[] = {
      "Leave out these functions and regions; repeats"},
     {"max-depth", 0, "N", "0", set_max_depth, 0,
      "Leave out calls nested deeper than this; 0 for no limit"},
+    {"plugin", 0, "FILE[:ARGS]", NULL, set_plugin, OPTION_REPEATS,
+     "A counter plugin, built with perfd_plugin.h; repeats"},
     {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,
      "Past this many ranks times CPUs, sample thread by thread"},
     {"config", 0, "FILE", NULL, NULL, OPTION_NOT_A_FACT, "Read options from this file"},

@@ -83,6 +83,11 @@ void clocks_align(struct profile *profile)
 
         thread->life = convert_span(file_of(profile, i), thread->life);
     }
+    array_for_each(sum, &profile->measures.series) {
+        uint32_t file = profile->series.items[sum->series].file;
+
+        sum->extent = convert_span(&profile->files.items[file], sum->extent);
+    }
     array_for_each(mark, &profile->marks)
         mark->time_ns = file_time_ns(file_of(profile, mark->origin.thread), mark->time_ns);
     array_for_each(position, &profile->positions) {

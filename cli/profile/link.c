@@ -232,7 +232,7 @@ static uint32_t add_process(struct profile *profile, struct file *file,
 }
 
 /* The undefined processes of a file share id 0, and so do its undefined threads. */
-static uint32_t link_process(struct profile *profile, struct file *file, uint32_t id)
+uint32_t link_process(struct profile *profile, struct file *file, uint32_t id)
 {
     uint32_t index = look_up(file, ID_PROCESS, id).index;
     Perfd__V1__Process undefined = PERFD__V1__PROCESS__INIT;

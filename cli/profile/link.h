@@ -22,6 +22,7 @@ void link_init(struct profile *profile);
 /* Times stay on the file's clock, for clocks_align. */
 void link_file(struct profile *profile, struct file *file, struct rows *rows);
 
+uint32_t link_process(struct profile *profile, struct file *file, uint32_t id);
 uint32_t link_thread(struct profile *profile, struct file *file, uint32_t id);
 /* Returns PROFILE_NONE for one that is not defined. */
 uint32_t link_find_thread(const struct file *file, uint32_t id);

@@ -11,6 +11,7 @@ void measures_finish(struct measures *measures)
     array_finish(&measures->samples);
     array_finish(&measures->traffic);
     array_finish(&measures->counters);
+    array_finish(&measures->series);
 }
 
 void call_add(struct call *sum, const struct call *call)

@@ -17,6 +17,7 @@ void profile_destroy(struct profile *profile)
         array_finish(&file->sources);
         array_finish(&file->notes);
         map_finish(&file->ids);
+        map_finish(&file->series);
     }
     array_for_each(process, &profile->processes)
         array_finish(&process->pauses);
@@ -32,6 +33,7 @@ void profile_destroy(struct profile *profile)
     tree_finish(&profile->stacks);
     measures_finish(&profile->measures);
     array_finish(&profile->marks);
+    array_finish(&profile->series);
     array_finish(&profile->positions);
     array_finish(&profile->misuses);
     text_pool_finish(&profile->texts);

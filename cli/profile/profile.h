@@ -71,7 +71,8 @@ struct file {
     ARRAY(Perfd__V1__Fact) facts;
     ARRAY(Perfd__V1__Source) sources;
     ARRAY(Perfd__V1__Note) notes;
-    struct map ids; /* See link.h. */
+    struct map ids;    /* See link.h. */
+    struct map series; /* From an id to an index plus 1. */
 };
 
 struct process {
@@ -148,12 +149,38 @@ struct counter {
     double max;
 };
 
-/* What views add up. Each list is in order of rank, thread and interval. */
+/* A value that was read over time. */
+struct series {
+    const char *source;
+    uint32_t name;
+    uint32_t file;
+    uint32_t process; /* PROFILE_NONE for the node's. */
+    uint32_t thread;  /* PROFILE_NONE for a whole process's, or the node's. */
+    bool is_level;    /* Or else it is an amount. */
+    bool estimated;
+};
+
+/* The readings of a series in one interval. All zeros is an empty one. See series.h. */
+struct series_sum {
+    uint32_t series;
+    uint32_t interval;
+    bool known;
+    uint64_t count;
+    double sum; /* Of the amounts, or of each level times the seconds for which it held. */
+    double min; /* Of a level. */
+    double max;
+    double covered_ns;
+    double spanned_ns; /* The same, with pauses and holes. */
+    struct span extent;
+};
+
+/* What views add up. Each list that has origins is in order of rank, thread and interval. */
 struct measures {
     ARRAY(struct call) calls;
     ARRAY(struct sample) samples;
     ARRAY(struct traffic) traffic;
     ARRAY(struct counter) counters;
+    ARRAY(struct series_sum) series;
 };
 
 struct mark {
@@ -203,6 +230,7 @@ struct profile {
     double
         replayed_share; /* After a replay of samples: the share of all that the timeline holds. */
     ARRAY(struct mark) marks;
+    ARRAY(struct series) series;
     ARRAY(struct position) positions; /* Of threads that lived as long as their process. */
     ARRAY(struct misuse) misuses;
     struct text_pool texts;

@@ -6,6 +6,7 @@
 
 #include "cli/profile/link.h"
 #include "cli/profile/measures.h"
+#include "cli/profile/series.h"
 #include "shared/store/events.h"
 
 struct open_call {
@@ -28,6 +29,7 @@ enum row_kind {
     ROW_SAMPLE,
     ROW_TRAFFIC,
     ROW_COUNTER,
+    ROW_SERIES,
     ROW_KINDS,
 };
 
@@ -354,15 +356,20 @@ static void replay_samples(struct replay *replay, const Perfd__V1__SampleChunk *
 static void replay_frame(void *context, const struct store_frame *frame)
 {
     struct replay *replay = context;
+    bool wants_events = replay->need == REPLAYS_EVENTS || replay->need == REPLAYS_COUNTERS;
 
     if (frame->after_loss) {
         array_for_each(track, &replay->tracks)
             lose_track(track);
     }
-    for (size_t i = 0; replay->need == REPLAYS_EVENTS && i < frame->message->n_event_chunks; i++)
+    for (size_t i = 0; wants_events && i < frame->message->n_event_chunks; i++)
         replay_events(replay, frame->message->event_chunks[i]);
     for (size_t i = 0; replay->need == REPLAYS_SAMPLES && i < frame->message->n_sample_chunks; i++)
         replay_samples(replay, frame->message->sample_chunks[i]);
+    for (size_t i = 0; replay->need == REPLAYS_COUNTERS && i < frame->message->n_series_chunks; i++)
+        replay->row_count +=
+            series_replay(replay->profile, replay->file, &replay->window, &replay->rows[ROW_SERIES],
+                          frame->message->series_chunks[i]);
 }
 
 /* Calls that were never left run to their thread's end. */

@@ -16,6 +16,7 @@ struct window {
 enum replay_need {
     REPLAYS_NOTHING,
     REPLAYS_EVENTS,
+    REPLAYS_COUNTERS, /* Events and series. */
     REPLAYS_SAMPLES,
 };
 

@@ -127,6 +127,8 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(marks, 1)
     MERGE(pauses, 1)
     MERGE(positions, 1)
+    MERGE(series, 1)
+    MERGE(series_totals, 1)
 }
 
 void rows_finish(struct rows *rows)
@@ -150,5 +152,7 @@ void rows_finish(struct rows *rows)
     array_finish(&rows->marks);
     array_finish(&rows->pauses);
     array_finish(&rows->positions);
+    array_finish(&rows->series);
+    array_finish(&rows->series_totals);
     map_finish(&rows->places);
 }

@@ -44,6 +44,8 @@ struct rows {
     ARRAY(Perfd__V1__Mark) marks;
     ARRAY(Perfd__V1__Pause) pauses;
     ARRAY(Perfd__V1__Position) positions;
+    ARRAY(Perfd__V1__Series) series;
+    ARRAY(Perfd__V1__SeriesTotal) series_totals;
     struct map places; /* From a row's kind and key to its index plus 1. */
     bool overflowed;
 };

@@ -11,6 +11,7 @@
 #include "cli/launch/job.h"
 #include "cli/launch/launcher.h"
 #include "cli/launch/libraries.h"
+#include "cli/launch/plugins.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
 #include "shared/segment/clock.h"
@@ -241,6 +242,8 @@ static int record(struct run *run, int *wait_status)
     int result = command_check(run->options.operands[0], &error);
     if (result < 0)
         return refuse_command(result, &error);
+    if (plugins_check(&run->options.daemon, &error) < 0)
+        return refuse(&error);
 
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
     if (run->folder_is_unusable)

@@ -2,8 +2,11 @@
 #include "daemon/job/pauses.h"
 
 #include "daemon/recorder.h"
+#include "shared/util/number.h"
 
 #define PAUSE_ROWS_MAX 65536
+/* Longer than the time between two readings of a series. */
+#define PAUSE_MEMORY_NS (10 * NS_PER_S)
 
 bool pauses_window_is_closed(const struct daemon_options *options, uint64_t time_ns)
 {
@@ -105,7 +108,7 @@ void pauses_forget(struct process *process, uint64_t horizon_ns)
     size_t kept = 0;
 
     array_for_each(span, &process->pauses.recent) {
-        if (span->end_ns > horizon_ns)
+        if (span->end_ns > subtract_capped(horizon_ns, PAUSE_MEMORY_NS))
             process->pauses.recent.items[kept++] = *span;
     }
     process->pauses.recent.count = kept;

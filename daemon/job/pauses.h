@@ -14,11 +14,13 @@ struct pause_span {
     uint64_t end_ns; /* UINT64_MAX while it lasts. */
 };
 
+typedef ARRAY(struct pause_span) pause_span_list;
+
 struct pauses {
     bool by_program;
     bool window_has_ended;
-    ARRAY(struct pause_span) recent; /* Those that a waiting sample may fall into. */
-    Perfd__V1__Pause *row;           /* Of the one that lasts; null past the cap. */
+    pause_span_list recent; /* Those that a waiting sample, or a series' next reading, may meet. */
+    Perfd__V1__Pause *row;  /* Of the one that lasts; null past the cap. */
 };
 
 void pauses_init(struct process *process, const struct process *parent);

@@ -29,6 +29,8 @@ enum ledger_table_id {
     LEDGER_MARKS,
     LEDGER_PAUSES,
     LEDGER_POSITIONS,
+    LEDGER_SERIES,
+    LEDGER_SERIES_TOTALS,
     LEDGER_TABLE_COUNT,
 };
 

@@ -9,6 +9,7 @@
 /* The fields of perfd.v1.Recording that hold the timeline. */
 #define FIELD_EVENT_CHUNKS 100
 #define FIELD_SAMPLE_CHUNKS 101
+#define FIELD_SERIES_CHUNKS 102
 
 enum event_type {
     EVENT_LEAVE = 0,

@@ -20,7 +20,7 @@ def assert_records_mpi(space, program, perfd_run, libraries, **options):
 
 
 def test_programs_libraries_header_and_schema_are_installed(installation):
-    for name in "bin/perfd", "bin/perfd-run", "include/perfd.h":
+    for name in "bin/perfd", "bin/perfd-run", "include/perfd.h", "include/perfd_plugin.h":
         assert (installation.prefix / name).is_file()
     for name in ("libperfd.so", "libperfd.so.0", "pkgconfig/perfd.pc", "perfd/libperfd-mpi.so",
                  "perfd/mpi-openmpi.so", "perfd/mpi-mpich.so"):

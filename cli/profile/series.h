@@ -1,0 +1,21 @@
+/* Values over time, as the daemon read them: their totals, and their replay for a window. */
+#pragma once
+
+#include "cli/profile/replay.h"
+
+void series_link(struct profile *profile, struct file *file, const struct rows *rows);
+
+/* Adds one sum to another of the same kind, from any series. */
+void series_sum_add(struct series_sum *sum, const struct series_sum *other);
+
+/* Of a level, over time; NAN if it is not known. */
+double series_sum_mean(const struct series_sum *sum);
+/* Of an amount: its total over the time in which any of its series was recorded, or NAN. */
+double series_sum_per_second(const struct series_sum *sum);
+
+/*
+ * Adds a chunk to the profile's sums, and returns how many are new. `indexes` is kept between
+ * calls. An amount is spread evenly over the time that it was read for.
+ */
+size_t series_replay(struct profile *profile, const struct file *file, const struct window *window,
+                     struct map *indexes, const Perfd__V1__SeriesChunk *chunk);

@@ -1,0 +1,76 @@
+/*
+ * Values over time: a level such as memory, or an amount such as bytes sent. Readings go into a
+ * total, which is always stored, and into the timeline. What falls into a pause is left out.
+ *
+ * Read in a drain, from a source that is listed after the agent's, so that the pauses are known.
+ */
+#pragma once
+
+#include "daemon/job/tasks.h"
+
+enum series_kind {
+    SERIES_LEVEL,
+    SERIES_AMOUNT,
+};
+
+struct series_options {
+    const char *name;
+    const char *unit; /* May be null. */
+    enum series_kind kind;
+    Perfd__V1__Source *source; /* Its `kept` counts the readings. */
+    /* Whose it is. With neither it is the node's. It must not be read after its owner is removed.
+     */
+    struct process *process;
+    struct thread *thread;
+    uint64_t start_ns; /* From when the first amount counts; 0 for its owner's start. */
+};
+
+/* A source keeps it where it likes, and need not finish it. It has no rows until it is read. */
+struct series {
+    bool estimated; /* For the source to set, as when a counter was multiplexed. */
+
+    struct recorder *recorder;
+    Perfd__V1__Source *source;
+    struct process *process;
+    uint32_t thread;
+    uint32_t site;
+    enum series_kind kind;
+    Perfd__V1__SeriesTotal *total;
+    uint64_t time_ns; /* Of the last reading. */
+    bool has_value;
+    double value; /* The last level, or running total. */
+};
+
+void series_init(struct series *series, struct recorder *recorder,
+                 const struct series_options *options);
+
+/* In all of these, time does not run backward, and a value that is not finite is ignored. */
+
+/* A level, which holds until the next one. */
+void series_set(struct series *series, uint64_t time_ns, double level);
+/* The last level has held until this time, as at its owner's end. */
+void series_hold(struct series *series, uint64_t time_ns);
+/* The amount since the reading before. */
+void series_add(struct series *series, uint64_t time_ns, double amount);
+/* An amount, as a running total. The first call, and one with a smaller total, only set a base. */
+void series_advance(struct series *series, uint64_t time_ns, double running_total);
+
+/* What all series of a recorder share. All zeros is an empty one. */
+struct series_log {
+    uint64_t followed_ns; /* How far the node's pauses are known. */
+    pause_span_list pauses;
+    ARRAY(int64_t) delta_ns;
+    ARRAY(uint32_t) ids;
+    ARRAY(uint64_t) span_ns;
+    ARRAY(double) values;
+    uint64_t first_ns;
+    uint64_t last_ns;
+    struct pause_span extent;
+};
+
+/* The node is paused while all its processes are, or all with an agent if there are any. */
+void series_follow_pauses(struct recorder *recorder);
+bool series_node_is_paused(struct recorder *recorder);
+/* Hands the readings so far to the timeline. */
+void series_flush(struct recorder *recorder);
+void series_log_finish(struct series_log *log);

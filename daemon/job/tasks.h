@@ -32,7 +32,6 @@ struct thread {
     struct track track;
 
     uint64_t system_ns; /* The part of its time in the kernel that is accounted for. */
-    void *sampler;      /* What the sampler keeps for this thread alone. */
 };
 
 struct process {

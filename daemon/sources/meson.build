@@ -2,6 +2,7 @@ daemon_sources += files(
   'coverage.c', 'list.c', 'scan.c', 'usage.c',
   'agent/events.c', 'agent/names.c', 'agent/segment.c', 'agent/slot.c', 'agent/source.c',
   'agent/totals.c',
-  'sample/buffer.c', 'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
+  'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
   'sample/stop.c', 'sample/tracer.c',
+  'watch/buffer.c', 'watch/watch.c',
 )

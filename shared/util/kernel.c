@@ -38,3 +38,17 @@ char kernel_process_state(pid_t pid)
     free(path);
     return state;
 }
+
+int64_t kernel_clock_offset_ns(void)
+{
+    char *text = file_read("/proc/self/timens_offsets", KIB, NULL);
+    char *rest = text ? (char *)text_after(text, "monotonic") : NULL;
+    int64_t offset_ns = 0;
+
+    if (rest) {
+        offset_ns = strtoll(rest, &rest, 10) * (int64_t)NS_PER_S;
+        offset_ns += strtoll(rest, NULL, 10);
+    }
+    free(text);
+    return offset_ns;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #define KERNEL_PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
@@ -15,3 +16,6 @@ char *kernel_boot_id(void);
 
 /* The letter of proc(5), such as 'Z' for a zombie; 0 if there is no such process. */
 char kernel_process_state(pid_t pid);
+
+/* What a time namespace adds to CLOCK_MONOTONIC. The kernel stamps its records without it. */
+int64_t kernel_clock_offset_ns(void);

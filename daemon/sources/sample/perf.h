@@ -5,9 +5,6 @@
 
 struct perf;
 
-/* Tries whether this user may open an event. If not, says why and what to do. */
-int perf_probe(struct error *reason);
-
 /* Unless the options ask for samples, the events only follow the job. */
 int perf_create(struct sampler *sampler, struct perf **created, struct error *reason);
 void perf_destroy(struct perf *perf);

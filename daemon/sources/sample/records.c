@@ -60,12 +60,6 @@ struct mapping_record {
     char path[];
 };
 
-struct lost_record {
-    struct perf_event_header header;
-    uint64_t id;
-    uint64_t count;
-};
-
 static uint32_t unwind_sample(struct sampler *sampler, struct thread *thread,
                               const struct sample_record *record)
 {
@@ -156,8 +150,7 @@ static void take_mapping(struct recorder *recorder, const struct mapping_record 
                                         binary_set_open(recorder->binaries, process->pid, &file)});
 }
 
-uint64_t records_take(struct sampler *sampler, const struct perf_event_header *header,
-                      uint64_t time_ns)
+void records_take(struct sampler *sampler, const struct perf_event_header *header, uint64_t time_ns)
 {
     const void *record = header;
 
@@ -179,12 +172,9 @@ uint64_t records_take(struct sampler *sampler, const struct perf_event_header *h
     case PERF_RECORD_MMAP2:
         take_mapping(sampler->recorder, record, time_ns);
         break;
-    case PERF_RECORD_LOST:
-        return ((const struct lost_record *)record)->count;
     default:
         break;
     }
-    return 0;
 }
 
 pid_t records_sampled_pid(const struct perf_event_header *header)

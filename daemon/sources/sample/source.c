@@ -2,6 +2,7 @@
 #include "daemon/sources/sample/perf.h"
 #include "daemon/sources/sample/stop.h"
 #include "daemon/sources/sample/tracer.h"
+#include "daemon/sources/watch/watch.h"
 #include "shared/util/memory.h"
 
 struct samples {
@@ -30,7 +31,7 @@ enum source_state daemon_probe_sampling(struct error *reason)
 {
     struct error ptrace_reason;
 
-    if (perf_probe(reason) == 0)
+    if (watch_probe(reason) == 0)
         return SOURCE_ON;
     return explain_fallback(stop_probe(&ptrace_reason), &ptrace_reason, reason);
 }

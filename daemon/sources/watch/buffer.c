@@ -1,5 +1,5 @@
 /* Maps a perf buffer, and walks its records. */
-#include "daemon/sources/sample/buffer.h"
+#include "daemon/sources/watch/buffer.h"
 
 #include <errno.h>
 #include <event2/event.h>

@@ -1,0 +1,391 @@
+/* Opens and drains the events of a watch. */
+#include "daemon/sources/watch/watch.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "daemon/sources/perf_event.h"
+#include "shared/util/file.h"
+#include "shared/util/kernel.h"
+#include "shared/util/memory.h"
+#include "shared/util/number.h"
+
+/* A user may lock 516 KiB for each CPU, and RLIMIT_MEMLOCK on top, for all their jobs together. */
+#define CPU_BUFFERS_BYTES (32 * MIB)
+#define BUFFER_BYTES_MIN (16 * KIB)
+
+/* Since Linux 6.0, reading an event tells its lost records, without waiting for room to say so. */
+#define FORMAT_LOST (1U << 4)
+
+struct lost_record {
+    struct perf_event_header header;
+    uint64_t id;
+    uint64_t count;
+};
+
+struct thread_event {
+    struct perf_buffer *buffer; /* Null if none could be opened. */
+    uint32_t execs;             /* When that was tried. */
+};
+
+struct watch {
+    struct recorder *recorder;
+    struct watch_plan plan;
+    int64_t clock_offset_ns;
+
+    ARRAY(struct perf_buffer *) cpus; /* Null for one that is offline. */
+    ARRAY(int) inherited_fds;
+    struct map thread_events;            /* By the thread's address. */
+    ARRAY(struct perf_buffer *) buffers; /* The CPUs' and the threads'. */
+    uint64_t told_lost_count;            /* As the records say. */
+    uint64_t read_lost_count;
+    uint64_t closed_lost_count;
+    bool has_overflowed;
+
+    perf_record_list records;
+    uint64_t scratch[PERF_RECORD_SIZE_MAX / sizeof(uint64_t)];
+};
+
+struct perf_event_attr watch_idle_event(void)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = WATCH_FIELDS,
+        .sample_id_all = 1,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+int watch_probe(struct error *reason)
+{
+    struct perf_event_attr attributes = watch_idle_event();
+    int result = perf_event_try(&attributes);
+
+    if (result == 0)
+        return 0;
+
+    long level;
+    const char *remedy = !kernel_read_setting(KERNEL_PARANOID_FILE, &level) ? "this kernel lacks it"
+                         : level > 2
+                             ? "ask for `sysctl kernel.perf_event_paranoid=2`"
+                             : "allow perf_event_open in the container's or sandbox's policy";
+    return error_set(reason, -result, "perf_event is not available (%s): %s", strerror(-result),
+                     remedy);
+}
+
+int watch_explain(int result, struct error *reason)
+{
+    if (result == -ENOBUFS)
+        return error_set(reason, ENOBUFS,
+                         "perf_event has no memory that it may lock: raise `ulimit -l`");
+    return error_set(reason, -result, "perf_event cannot watch the job (%s)", strerror(-result));
+}
+
+struct watch *watch_create(struct recorder *recorder, const struct watch_plan *plan)
+{
+    struct watch *watch = memory_new(1, sizeof(*watch));
+    struct perf_event_attr *model = &watch->plan.model;
+
+    watch->recorder = recorder;
+    watch->plan = *plan;
+    watch->clock_offset_ns = kernel_clock_offset_ns();
+    model->read_format = FORMAT_LOST;
+    model->read_format = perf_event_try(model) == 0 ? FORMAT_LOST : 0;
+    return watch;
+}
+
+void watch_destroy(struct watch *watch)
+{
+    array_for_each(fd, &watch->inherited_fds)
+        close(*fd);
+    array_for_each(buffer, &watch->buffers)
+        perf_buffer_destroy(*buffer);
+    map_for_each(entry, &watch->thread_events)
+        free(entry->value.pointer);
+    map_finish(&watch->thread_events);
+    array_finish(&watch->inherited_fds);
+    array_finish(&watch->buffers);
+    array_finish(&watch->cpus);
+    array_finish(&watch->records);
+    free(watch);
+}
+
+static void close_buffer(struct watch *watch, struct perf_buffer *buffer)
+{
+    for (size_t i = 0; i < watch->buffers.count; i++) {
+        if (watch->buffers.items[i] == buffer)
+            array_swap_remove(&watch->buffers, i);
+    }
+    perf_buffer_destroy(buffer);
+}
+
+static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+    int fd = perf_event_open_on(attributes, tid, cpu);
+
+    if (fd >= 0 && file_is_among_last(fd)) {
+        close(fd);
+        return -EMFILE;
+    }
+    return fd;
+}
+
+static int open_buffer(struct watch *watch, struct perf_event_attr attributes, pid_t tid, int cpu,
+                       size_t size, struct perf_buffer **buffer)
+{
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = (uint32_t)(size / 2);
+
+    int fd = open_event(&attributes, tid, cpu);
+    if (fd < 0)
+        return fd;
+    /* Its -EPERM means that no more memory may be locked. */
+    if (perf_buffer_create(fd, size, watch->recorder, buffer) < 0)
+        return -ENOBUFS;
+    (*buffer)->is_shared = cpu >= 0;
+    array_append(&watch->buffers, *buffer);
+    return 0;
+}
+
+static struct perf_event_attr attributes_for(const struct watch *watch, size_t buffer_bytes,
+                                             bool from_exec)
+{
+    struct perf_event_attr attributes = watch->plan.model;
+
+    attributes.disabled = attributes.enable_on_exec = from_exec;
+    if (watch->plan.fit)
+        watch->plan.fit(watch->plan.context, &attributes, buffer_bytes);
+    return attributes;
+}
+
+static size_t smallest_buffer_bytes(void)
+{
+    return MAX(BUFFER_BYTES_MIN, (size_t)getpagesize());
+}
+
+static size_t count_cpus(void)
+{
+    return (size_t)sysconf(_SC_NPROCESSORS_CONF);
+}
+
+/* The daemon's own idle events hold them, so that they outlast any process of the job. */
+static int open_cpu_buffers(struct watch *watch, size_t cpu_count, size_t size)
+{
+    int result = 0;
+
+    array_resize(&watch->cpus, cpu_count);
+    for (size_t cpu = 0; result == 0 && cpu < cpu_count; cpu++) {
+        result = open_buffer(watch, watch_idle_event(), 0, (int)cpu, size, &watch->cpus.items[cpu]);
+        result = result == -ENODEV ? 0 : result;
+    }
+    if (result == 0)
+        return 0;
+    array_for_each(buffer, &watch->cpus) {
+        if (*buffer)
+            close_buffer(watch, *buffer);
+    }
+    watch->cpus.count = 0;
+    return result;
+}
+
+static int prepare_cpu_buffers(struct watch *watch)
+{
+    size_t cpu_count = count_cpus();
+    size_t size = watch->plan.cpu_bytes_max;
+    int result = watch->cpus.count ? 0 : -ENOBUFS;
+
+    while (size > watch->plan.cpu_bytes_usual && size * cpu_count > CPU_BUFFERS_BYTES)
+        size /= 2;
+    for (; result == -ENOBUFS && size >= smallest_buffer_bytes(); size /= 2)
+        result = open_cpu_buffers(watch, cpu_count, size);
+    return result;
+}
+
+size_t watch_next_event_count(const struct watch *watch)
+{
+    return watch->inherited_fds.count + count_cpus();
+}
+
+int watch_each_cpu(struct watch *watch, pid_t tid, bool from_exec)
+{
+    size_t first = watch->inherited_fds.count;
+    int result = prepare_cpu_buffers(watch);
+
+    for (size_t cpu = 0; result == 0 && cpu < watch->cpus.count; cpu++) {
+        const struct perf_buffer *buffer = watch->cpus.items[cpu];
+
+        if (!buffer)
+            continue;
+
+        struct perf_event_attr attributes = attributes_for(watch, buffer->size, from_exec);
+        attributes.inherit = 1;
+        int fd = open_event(&attributes, tid, (int)cpu);
+        if (fd >= 0)
+            array_append(&watch->inherited_fds, fd);
+        result = fd < 0 ? fd : ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0 ? -errno : 0;
+    }
+    while (result < 0 && watch->inherited_fds.count > first)
+        close(watch->inherited_fds.items[--watch->inherited_fds.count]);
+    return result;
+}
+
+static struct thread_event *event_of(const struct watch *watch, const struct thread *thread)
+{
+    uintptr_t key = (uintptr_t)thread;
+
+    return map_get(&watch->thread_events, &key, sizeof(key)).pointer;
+}
+
+int watch_thread(struct watch *watch, struct thread *thread, bool from_exec)
+{
+    struct thread_event *event = event_of(watch, thread);
+    uintptr_t key = (uintptr_t)thread;
+    int result = -ENOBUFS;
+
+    if (!event) {
+        event = memory_new(1, sizeof(*event));
+        map_put(&watch->thread_events, &key, sizeof(key))->pointer = event;
+    }
+    event->execs = thread->process->execs;
+    for (size_t size = watch->plan.thread_bytes;
+         result == -ENOBUFS && size >= smallest_buffer_bytes(); size /= 2)
+        result = open_buffer(watch, attributes_for(watch, size, from_exec), thread->tid, -1, size,
+                             &event->buffer);
+    return result;
+}
+
+static uint64_t read_lost(const struct watch *watch, int fd)
+{
+    uint64_t values[2] = {0};
+
+    return watch->plan.model.read_format && read(fd, values, sizeof(values)) == sizeof(values)
+               ? values[1]
+               : 0;
+}
+
+void watch_remove_thread(struct watch *watch, struct thread *thread)
+{
+    struct thread_event *event = event_of(watch, thread);
+    uintptr_t key = (uintptr_t)thread;
+
+    if (!event)
+        return;
+    if (event->buffer) {
+        watch->closed_lost_count += read_lost(watch, event->buffer->fd);
+        close_buffer(watch, event->buffer);
+    }
+    map_remove(&watch->thread_events, &key, sizeof(key));
+    free(event);
+}
+
+static void close_for_threads(struct watch *watch, struct process *process)
+{
+    array_for_each(thread, &process->threads)
+        watch_remove_thread(watch, *thread);
+}
+
+/* If another thread called exec, it has the main thread's number now, and not its event. */
+static void follow_exec(struct watch *watch, struct process *process)
+{
+    struct thread_event *event = event_of(watch, process->main_thread);
+
+    if (!event || !event->buffer || event->execs == process->execs)
+        return;
+    event->execs = process->execs;
+
+    struct pollfd watched = {.fd = event->buffer->fd};
+    if (poll(&watched, 1, 0) > 0 && watched.revents & POLLHUP && !process->main_thread->end_ns)
+        close_for_threads(watch, process);
+}
+
+static void open_for_new_threads(struct watch *watch, struct process *process)
+{
+    follow_exec(watch, process);
+    array_for_each(item, &process->threads) {
+        struct thread *thread = *item;
+        const struct thread_event *event = event_of(watch, thread);
+
+        if (thread->tid && !thread->end_ns &&
+            !(event && (event->buffer || event->execs == process->execs)))
+            watch->plan.opened_late(watch->plan.context, thread,
+                                    watch_thread(watch, thread, false));
+    }
+}
+
+void watch_follow_threads(struct watch *watch)
+{
+    array_for_each(process, &watch->recorder->processes) {
+        if (!(*process)->followed && !(*process)->end_noticed_ns)
+            open_for_new_threads(watch, *process);
+        else if ((*process)->followed && event_of(watch, (*process)->main_thread))
+            close_for_threads(watch, *process);
+    }
+}
+
+static int compare_records(const void *left, const void *right)
+{
+    const struct perf_record *one = left;
+    const struct perf_record *other = right;
+
+    return one->time_ns != other->time_ns ? COMPARE(one->time_ns, other->time_ns)
+                                          : COMPARE(one->position, other->position);
+}
+
+bool watch_drain(struct watch *watch, uint64_t horizon_ns)
+{
+    uint64_t offset_ns = (uint64_t)watch->clock_offset_ns;
+    uint64_t lost_count = watch->told_lost_count;
+    bool is_full = false;
+
+    watch->records.count = 0;
+    array_for_each(item, &watch->buffers) {
+        struct perf_buffer *buffer = *item;
+        size_t free_bytes = perf_buffer_list(buffer, horizon_ns - offset_ns, &watch->records);
+
+        /* The kernel tells of a loss only with its next record, which may never come. */
+        is_full |= free_bytes <= MIN(watch->plan.model.sample_stack_user, buffer->size / 4) + KIB;
+    }
+    array_sort(&watch->records, compare_records);
+    array_for_each(record, &watch->records) {
+        const struct perf_event_header *header = perf_record_read(record, watch->scratch);
+
+        if (header->type == PERF_RECORD_LOST)
+            watch->told_lost_count += ((const struct lost_record *)header)->count;
+        else
+            watch->plan.take(watch->plan.context, header, record->buffer,
+                             record->time_ns + offset_ns);
+    }
+    array_for_each(buffer, &watch->buffers)
+        perf_buffer_release(*buffer);
+    watch->has_overflowed |= is_full;
+    return is_full || watch->told_lost_count > lost_count;
+}
+
+bool watch_has_news(struct watch *watch)
+{
+    array_for_each(buffer, &watch->buffers) {
+        if (perf_buffer_has_news(*buffer))
+            return true;
+    }
+    return false;
+}
+
+uint64_t watch_lost_count(struct watch *watch, bool thorough)
+{
+    if (thorough && watch->has_overflowed) {
+        watch->has_overflowed = false;
+        watch->read_lost_count = watch->closed_lost_count;
+        array_for_each(fd, &watch->inherited_fds)
+            watch->read_lost_count += read_lost(watch, *fd);
+        array_for_each(buffer, &watch->buffers)
+            watch->read_lost_count += read_lost(watch, (*buffer)->fd);
+    }
+    return MAX(watch->told_lost_count, watch->read_lost_count);
+}

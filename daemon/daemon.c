@@ -15,8 +15,7 @@
 #define HEAP_BLOCK_MAX (512 * KIB)
 #define HEAP_SLACK_MAX (8 * MIB)
 
-/* Batch systems send these to warn of a time limit, and before they kill. */
-static const int warning_signals[] = {SIGTERM, SIGHUP, SIGINT, SIGUSR1, SIGUSR2, SIGXCPU};
+static const int warning_signals[] = {DAEMON_WARNING_SIGNALS};
 
 struct daemon {
     struct recorder *recorder;

@@ -4,6 +4,9 @@
 #include "daemon/options.h"
 #include "shared/util/error.h"
 
+/* Batch systems send these to warn of a time limit, and before they kill. */
+#define DAEMON_WARNING_SIGNALS SIGTERM, SIGHUP, SIGINT, SIGUSR1, SIGUSR2, SIGXCPU
+
 /*
  * Records a job until its last process and its last perfd-run on this node are gone.
  * `listener` is bound to options->agent.socket and listening, and the caller's first connection

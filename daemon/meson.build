@@ -7,7 +7,7 @@ subdir('record')
 subdir('sinks')
 subdir('sources')
 
-daemon_dependencies = [libevent, libm, store, threads, unwind, util]
+daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind, util]
 daemon = declare_dependency(
   link_with: static_library('daemon', daemon_sources, dependencies: daemon_dependencies),
   dependencies: daemon_dependencies,

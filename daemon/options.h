@@ -13,12 +13,13 @@ enum source_id {
     SOURCE_SAMPLE,
     SOURCE_REGIONS,
     SOURCE_MPI,
+    SOURCE_NODE,
     SOURCE_COUNT,
 };
 
 static inline const char *source_name(enum source_id id)
 {
-    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi"};
+    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi", "node"};
 
     return names[id];
 }
@@ -51,6 +52,7 @@ struct daemon_options {
     uint32_t max_depth; /* 0 for no limit. */
 
     ARRAY(struct plugin_option) plugins;
+    char *working_folder; /* perfd-run's, for the plugins; may be null. */
 
     /* What the job's agents were told. The daemon listens on agent.socket. */
     struct agent_settings agent;

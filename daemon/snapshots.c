@@ -147,6 +147,9 @@ void snapshots_write_last(struct snapshots *snapshots)
     recorder->job_has_ended = true;
     /* The totals go first, in case the daemon is killed while it waits for names. */
     snapshots_write_now(snapshots, true);
+    SOURCES_EACH(recorder, conclude);
+    series_flush(recorder);
+    timeline_flush(&recorder->timeline);
     dictionary_collect_names(&recorder->dictionary, LAST_NAMES_TIMEOUT_NS);
     if (recorder->dictionary.awaited_count)
         recorder_note(recorder, NULL,

@@ -55,8 +55,9 @@ struct perfd_plugin {
     uint32_t interval_ms; /* For PERFD_PLUGIN_POLLED; 0 means 1000. */
 
     /*
-     * Adds the counters. `arguments` is what follows the colon of --plugin, or empty. Returns null,
-     * or for the user the reason why the plugin cannot work, after which nothing else is called.
+     * Adds the counters. `arguments` is what follows the colon of --plugin, and lasts. Returns
+     * null, or for the user the reason why the plugin cannot work, after which nothing else is
+     * called.
      */
     const char *(*start)(const struct perfd_plugin_host *host, const char *arguments);
 

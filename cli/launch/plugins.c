@@ -96,5 +96,6 @@ int plugins_check(struct daemon_options *options, struct error *error)
         if (result < 0)
             return result;
     }
+    options->working_folder = getcwd(NULL, 0);
     return 0;
 }

@@ -152,6 +152,8 @@ void options_finish(struct options *options)
         free(plugin->refusal);
     }
     array_finish(&options->daemon.plugins);
+    free(options->daemon.working_folder);
+    options->daemon.working_folder = NULL;
 }
 
 void options_set_start(struct options *options, uint64_t start_ns)

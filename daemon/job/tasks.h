@@ -66,6 +66,8 @@ struct process {
     uint64_t sampled_ns;
     uint64_t cpu_read_ns;
     bool cpu_is_final;
+    uint64_t rss_bytes; /* At the last snapshot, or 0. */
+    struct series *memory;
     struct segment_reader *segment;
     uint64_t search_ns;
     uint64_t mapped_ns;

@@ -14,6 +14,8 @@ struct source_type {
     void (*glance)(void *state);
     /* Brings its rows up to date, since they are about to be written. */
     void (*snapshot)(void *state);
+    /* The job has ended and its totals are stored: takes in last values, and may wait for them. */
+    void (*conclude)(void *state);
 
     /* The process has just ended, and /proc may still have its totals. */
     void (*notice_end)(void *state, struct process *process);
@@ -29,8 +31,10 @@ extern const struct source_type scan_source;
 extern const struct source_type agent_source;
 extern const struct source_type usage_source;
 extern const struct source_type coverage_source;
+extern const struct source_type node_source;
+extern const struct source_type plugins_source;
 
-#define SOURCE_TYPE_COUNT 5
+#define SOURCE_TYPE_COUNT 7
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

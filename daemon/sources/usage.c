@@ -1,5 +1,5 @@
 /*
- * What the kernel has accounted to each process: CPU time, peak memory, and the time in the kernel
+ * What the kernel has accounted to each process: CPU time, memory, and the time in the kernel
  * that a user without privileges gets no samples of.
  */
 #include "daemon/job/merge.h"
@@ -101,8 +101,11 @@ static void usage_snapshot(void *state)
 
     array_for_each(process, &usage->recorder->processes) {
         Perfd__V1__Process *row = (*process)->row;
-        uint64_t bytes = procfs_read_number((*process)->pid, 0, "status", "VmHWM:") * KIB;
+        char *status = procfs_read((*process)->pid, 0, "status", NULL);
+        uint64_t bytes = procfs_find_number(status, "VmHWM:") * KIB;
 
+        (*process)->rss_bytes = procfs_find_number(status, "VmRSS:") * KIB;
+        free(status);
         if (bytes > row->max_rss_bytes && !(*process)->has_lost_pid) {
             row->max_rss_bytes = bytes;
             ledger_touch(row);

@@ -69,7 +69,7 @@ def test_marks_keep_their_order_and_region(space, puppet):
 
 
 def test_counters_keep_their_sums_and_extremes(space, regions):
-    recording = space.record(regions, "counters")
+    recording = space.record(regions, "counters", options=["--without", "node"])
     assert {name: [row[column] for column in ("total", "min", "mean", "max")]
             for name, row in recording.named("counters").items()} == {
         "written": [5050, 1, 50.5, 100], "residual": [None, -50, -25.25, -0.5]}
@@ -93,7 +93,7 @@ def test_interface_keeps_errno_and_needs_no_daemon(space, regions):
 
 
 def test_regions_can_be_turned_off(space, regions):
-    recording = space.record(regions, "counters", options=["--without", "regions"])
+    recording = space.record(regions, "counters", options=["--without", "regions,node"])
     assert recording.rows("regions") == recording.rows("counters") == []
 
 

@@ -124,7 +124,7 @@ UNIT_TEST(test_flag_beats_variable_beats_file)
     assert_int_equal(options.daemon.max_depth, 2);
     assert_int_equal(options.daemon.max_perf_events, 1);
     assert_false(options.force);
-    assert_int_equal(options.daemon.sources, 1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
+    assert_int_equal(options.daemon.sources, ALL_SOURCES & ~(1U << SOURCE_SAMPLE));
 }
 
 UNIT_TEST(test_globs_are_replaced_and_labels_merged)

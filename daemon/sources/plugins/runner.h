@@ -1,0 +1,62 @@
+/*
+ * Runs one plugin in a child of the daemon, so that whatever it does costs only its own values.
+ * The child writes messages to a pipe, and shows in shared memory which call it is in.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "daemon/options.h"
+
+#define RUNNER_COUNTERS_MAX 256
+#define RUNNER_TEXT_SIZE_MAX 1024
+/* From the daemon: the job has ended. */
+#define RUNNER_STOP_SIGNAL SIGRTMIN
+
+enum runner_message_type {
+    RUNNER_VALUE = 1,
+    RUNNER_COUNTER, /* The next counter. Its text is a name, a null byte and a unit. */
+    RUNNER_STARTED, /* After the first reading, if it is polled. */
+    RUNNER_FAILED,  /* Its text is the reason. */
+    RUNNER_STOPPED,
+};
+
+/* Each is written at once with its text, so those of several threads do not mix. */
+struct runner_message {
+    uint16_t type;
+    uint16_t text_size; /* With the last null byte. */
+    int32_t subject;    /* A value's counter, or a counter's meaning. */
+    uint64_t time_ns;
+    double value;
+};
+
+enum runner_call {
+    RUNNER_IN_LOADING,
+    RUNNER_IN_START,
+    RUNNER_IN_READ,
+    RUNNER_IN_STOP,
+    RUNNER_IDLE,
+};
+
+struct runner_status {
+    _Atomic uint32_t call;
+    _Atomic uint32_t call_count;
+    _Atomic uint32_t reads;
+    _Atomic uint32_t late_reads; /* Those that took longer than the interval. */
+};
+
+struct runner {
+    pid_t pid; /* Also the number of its process group. */
+    int fd;    /* The pipe, which does not block. */
+    struct runner_status *status;
+};
+
+/* `folder` becomes the plugin's working folder. Returns 0 or a negative errno. */
+int runner_start(struct runner *runner, const struct plugin_option *option, const char *folder);
+
+/* Returns whether it has ended, and then how. It stays to be destroyed. */
+bool runner_has_ended(const struct runner *runner, siginfo_t *end);
+
+/* Kills it, with all that it has started. */
+void runner_destroy(struct runner *runner);

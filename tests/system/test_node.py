@@ -39,9 +39,9 @@ def await_readings(recording, name, count=2):
     return row()
 
 
-@pytest.mark.parametrize("timeline", ["on", "off"])
-def test_memory_follows_a_process_that_grows(space, program, timeline):
-    job = space.start_recording(program("grower.c"), options=["--timeline", timeline])
+@pytest.mark.parametrize("options", [[], ["--timeline", "off"], ["--max-size", "1K"]])
+def test_memory_follows_a_process_that_grows(space, program, options):
+    job = space.start_recording(program("grower.c"), options=options)
     recording = await_recording(space, job)
     peaks = []
     for count, size in enumerate([16, 64], 1):
@@ -57,9 +57,9 @@ def test_memory_follows_a_process_that_grows(space, program, timeline):
 
     steps = [row["max"] for row in recording.rows("counters", "--by", "time", "--interval", "5ms")
              if row["name"] == "memory.resident"]
-    if timeline == "on":
+    if not options:
         assert steps == sorted(steps) and set(peaks) <= set(steps)
-    else:
+    elif "--timeline" in options:
         assert not steps
 
 

@@ -234,6 +234,56 @@ UNIT_TEST(test_totals_of_samples_stop_growing_and_keep_their_sum)
     assert_int_equal(rest->samples, 20000 - 12288);
 }
 
+static struct series make_series(enum series_kind kind, struct process *owner)
+{
+    struct series series;
+
+    series_init(&series, recorder,
+                &(struct series_options){"it", NULL, kind, recorder->source_rows[SOURCE_NODE],
+                                         .process = owner});
+    return series;
+}
+
+static uint64_t second(uint64_t number)
+{
+    return options.start_ns + number * NS_PER_S;
+}
+
+UNIT_TEST(test_series_leave_out_a_pause_between_two_readings)
+{
+    start_recorder(true, GIB);
+
+    struct series level = make_series(SERIES_LEVEL, process);
+    struct series amounts[] = {make_series(SERIES_AMOUNT, process),
+                               make_series(SERIES_AMOUNT, NULL)};
+    series_set(&level, second(0), 10);
+    pauses_set(process, true, second(1));
+    series_set(&level, second(2), 1000);
+    series_set(&level, second(3), 20);
+    pauses_set(process, false, second(4));
+    drain_after(5 * NS_PER_S);
+    series_hold(&level, second(6));
+    assert_true(level.total->count == 1 && level.total->max == 20 && level.total->sum == 50);
+    assert_int_equal(level.total->covered_ns, 3 * NS_PER_S);
+    for (size_t i = 0; i < LENGTH(amounts); i++) {
+        series_add(&amounts[i], second(6), 600);
+        assert_true(amounts[i].total->sum == 300 && amounts[i].total->estimated);
+    }
+}
+
+UNIT_TEST(test_running_total_that_falls_sets_a_new_base)
+{
+    static const double totals[] = {100, 130, 5, 7};
+
+    start_recorder(false, GIB);
+
+    struct series series = make_series(SERIES_AMOUNT, process);
+    for (size_t i = 0; i < LENGTH(totals); i++)
+        series_advance(&series, second(i + 1), totals[i]);
+    assert_true(series.total->sum == 32 && !series.total->estimated);
+    assert_int_equal(series.total->covered_ns, 2 * NS_PER_S);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +295,8 @@ int main(void)
                                   end_recorder),
         cmocka_unit_test_teardown(test_totals_of_samples_stop_growing_and_keep_their_sum,
                                   end_recorder),
+        cmocka_unit_test_teardown(test_series_leave_out_a_pause_between_two_readings, end_recorder),
+        cmocka_unit_test_teardown(test_running_total_that_falls_sets_a_new_base, end_recorder),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,7 +26,7 @@ static struct sample_file make_file(void)
     Perfd__V1__Recording update = PERFD__V1__RECORDING__INIT;
     Perfd__V1__Recording checkpoint = *whole;
 
-    checkpoint.n_event_chunks = checkpoint.n_sample_chunks = 0;
+    checkpoint.n_event_chunks = checkpoint.n_sample_chunks = checkpoint.n_series_chunks = 0;
     timeline.n_event_chunks = update.n_nodes = update.n_call_totals = 1;
     timeline.event_chunks = whole->event_chunks;
     update.nodes = whole->nodes;

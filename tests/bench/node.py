@@ -13,7 +13,7 @@ def node(rig: Rig) -> None:
     def daemon_cpu_s(choice: str) -> float:
         recording = rig.record(command, [choice, "node"])
         readings = recording.row("sources", "source", "node")["kept"]
-        require((readings > PROCESSES) == (choice == "--with"), f"{choice} node: {readings} readings")
+        require((readings > PROCESSES) == (choice == "--with"), f"it made {readings} readings")
         size_bytes[choice] = recording.size_bytes()
         return recording.fact("perfd.daemon_cpu_s")
 

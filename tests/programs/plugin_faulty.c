@@ -91,9 +91,11 @@ static void stop(void)
         perfd->report(perfd->add_counter("late", NULL, PERFD_PLUGIN_LEVEL), perfd->now_ns(), 1);
         perfd->report(1, perfd->now_ns(), 5);
     }
-    for (int i = 0; is("flood") && i < THREADS; i++)
+    if (!is("flood"))
+        return;
+    for (int i = 0; i < THREADS; i++)
         pthread_create(&threads[i], NULL, push, NULL);
-    for (int i = 0; is("flood") && i < THREADS; i++)
+    for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 }
 

@@ -1,4 +1,4 @@
-"""The node source: memory, traffic and energy, from the kernel and from a sysfs made by the test."""
+"""The node source: memory, traffic and energy, from the kernel and from a made-up sysfs."""
 import os
 import subprocess
 

@@ -25,7 +25,8 @@ def recording(module_space):
     files = [File("a"), File("b")]
     for rank, file in enumerate(files):
         process = file.process(rank=rank)
-        add_series(file, "memory", "LEVEL", [(0, 8, 10 + rank), (8, 10, 60 + rank)], process=process)
+        add_series(file, "memory", "LEVEL", [(0, 8, 10 + rank), (8, 10, 60 + rank)],
+                   process=process)
         add_series(file, "sent", "AMOUNT", [(0, 4, 100), (6, 10, 300)])
         add_series(file, "cycles", "AMOUNT", [(0, 10, 50)], estimated=rank == 1, process=process,
                    thread=file.thread(process, 3))

@@ -107,7 +107,7 @@ static void read_meter(struct meter *meter, uint64_t time_ns)
     uint64_t steps = 0;
 
     array_for_each(dial, &meter->dials) {
-        uint64_t value;
+        uint64_t value = 0;
 
         if (read_field(dial->fd, dial->field, &value) < 0)
             continue;

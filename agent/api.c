@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "agent/hot.h"
+#include "agent/meters.h"
 #include "agent/names.h"
+#include "agent/readings.h"
 #include "agent/records.h"
 #include "agent/sums.h"
 #include "agent/timeline.h"
@@ -128,8 +130,15 @@ void perfd_mark(const char *text)
 
 void perfd_pause(void)
 {
-    if (process_ready())
-        pause_set(&process.segment.header->pause, PAUSE_BY_PROGRAM, true, process_ticks());
+    if (!process_ready())
+        return;
+
+    struct thread *thread = meters_are_wanted() ? thread_acquire(CALLER_STACK_POINTER()) : NULL;
+    if (thread && thread->readings)
+        readings_take(thread);
+    pause_set(&process.segment.header->pause, PAUSE_BY_PROGRAM, true, process_ticks());
+    if (thread)
+        thread_release(thread);
 }
 
 void perfd_resume(void)
@@ -140,6 +149,8 @@ void perfd_resume(void)
 
     struct thread *thread = thread_acquire(CALLER_STACK_POINTER());
     if (thread) {
+        if (thread->readings)
+            readings_take(thread);
         timeline_restate(thread, process_ticks());
         thread_release(thread);
     }

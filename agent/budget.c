@@ -8,6 +8,7 @@
 
 #include "agent/names.h"
 #include "agent/process.h"
+#include "agent/readings.h"
 #include "shared/util/hash.h"
 
 #define REVIEW_INTERVAL_MS 20
@@ -137,7 +138,7 @@ static void restore(struct node *node, struct tally_node *tally, uint64_t now)
         tally->total_ticks += (int64_t)(mean * unsettled);
         tally->estimated_calls += unsettled;
     }
-    node->mode = process.tick_source == TICKS_FROM_COUNTER ? MODE_LISTED : MODE_CAREFUL;
+    node->mode = process.is_careful ? MODE_CAREFUL : MODE_LISTED;
     tally->off_timeline = false;
 }
 
@@ -148,7 +149,7 @@ static void review_node(struct thread *thread, uint32_t index, const struct revi
     struct tally_node *tally = thread_tally(thread, index);
     enum name_kind kind = names_kind(node->name);
     int class = rate_class(tally->calls - node->reviewed_calls);
-    bool reduced = is_thinned(node) || node->mode == MODE_UNLISTED;
+    bool reduced = is_thinned(node) || node_is_unlisted(node);
 
     node->reviewed_calls = tally->calls;
     if ((kind == NAME_MPI && !node->polls) || node->mode == MODE_FILTERED ||
@@ -163,7 +164,7 @@ static void review_node(struct thread *thread, uint32_t index, const struct revi
             restore(node, tally, now);
     } else if (thread->credit < 0 && class >= review->hot_class && is_worth_thinning(tally, now)) {
         node->period = review->period;
-        node->mode = MODE_UNLISTED;
+        node->mode = process.is_careful ? MODE_CAREFUL_UNLISTED : MODE_UNLISTED;
         if (kind == NAME_FUNCTION)
             pick_next_turn(thread, node, tally->calls);
         tally->off_timeline = true;
@@ -180,9 +181,14 @@ void budget_review(struct thread *thread, uint64_t ticks)
 
         count_calls(thread, &review);
         uint64_t spent = MIN(review.timed_calls, UINT32_MAX) * process.timed_cost;
+        if (thread->readings)
+            spent += readings_take_cost(thread);
+
         int64_t credit = thread->credit + (int64_t)earned - (int64_t)spent;
         thread->credit = MAX(MIN(credit, credit_max()), -credit_max());
         choose_thinning(&review, earned / process.timed_cost);
+        if (thread->readings)
+            readings_review(thread, earned);
     }
     for (uint32_t index = TALLY_FIRST_FREE; index < thread->node_count; index++)
         review_node(thread, index, &review, now);

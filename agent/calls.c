@@ -6,6 +6,7 @@
 #include "agent/names.h"
 #include "agent/paths.h"
 #include "agent/process.h"
+#include "agent/readings.h"
 #include "agent/timeline.h"
 
 static bool is_paused(const struct thread *thread)
@@ -89,17 +90,23 @@ static void open_call(struct thread *thread)
 
     if (is_paused(thread)) {
         frame->flags |= FRAME_UNCOUNTED | FRAME_RESTATE;
+        if (thread->readings)
+            readings_resume(thread, frame);
         start_timing(thread, frame, process_ticks());
     } else if (++tally->calls < node->mode && node->mode >= MODE_THINNED_MIN) {
         frame->flags &= ~(uint32_t)FRAME_RESTATE;
     } else if (node->mode >= MODE_THINNED_MIN) {
         frame->weight = budget_take_turn(thread, frame->node, tally->calls);
+        if (thread->readings)
+            readings_enter(thread, frame);
         start_timing(thread, frame, process_ticks());
     } else {
-        uint64_t ticks = process_ticks();
+        if (thread->readings)
+            readings_enter(thread, frame);
 
+        uint64_t ticks = process_ticks();
         start_timing(thread, frame, ticks);
-        if (node->mode != MODE_UNLISTED) {
+        if (!node_is_unlisted(node)) {
             frame->flags |= FRAME_LISTED;
             timeline_add(thread, RING_ENTER, frame->node, thread->top->node, ticks);
         }
@@ -115,6 +122,8 @@ static void close_call(struct thread *thread, uint64_t ticks, bool whole)
     if (frame == thread->frames)
         return;
     make_careful(thread, frame);
+    if (frame->flags & FRAME_READ && thread->readings)
+        readings_leave(thread, frame);
     calls_set_top(thread, frame - 1, frame[-1].node);
     if (frame == thread->switched)
         thread->switched = NULL;
@@ -153,6 +162,8 @@ static void resume_call(struct thread *thread, struct frame old, uint32_t name, 
         .flags =
             FRAME_CAREFUL | FRAME_RESTATE | (old.flags & (FRAME_UNCOUNTED | FRAME_CAPTURE_END)),
     };
+    if (old.flags & FRAME_READ && thread->readings)
+        readings_resume(thread, frame);
     if (old.flags & FRAME_TIMED) {
         start_timing(thread, frame, ticks);
         frame->start_ticks = old.start_ticks;
@@ -181,7 +192,7 @@ void calls_inherit(struct thread *thread, const struct thread *parent)
     for (const struct frame *old = parent->frames + 1; old <= parent->top && old->key; old++) {
         struct frame frame = *old;
 
-        frame.flags = FRAME_TIMED | FRAME_UNCOUNTED;
+        frame.flags = FRAME_TIMED | FRAME_UNCOUNTED | FRAME_READ;
         resume_call(thread, frame, parent->nodes[old->node].name, ticks);
     }
     timeline_restate(thread, ticks);

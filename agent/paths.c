@@ -10,7 +10,7 @@ _Static_assert(SEGMENT_NODES_MAX <= RING_SUBJECT_MAX, "a node fits in a record a
 static uint32_t add_node(struct thread *thread, uint32_t parent, uint32_t name)
 {
     uint32_t node = thread->node_count++;
-    bool careful = process.tick_source != TICKS_FROM_COUNTER || names_is_captured(name);
+    bool careful = process.is_careful || names_is_captured(name);
 
     thread->nodes[node] = (struct node){
         .mode = careful ? MODE_CAREFUL : MODE_LISTED,

@@ -49,9 +49,9 @@ static void fold_if_frequent(struct thread *thread, uint32_t index)
     struct node *node = &thread->nodes[index];
     struct tally_node *tally = thread_tally(thread, index);
 
-    if (node->mode == MODE_LISTED && process.settings.budget_ppm &&
+    if ((node->mode == MODE_LISTED || node->mode == MODE_CAREFUL) && process.settings.budget_ppm &&
         tally->calls - node->reviewed_calls >= LISTED_POLLS_MAX) {
-        node->mode = MODE_UNLISTED;
+        node->mode = process.is_careful ? MODE_CAREFUL_UNLISTED : MODE_UNLISTED;
         tally->off_timeline = true;
     }
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "agent/meters.h"
 #include "agent/names.h"
 #include "agent/system.h"
 #include "agent/thread.h"
@@ -48,21 +49,29 @@ static void parse_settings(const char *text, struct agent_settings *settings)
     copy_field(&text, '\0', settings->capture_region, sizeof(settings->capture_region));
 }
 
+/* `copy` is the kernel's environment, or null for libc's. */
+static const char *find_variable(const char *copy, size_t size, const char *name)
+{
+    size_t length = strlen(name);
+
+    if (!copy)
+        return getenv(name);
+    for (const char *entry = copy; entry < copy + size; entry += strlen(entry) + 1) {
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            return entry + length + 1;
+    }
+    return NULL;
+}
+
 /* Before libc's own constructor, and after clearenv, only the kernel has the environment. */
 static void read_settings(struct agent_settings *settings)
 {
-    static const char start[] = "\0" AGENT_SETTINGS_VARIABLE "=";
     int saved_errno = errno;
     char *copy = environ ? NULL : system_map(ENVIRONMENT_BYTES_MAX, -1, 0);
-    const char *text = getenv(AGENT_SETTINGS_VARIABLE);
+    size_t size = copy ? system_read_file("/proc/self/environ", copy, ENVIRONMENT_BYTES_MAX) : 0;
 
-    if (copy) {
-        size_t size = system_read_file("/proc/self/environ", copy + 1, ENVIRONMENT_BYTES_MAX - 1);
-
-        text = memmem(copy, size + 1, start, sizeof(start) - 1);
-        text = text ? text + sizeof(start) - 1 : NULL;
-    }
-    parse_settings(text, settings);
+    parse_settings(find_variable(copy, size, AGENT_SETTINGS_VARIABLE), settings);
+    meters_configure(find_variable(copy, size, AGENT_METERS_VARIABLE));
     system_unmap(copy, ENVIRONMENT_BYTES_MAX);
     errno = saved_errno;
 }
@@ -77,6 +86,7 @@ static void forget_parent(void)
     process.state = PROCESS_UNSTARTED;
     process.forked = true;
     threads_forget_parent();
+    meters_forget_parent();
     errno = saved_errno;
 }
 
@@ -166,6 +176,7 @@ static int start_recording(void)
     struct segment_header *header = segment.header;
     process.segment = segment;
     process.tick_source = choose_tick_source();
+    process.is_careful = process.tick_source != TICKS_FROM_COUNTER || meters_are_wanted();
     process.ticks_per_ms = clock_nominal_ticks_per_ms(process.tick_source);
     header->tick_source = process.tick_source;
     header->start_ticks = process_ticks();

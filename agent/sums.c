@@ -4,7 +4,7 @@
 #include "agent/process.h"
 #include "shared/util/hash.h"
 
-static uint32_t add_sum(struct thread *thread, enum sum_kind kind, uint32_t node, uint64_t key)
+uint32_t sums_add(struct thread *thread, enum sum_kind kind, uint32_t node, uint64_t key)
 {
     uint32_t index = thread->sum_count++;
 
@@ -17,7 +17,7 @@ static uint32_t add_sum(struct thread *thread, enum sum_kind kind, uint32_t node
 void sums_init(struct thread *thread)
 {
     for (int kind = 0; kind < SUM_KIND_COUNT; kind++)
-        add_sum(thread, (enum sum_kind)kind, TALLY_ROOT, SUM_OTHER_KEY);
+        sums_add(thread, (enum sum_kind)kind, TALLY_ROOT, SUM_OTHER_KEY);
 }
 
 struct tally_sum *sums_find(struct thread *thread, enum sum_kind kind, uint64_t key)
@@ -31,7 +31,7 @@ struct tally_sum *sums_find(struct thread *thread, enum sum_kind kind, uint64_t 
         if (!*entry) {
             if (thread->sum_count == capacity)
                 return &thread->sums[kind];
-            *entry = (uint16_t)add_sum(thread, kind, node, key);
+            *entry = (uint16_t)sums_add(thread, kind, node, key);
             return &thread->sums[*entry];
         }
 

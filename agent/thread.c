@@ -9,6 +9,7 @@
 #include "agent/calls.h"
 #include "agent/paths.h"
 #include "agent/process.h"
+#include "agent/readings.h"
 #include "agent/stack.h"
 #include "agent/sums.h"
 
@@ -126,6 +127,7 @@ static void start_thread(uintptr_t stack_pointer)
             thread->poll_run_count = 0;
             thread->slot->tid = tid;
             stack_init(thread, tid, stack_pointer);
+            readings_start(thread);
             if (thread_before_fork)
                 calls_inherit(thread, thread_before_fork);
             thread->slot->state = SLOT_ACTIVE;
@@ -155,6 +157,8 @@ static void end_thread(void *value)
         return;
     }
     thread_self = THREAD_SLOTLESS;
+    if (thread->readings)
+        readings_stop(thread);
     thread->exit_rounds++;
     thread->slot->state = SLOT_ENDED;
 }

@@ -25,6 +25,7 @@ enum frame_flag {
     FRAME_RESTATE = 8,    /* The timeline could not tell by itself where the thread goes on. */
     FRAME_UNCOUNTED = 16, /* It began during a pause or before a fork. */
     FRAME_CAPTURE_END = 32,
+    FRAME_READ = 64, /* The meters were read at its enter. */
 };
 
 /* An open call. */
@@ -53,7 +54,8 @@ struct edge {
 enum node_mode {
     MODE_LISTED,
     MODE_UNLISTED,
-    MODE_CAREFUL,
+    MODE_CAREFUL, /* These two are the same, for calls that the short way cannot record. */
+    MODE_CAREFUL_UNLISTED,
     MODE_THINNED_MIN,
 };
 #define MODE_FILTERED UINT64_MAX
@@ -68,6 +70,11 @@ struct node {
     uint64_t settled_calls;  /* Of a thinned node: those that its total covers. */
     uint64_t reviewed_calls; /* As at the last review. */
 };
+
+static inline bool node_is_unlisted(const struct node *node)
+{
+    return node->mode == MODE_UNLISTED || node->mode == MODE_CAREFUL_UNLISTED;
+}
 
 /* Vain polls on one node that no record tells of yet. */
 struct poll_run {
@@ -107,6 +114,8 @@ struct thread {
     uint32_t poll_run_count;
     bool daemon_gone;
     int exit_rounds;
+    struct readings *readings;      /* Null unless the thread reads meters. */
+    struct readings *idle_readings; /* The same memory, kept for the slot's next thread. */
 
     /* Frame 0 is the root. Cached edges can add a whole path without looking at the cap. */
     struct frame frames[THREAD_FRAMES_MAX + THREAD_PATH_DEPTH_MAX + 4];

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shared/segment/counters.h"
 #include "shared/segment/handover.h"
 #include "shared/util/quantity.h"
 #include "shared/util/text.h"
@@ -51,6 +52,7 @@ struct daemon_options {
     text_list exclude;
     uint32_t max_depth; /* 0 for no limit. */
 
+    ARRAY(struct counter_definition) counters;
     ARRAY(struct plugin_option) plugins;
     char *working_folder; /* perfd-run's, for the plugins; may be null. */
 

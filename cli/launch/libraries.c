@@ -12,13 +12,14 @@
 
 struct layout {
     const char *core; /* From the programs' folder. */
-    const char *mpi;  /* These two from the core's. */
+    const char *mpi;  /* These three from the core's. */
     const char *preload;
+    const char *papi;
 };
 
 static const struct layout layouts[] = {
-    {LIBDIR_FROM_BINDIR, "perfd", "perfd/preload"},
-    {"../agent", "mpi", "preload"},
+    {LIBDIR_FROM_BINDIR, "perfd", "perfd/preload", "perfd"},
+    {"../agent", "mpi", "preload", "papi"},
 };
 
 static bool has_file(const char *folder, const char *name)
@@ -39,7 +40,8 @@ static bool try_layout(struct libraries *libraries, const char *programs,
     free(path);
     if (folder)
         *libraries = (struct libraries){folder, text_format("%s/%s", folder, layout->mpi),
-                                        text_format("%s/%s", folder, layout->preload)};
+                                        text_format("%s/%s", folder, layout->preload),
+ text_format("%s/%s", folder, layout->papi)};
     return folder != NULL;
 }
 
@@ -72,6 +74,7 @@ void libraries_finish(struct libraries *libraries)
     free(libraries->core_folder);
     free(libraries->mpi_folder);
     free(libraries->preload_folder);
+    free(libraries->papi_folder);
 }
 
 bool libraries_have_mpi(const struct libraries *libraries, const char *name)

@@ -13,6 +13,7 @@ struct libraries {
     char *core_folder;
     char *mpi_folder;     /* Holds LIBRARY_MPI and the module for each MPI, if they were built. */
     char *preload_folder; /* See agent/preload. */
+    char *papi_folder;
 };
 
 /* Fails if the core is missing or cannot be preloaded. Finish the libraries even then. */

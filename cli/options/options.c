@@ -154,6 +154,7 @@ void options_finish(struct options *options)
     array_finish(&options->daemon.plugins);
     free(options->daemon.working_folder);
     options->daemon.working_folder = NULL;
+    array_finish(&options->daemon.counters);
 }
 
 void options_set_start(struct options *options, uint64_t start_ns)

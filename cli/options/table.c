@@ -279,6 +279,26 @@ static int set_max_perf_events(struct options *options, const char *value, struc
     return parse_number(value, 0, INT32_MAX, &options->daemon.max_perf_events, error);
 }
 
+static int set_counters(struct options *options, const char *value, struct error *error)
+{
+    text_list names = {0};
+    int result = 0;
+
+    text_split(&names, value, ',');
+    if (!names.count)
+        result = error_set(error, EINVAL, "'%s' names no counter; see `perfd list counters`", value);
+    for (size_t i = 0; result == 0 && i < names.count; i++) {
+        if (options->daemon.counters.count == COUNTERS_MAX)
+            result = error_set(error, EINVAL, "'%s' is one too many; give at most %d counters",
+                               names.items[i], COUNTERS_MAX);
+        else
+            snprintf(array_push(&options->daemon.counters)->event, COUNTER_NAME_SIZE, "%s",
+                     names.items[i]);
+    }
+    text_list_finish(&names);
+    return result;
+}
+
 static int set_plugin(struct options *options, const char *value, struct error *error)
 {
     int length = (int)strcspn(value, ":");
@@ -333,6 +353,8 @@ const struct option_type option_types[] = {
      "Leave out these functions and regions; repeats"},
     {"max-depth", 0, "N", "0", set_max_depth, 0,
      "Leave out calls nested deeper than this; 0 for no limit"},
+    {"counters", 0, "LIST", NULL, set_counters, OPTION_REPEATS,
+     "PAPI presets and native events to count; ALIAS=EVENT renames one"},
     {"plugin", 0, "FILE[:ARGS]", NULL, set_plugin, OPTION_REPEATS,
      "A counter plugin, built with perfd_plugin.h; repeats"},
     {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,

@@ -355,6 +355,8 @@ static void link_sums(struct profile *profile, struct file *file, const struct r
             .sum = total->sum,
             .min = total->min,
             .max = total->max,
+            .read = total->read,
+            .estimated = total->estimated,
         };
     }
 }

@@ -147,6 +147,8 @@ struct counter {
     double sum;
     double min;
     double max;
+    bool read; /* See perfd.v1.CounterTotal. */
+    bool estimated;
 };
 
 /* A value that was read over time. */

@@ -228,7 +228,7 @@ static void add_counter(struct replay *replay, struct origin origin, bool added,
     memcpy(&value, &values[1], sizeof(value));
     row->origin = origin;
     row->name = name;
-    counter_add(row, &(struct counter){origin, name, added, 1, value, value, value});
+    counter_add(row, &(struct counter){origin, name, added, 1, value, value, value, false, false});
 }
 
 /* Their time has gone to the path around them, which gives it back as far as it can. */

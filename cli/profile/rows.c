@@ -122,7 +122,7 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(call_totals, 2)
     MERGE(sample_totals, 3)
     MERGE(traffic_totals, 4)
-    MERGE(counter_totals, 4)
+    MERGE(counter_totals, 5)
     MERGE(misuses, 3)
     MERGE(marks, 1)
     MERGE(pauses, 1)

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/launch/counters.h"
 #include "cli/launch/libraries.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
@@ -135,6 +136,37 @@ static void check_libraries(void)
     libraries_finish(&libraries);
 }
 
+static void check_counter(const struct papi_module *module, const char *subject, const char *event)
+{
+    struct counter_definition counter;
+
+    module->define(event, &counter);
+    if (counter.method == COUNTER_BY_PAPI)
+        tell(subject, SOURCE_ON,
+             text_format("through PAPI %d.%d; see `perfd list counters`", module->version[0],
+                         module->version[1]));
+    else if (counter.method == COUNTER_BY_KERNEL)
+        tell(subject, SOURCE_FALLBACK,
+             text_format("through libpfm and perf_event, since %s; a newer PAPI may know this "
+                         "processor",
+                         counter.reason));
+    else
+        tell(subject, SOURCE_OFF, text_copy(counter.reason));
+}
+
+static void check_counters(void)
+{
+    struct error error;
+    const struct papi_module *module = counters_load_module(&error);
+
+    if (!module) {
+        tell("counters", SOURCE_OFF, text_copy(error.text));
+        return;
+    }
+    check_counter(module, "counters", "perf::PAGE-FAULTS");
+    check_counter(module, "CPU counters", "PAPI_TOT_CYC");
+}
+
 int verb_doctor(int argc, char **argv)
 {
     if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
@@ -152,5 +184,6 @@ int verb_doctor(int argc, char **argv)
     check_locked_memory();
     check_clock();
     check_libraries();
+    check_counters();
     return EXIT_SUCCESS;
 }

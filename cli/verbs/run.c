@@ -6,6 +6,7 @@
 
 #include "cli/launch/child.h"
 #include "cli/launch/command.h"
+#include "cli/launch/counters.h"
 #include "cli/launch/facts.h"
 #include "cli/launch/folder.h"
 #include "cli/launch/job.h"
@@ -91,6 +92,19 @@ static int probe_sources(struct run *run, struct error *error)
                           error);
 }
 
+/* Under an outer perfd-run on this node, that one has said it. */
+static void warn_of_counters(const struct run *run)
+{
+    array_for_each(counter, &run->options.daemon.counters) {
+        if (counter->method != COUNTER_LACKING || run->job.outer_is_here)
+            continue;
+
+        char *cause = text_format("cannot count %s: %s", counter->name, counter->reason);
+        warn(run, cause, "the job runs without it");
+        free(cause);
+    }
+}
+
 static int prepare_folder(void *context, struct error *error)
 {
     struct run *run = context;
@@ -140,6 +154,7 @@ static void export_settings(const struct run *run)
                               agent->capture_last, agent->socket, agent->capture_region);
     setenv(AGENT_SETTINGS_VARIABLE, value, 1);
     free(value);
+    counters_export(&run->options.daemon);
     if (run->preloaded_sources)
         libraries_preload(&run->libraries, run->preloaded_sources & 1U << SOURCE_MPI);
 }
@@ -242,7 +257,8 @@ static int record(struct run *run, int *wait_status)
     int result = command_check(run->options.operands[0], &error);
     if (result < 0)
         return refuse_command(result, &error);
-    if (plugins_check(&run->options.daemon, &error) < 0)
+    if (plugins_check(&run->options.daemon, &error) < 0 ||
+        counters_check(&run->options.daemon, &error) < 0)
         return refuse(&error);
 
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
@@ -250,6 +266,7 @@ static int record(struct run *run, int *wait_status)
         return run_unrecorded(run, &error);
     if (probe_sources(run, &error) < 0)
         return refuse(&error);
+    warn_of_counters(run);
     if (connect_daemon(run, &error) < 0)
         return run_unrecorded(run, &error);
     export_settings(run);

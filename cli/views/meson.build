@@ -1,6 +1,7 @@
 view_sources = files(
   'counters.c',
   'critical_path.c',
+  'derived.c',
   'efficiency.c',
   'findings.c',
   'hotspots.c',

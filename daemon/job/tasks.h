@@ -32,6 +32,7 @@ struct thread {
     struct track track;
 
     uint64_t system_ns; /* The part of its time in the kernel that is accounted for. */
+    struct thread_counts *counts; /* The same, for --counters. */
 };
 
 struct process {

@@ -1,9 +1,10 @@
 daemon_sources += files(
   'coverage.c', 'list.c', 'scan.c', 'usage.c',
   'agent/events.c', 'agent/names.c', 'agent/segment.c', 'agent/slot.c', 'agent/source.c',
-  'agent/totals.c',
   'node/devices.c', 'node/meters.c', 'node/source.c',
   'plugins/runner.c', 'plugins/source.c',
+  'agent/readings.c', 'agent/totals.c',
+  'counters/source.c',
   'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
   'sample/stop.c', 'sample/tracer.c',
   'watch/buffer.c', 'watch/watch.c',

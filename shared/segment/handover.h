@@ -13,6 +13,16 @@
  */
 #define AGENT_SETTINGS_VARIABLE "PERFD_AGENT"
 
+/*
+ * What threads read at each enter and leave. Each meter has three fields: its kind, its library's
+ * path and its arguments. Every field ends with the separator.
+ */
+#define AGENT_METERS_VARIABLE "PERFD_AGENT_METERS"
+#define AGENT_METERS_SIZE 16384
+#define AGENT_METERS_SEPARATOR '\x1f'
+#define AGENT_METER_MODULE 'm'
+#define AGENT_METER_PLUGIN 'p'
+
 enum agent_flag {
     AGENT_LOSSLESS = 1,
     AGENT_START_PAUSED = 2,

@@ -119,6 +119,7 @@ struct segment_slot {
     /* What the thread writes all the time lies apart from what the daemon polls. */
     _Alignas(128) _Atomic uint32_t open_node;
     struct tally_wait wait;
+    uint64_t reading_ticks; /* What reading the meters has cost. */
     struct ring ring;
 };
 

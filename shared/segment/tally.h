@@ -44,11 +44,16 @@ enum sum_kind {
     SUM_COLLECTIVE_RECEIVED,
     SUM_COUNTER_SET, /* The key is a name. */
     SUM_COUNTER_ADD,
+    SUM_READING, /* Of a meter; the key is a name. Unlike the others, it includes its children. */
     SUM_KIND_COUNT,
 };
 
 /* The key of the sums that take what is past the cap: one of each kind, at the kind's index. */
 #define SUM_OTHER_KEY UINT64_MAX
+
+#define READ_COUNTERS_MAX 31 /* Of all meters together. */
+#define READING_IS_ESTIMATED (UINT64_C(1) << 63)
+#define READING_START_BIAS 1
 
 struct tally_sum {
     uint32_t kind;
@@ -61,6 +66,12 @@ struct tally_sum {
             double sum;
             double min;
             double max;
+        };
+        /* For SUM_READING, whose count is of the calls that were read. */
+        struct {
+            double total; /* Of ended calls. The root's is all that the thread has counted. */
+            double start; /* The root's total at the open call's enter, plus the bias; or 0. */
+            uint64_t settled_calls; /* The node's calls at that enter, and READING_IS_ESTIMATED. */
         };
     };
 };

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "daemon/sources/agent/events.h"
+#include "daemon/sources/agent/readings.h"
 #include "daemon/sources/agent/totals.h"
 #include "shared/util/memory.h"
 
@@ -182,5 +183,6 @@ void slot_reader_destroy(struct slot_reader *slot, uint64_t end_ns)
     munmap(slot->shared, slot_bytes(&slot->segment->geometry));
     array_finish(&slot->nodes);
     array_finish(&slot->sums);
+    readings_finish(slot);
     free(slot);
 }

@@ -29,6 +29,7 @@ struct slot_reader {
 
     ARRAY(struct node_state) nodes;
     ARRAY(struct sum_state) sums;
+    ARRAY(struct read_counter) read_counters;
     uint64_t entered_ticks; /* Of the open call, when the position was last written. */
     double cost_ticks;
     bool was_reduced; /* The budget or a filter has taken some of its calls off the timeline. */

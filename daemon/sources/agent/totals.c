@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "daemon/sources/agent/names.h"
+#include "daemon/sources/agent/readings.h"
 #include "shared/util/number.h"
 
 /* A thinned call stands for at most some hundred others, so no estimate exceeds the run by this. */
@@ -181,19 +182,23 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
         const struct tally_sum sum = sums[index];
         struct sum_state *old = array_at(&slot->sums, index);
 
-        if (sum.count == old->count && sum.bytes == old->bytes)
+        if (sum.count == old->count && sum.bytes == old->bytes &&
+            (sum.kind != SUM_READING || !sum.count))
             continue;
         if (sum.kind >= SUM_KIND_COUNT || sum.node >= slot->nodes.count || sum.count < old->count ||
             sum.count > reading->count_max) {
             segment_reader_condemn(segment);
             return;
         }
-        if (sum.kind >= SUM_COUNTER_SET)
+        if (sum.kind == SUM_READING)
+            readings_note_sum(slot, &sum);
+        else if (sum.kind >= SUM_COUNTER_SET)
             credit_counter(slot, &sum, old);
         else
             credit_traffic(slot, &sum, old);
-        /* A collective makes one record and two sums. */
-        slot->made_records += sum.kind == SUM_COLLECTIVE_RECEIVED ? 0 : sum.count - old->count;
+        /* A collective makes one record and two sums, and a reading makes no record. */
+        if (sum.kind != SUM_COLLECTIVE_RECEIVED && sum.kind != SUM_READING)
+            slot->made_records += sum.count - old->count;
         *old = (struct sum_state){sum.count, sum.bytes, sum.sum};
     }
 }
@@ -264,6 +269,9 @@ void totals_read(struct slot_reader *slot, uint64_t end_ns)
         .ticks_max = (uint64_t)MIN((double)age_ns / timebase->ns_per_tick * ESTIMATE_FACTOR_MAX,
                                    (double)INT64_MAX),
     };
+    uint64_t reading_ticks = *(volatile uint64_t *)&slot->shared->reading_ticks;
+
+    reading.cost_ticks = (double)MIN(reading_ticks, reading.ticks_max);
     for (uint32_t index = open_node; index >= TALLY_OTHER; index = slot->nodes.items[index].parent)
         slot->nodes.items[index].on_open_path = true;
     for (uint32_t index = TALLY_OTHER; index < slot->nodes.count && !segment->damaged; index++)
@@ -271,6 +279,7 @@ void totals_read(struct slot_reader *slot, uint64_t end_ns)
     read_sums(slot, &reading);
     if (segment->damaged)
         return;
+    readings_credit(slot);
     read_position(slot, open_node, pause_state);
     credit_overhead(slot, &reading);
 }
@@ -295,6 +304,9 @@ void totals_reset_extremes(struct slot_reader *slot)
     for (size_t index = 0; index < slot->sums.count; index++) {
         sums[index].count = 0;
         sums[index].bytes = 0;
+        if (sums[index].kind == SUM_READING)
+            sums[index].settled_calls = 0;
         slot->sums.items[index] = (struct sum_state){0};
     }
+    readings_reset(slot);
 }

@@ -1,18 +1,20 @@
 /* A meter: counters that a thread reads by itself, as it enters and leaves calls. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "shared/segment/tally.h"
 
 #define METER_FAILED UINT32_MAX /* From read: it is not called again on this thread. */
 
-/* What a meter may call while it starts. */
+/* What a meter may call: the first while it starts, and the others later too. */
 struct meter_host {
     void (*add_counter)(const char *name, const char *unit);
+    void (*add_fact)(const char *key, const char *value);
     void (*note)(const char *text);
     /* The job uses hardware counters by itself, and must get them first. */
-    int job_has_papi;
+    bool job_has_papi;
 };
 
 struct meter_type {

@@ -17,6 +17,7 @@
 /* A thread that holds the loader's lock would wait for ever for one that is loading a meter. */
 #define WAIT_MAX_NS (5 * NS_PER_S)
 #define WAIT_STEP_NS (100 * NS_PER_US)
+#define STACK_BYTES (2 * MIB)
 #define NOTE_SIZE 1024
 
 OLD_SYMBOL(dlopen);
@@ -54,6 +55,11 @@ bool meters_are_wanted(void)
 static void note(const char *text)
 {
     names_intern(&(struct name_key){.kind = NAME_NOTE, .text = "counters", .second_text = text});
+}
+
+static void add_fact(const char *key, const char *value)
+{
+    names_intern(&(struct name_key){.kind = NAME_FACT, .text = key, .second_text = value});
 }
 
 static void note_failure(const char *path, const char *reason)
@@ -95,6 +101,7 @@ static const char *start_module(const char *path, const char *arguments)
     starting->type = &module->meter;
     module->meter.start(arguments, &(struct meter_host){
                                        add_counter,
+                                       add_fact,
                                        note,
                                        dlsym(RTLD_DEFAULT, "PAPI_library_init") != NULL,
                                    });
@@ -150,57 +157,75 @@ static void load(void)
         dlerror();
 }
 
-static bool begin_work(int *cancel_state)
+/* Runs one piece of work at a time, on a stack of its own: the thread's may be too small for PAPI.
+ */
+static bool run_alone(void (*work)(void *), struct meter_states *thread)
 {
+    static char *stack;
+    int saved_errno = errno;
+    int cancel_state;
+
     for (uint64_t waited_ns = 0; atomic_flag_test_and_set(&working); waited_ns += WAIT_STEP_NS) {
-        if (waited_ns > WAIT_MAX_NS)
+        if (waited_ns > WAIT_MAX_NS) {
+            note("Some threads have no counters by region, since loading the counters took too "
+                 "long");
+            errno = saved_errno;
             return false;
+        }
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = WAIT_STEP_NS}, NULL);
     }
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancel_state);
-    return true;
+
+    uint64_t signals = system_block_signals();
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (!stack)
+        stack = system_map(STACK_BYTES, -1, 0);
+
+    bool has_stack = stack != NULL;
+    if (has_stack)
+        system_call_on_stack(work, thread, stack + STACK_BYTES);
+    atomic_flag_clear(&working);
+    system_restore_signals(signals);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return has_stack;
 }
 
-static void end_work(int cancel_state)
+static void open_all(void *context)
 {
-    atomic_flag_clear(&working);
-    pthread_setcancelstate(cancel_state, NULL);
+    struct meter_states *thread = context;
+
+    if (!load_was_begun) {
+        load_was_begun = true;
+        load();
+    }
+    for (uint32_t i = 0; i < meter_count; i++)
+        thread->states[i] = meters[i].type ? meters[i].type->open() : &meters[i];
+}
+
+static void close_all(void *context)
+{
+    struct meter_states *thread = context;
+
+    for (uint32_t i = 0; i < meter_count; i++) {
+        if (meters[i].type && thread->states[i])
+            meters[i].type->close(thread->states[i]);
+    }
 }
 
 bool meters_open(struct meter_states *thread)
 {
     bool has_any = false;
-    int cancel_state;
 
-    if (!begin_work(&cancel_state)) {
-        note("Some threads have no counters by region, since loading the counters took too long");
+    if (!run_alone(open_all, thread))
         return false;
-    }
-    if (!load_was_begun) {
-        load_was_begun = true;
-        load();
-    }
-    for (uint32_t i = 0; i < meter_count; i++) {
-        thread->states[i] = meters[i].type ? meters[i].type->open() : &meters[i];
+    for (uint32_t i = 0; i < meter_count; i++)
         has_any |= thread->states[i] != NULL;
-    }
-    end_work(cancel_state);
     return has_any;
 }
 
 void meters_close(struct meter_states *thread)
 {
-    int saved_errno = errno;
-    int cancel_state;
-
-    if (begin_work(&cancel_state)) {
-        for (uint32_t i = 0; i < meter_count; i++) {
-            if (meters[i].type && thread->states[i])
-                meters[i].type->close(thread->states[i]);
-        }
-        end_work(cancel_state);
-    }
-    errno = saved_errno;
+    run_alone(close_all, thread);
 }
 
 uint32_t meters_read(struct meter_states *thread, double *values)
@@ -231,7 +256,8 @@ uint32_t meters_read(struct meter_states *thread, double *values)
     return estimates;
 }
 
-/* If another thread was loading, the meters that it had started are whole, and the rest are lost. */
+/* If another thread was loading, the meters that it had started are whole, and the rest are lost.
+ */
 void meters_forget_parent(void)
 {
     if (starting)

@@ -15,7 +15,8 @@ enum process_state {
 struct process {
     _Atomic enum process_state state;
     bool forked;
-    bool is_careful; /* No timed call can take the short way: it reads no meter, and only one clock. */
+    bool is_careful; /* No timed call can take the short way: it reads no meter, and only one clock.
+                      */
     struct agent_settings settings;
     struct segment segment;
     enum tick_source tick_source;

@@ -32,8 +32,9 @@ struct readings {
     uint64_t cost_ticks; /* Of one. */
     bool is_thinning;
 
-    uint64_t ticks; /* At the last reading, like the next two. */
+    uint64_t ticks; /* At the last reading, like the next three. */
     uint64_t pause_state;
+    uint32_t unknown; /* A bit for each counter that had no value. */
     double values[READ_COUNTERS_MAX];
     double overheads[READ_COUNTERS_MAX];        /* What one reading adds to a counter. */
     uint64_t last_estimates[READ_COUNTERS_MAX]; /* The last reading that was not exact. */
@@ -135,14 +136,18 @@ void readings_take(struct thread *thread)
     double share = UNLIKELY(pause_has_changed) ? recorded_share(readings, pause_state, ticks) : 1;
 
     readings->count++;
+    readings->unknown = 0;
     readings->ticks = ticks;
     readings->pause_state = pause_state;
     thread->slot->reading_ticks += readings->cost_ticks;
     for (uint32_t i = 0; i < meter_counters.count; i++) {
         struct tally_sum *total = &readings->totals[i];
 
-        if (UNLIKELY(!isfinite(values[i])))
+        if (UNLIKELY(!isfinite(values[i]))) {
+            readings->last_estimates[i] = readings->count;
+            readings->unknown |= 1U << i;
             continue;
+        }
         /* The quiet comparison does not trap on a NaN in a job that has turned traps on. */
         if (isgreater(values[i], readings->values[i])) {
             total->total += (values[i] - readings->values[i]) * share;
@@ -171,13 +176,14 @@ static void begin(struct thread *thread, struct frame *frame, uint64_t weight)
     node->weight = weight;
     /* Before the reading, so that the first touch of these pages is not the call's. */
     for (uint32_t i = 0; i < meter_counters.count; i++)
-        sums[i].settled_calls = node->settled_calls | (sums[i].settled_calls & READING_IS_ESTIMATED) |
+        sums[i].settled_calls = node->settled_calls |
+                                (sums[i].settled_calls & READING_IS_ESTIMATED) |
                                 (weight > 1 ? READING_IS_ESTIMATED : 0);
     readings_take(thread);
     node->first_reading = readings->count;
     for (uint32_t i = 0; i < meter_counters.count; i++) {
         sums[i].start = readings->totals[i].total + READING_START_BIAS;
-        sums[i].count++;
+        sums[i].count += !(readings->unknown & 1U << i);
     }
     frame->flags |= FRAME_READ;
 }
@@ -221,7 +227,7 @@ void readings_leave(struct thread *thread, const struct frame *frame)
             amount += (double)(node->weight - 1) * MAX(amount - overhead, 0);
         }
         sums[i].start = 0;
-        sums[i].total += amount;
+        sums[i].total += sums[i].count ? amount : 0;
         if (UNLIKELY(readings->last_estimates[i] > node->first_reading))
             sums[i].settled_calls |= READING_IS_ESTIMATED;
     }

@@ -25,6 +25,9 @@ uint64_t system_limit(int resource);
 uint64_t system_block_signals(void);
 void system_restore_signals(uint64_t mask);
 
+/* Calls a function on another stack, whose top is aligned to 16 bytes. */
+void system_call_on_stack(void (*function)(void *), void *argument, void *top);
+
 /* Reads the start of a file as a string, which is empty on failure. Returns its length. */
 size_t system_read_file(const char *path, char *text, size_t size);
 

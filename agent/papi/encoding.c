@@ -17,8 +17,8 @@ struct encode_request {
     int padding;
 };
 
-/* Given to pfm_get_pmu_info in turn. PFM_PMU_MAX would miss those of a newer library. */
-#define PMUS_MAX 4096
+/* libpfm's index of an event has the PMU's number above this many bits. */
+#define EVENT_INDEX_BITS 21
 
 void encoding_initialize(void)
 {
@@ -66,7 +66,7 @@ static bool has_event(const pfm_pmu_info_t *pmu, const char *text)
 
     /* A PMU that is not present has no first event, but its indexes follow the same rule. */
     for (int i = 0; i < pmu->nevents; i++) {
-        if (read_event((int)pmu->pmu << 21 | i, &event) &&
+        if (read_event((int)pmu->pmu << EVENT_INDEX_BITS | i, &event) &&
             (is_named(event.name, text, strcspn(text, ":")) ||
              is_named(event.name, text, strcspn(text, ":."))))
             return true;
@@ -80,7 +80,7 @@ bool encoding_is_foreign(const char *event)
     pfm_pmu_info_t pmu;
     bool found = false;
 
-    for (int index = 0; index < PMUS_MAX; index++) {
+    for (int index = 0; index < ENCODING_PMUS_MAX; index++) {
         if (!read_pmu(index, &pmu) ||
             (colons && !is_named(pmu.name, event, (size_t)(colons - event))) ||
             !has_event(&pmu, colons ? colons + 2 : event))
@@ -126,7 +126,7 @@ void encoding_list(counter_visitor *visit, void *context)
     pfm_pmu_info_t pmu;
     pfm_event_info_t event;
 
-    for (int index = 0; index < PMUS_MAX; index++) {
+    for (int index = 0; index < ENCODING_PMUS_MAX; index++) {
         if (!read_pmu(index, &pmu) || !pmu.is_present || pmu.type == PFM_PMU_TYPE_UNCORE)
             continue;
         for (int i = pmu.first_event; i >= 0 && read_event(i, &event); i = pfm_get_event_next(i)) {

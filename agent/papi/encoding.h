@@ -3,6 +3,9 @@
 
 #include "agent/papi/module.h"
 
+/* PFM_PMU_MAX would miss those of a newer library. */
+#define ENCODING_PMUS_MAX 1024
+
 void encoding_initialize(void);
 
 /* Fills in all of the term but its factor. Returns null, or what is wrong with the name. */

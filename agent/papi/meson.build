@@ -4,7 +4,7 @@ libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib.h', required: get_o
 # It gets a namespace of its own in the job, where no sanitizer's runtime is.
 if papi.found() and libpfm.found()
   shared_library('papi',
-    'catalog.c', 'descriptors.c', 'encoding.c', 'formula.c', 'module.c',
+    'catalog.c', 'descriptors.c', 'encoding.c', 'formula.c', 'module.c', 'processor.c',
     name_prefix: '',
     c_args: ['-U_FORTIFY_SOURCE', '-fno-sanitize=all'],
     link_args: '-Wl,-z,now',

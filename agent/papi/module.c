@@ -1,13 +1,13 @@
 /* The meter behind --counters. The core runs one start, open or close at a time. */
 #include <locale.h>
 #include <papi.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "agent/papi/catalog.h"
 #include "shared/util/macros.h"
-
 
 struct thread_counters {
     int event_set;
@@ -101,6 +101,16 @@ static bool open_event_set(struct thread_counters *thread)
     return thread->papi_count && PAPI_start(thread->event_set) == PAPI_OK;
 }
 
+static void tell_version(void)
+{
+    int version = PAPI_get_opt(PAPI_LIB_VERSION, NULL);
+    char text[32];
+
+    snprintf(text, sizeof(text), "%d.%d.%d", PAPI_VERSION_MAJOR(version),
+             PAPI_VERSION_MINOR(version), PAPI_VERSION_REVISION(version));
+    host.add_fact("papi", text);
+}
+
 static void close_thread(void *state)
 {
     struct thread_counters *thread = state;
@@ -113,7 +123,8 @@ static void close_thread(void *state)
 
 static void *open_thread(void)
 {
-    /* In a forked child, malloc may be locked for ever: only the job's C library knew of the fork. */
+    /* In a forked child, malloc may be locked for ever: only the job's C library knew of the fork.
+     */
     struct thread_counters *thread =
         mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -123,6 +134,8 @@ static void *open_thread(void)
     thread->event_set = PAPI_NULL;
     if (getpid() == papi_pid && !open_event_set(thread))
         close_event_set(thread);
+    if (thread->papi_count)
+        tell_version();
 
     for (uint32_t i = 0; i < counters.count; i++) {
         if (thread->papi_count && papi_takes(&counters.items[i]))
@@ -152,6 +165,8 @@ static uint32_t read_thread(void *state, double *values)
         bool estimated = false;
 
         thread->totals[i] += counter_reader_step(&thread->readers[i], &estimated);
+        if (UNLIKELY(thread->readers[i].has_failed))
+            return METER_FAILED;
         values[thread->kernel_places[i]] = thread->totals[i];
         estimates |= (uint32_t)estimated << thread->kernel_places[i];
     }

@@ -41,7 +41,7 @@ static bool try_layout(struct libraries *libraries, const char *programs,
     if (folder)
         *libraries = (struct libraries){folder, text_format("%s/%s", folder, layout->mpi),
                                         text_format("%s/%s", folder, layout->preload),
- text_format("%s/%s", folder, layout->papi)};
+                                        text_format("%s/%s", folder, layout->papi)};
     return folder != NULL;
 }
 

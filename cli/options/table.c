@@ -286,7 +286,8 @@ static int set_counters(struct options *options, const char *value, struct error
 
     text_split(&names, value, ',');
     if (!names.count)
-        result = error_set(error, EINVAL, "'%s' names no counter; see `perfd list counters`", value);
+        result =
+            error_set(error, EINVAL, "'%s' names no counter; see `perfd list counters`", value);
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         if (options->daemon.counters.count == COUNTERS_MAX)
             result = error_set(error, EINVAL, "'%s' is one too many; give at most %d counters",

@@ -82,7 +82,8 @@ static void add_cells(const void *context, const struct group *group, size_t ind
 
     table_add(table, cell_text(name->text), cell_text(name->unit));
     if (group->subject >> 32 == ROW_COUNTED)
-        table_add(table, cell_of(row, row->estimated && row->event ? round(row->value) : row->value),
+        table_add(table,
+                  cell_of(row, row->estimated && row->event ? round(row->value) : row->value),
                   CELL_NULL, CELL_NULL, CELL_NULL, counted_per_second(row), CELL_NULL);
     else if (group->subject >> 32 == ROW_LEVEL)
         table_add(table, CELL_NULL, cell_of(row, read->min), cell_of(row, series_sum_mean(read)),

@@ -31,7 +31,7 @@ struct thread {
     uint32_t late_total_count; /* Its totals of samples that came after the node's cap. */
     struct track track;
 
-    uint64_t system_ns; /* The part of its time in the kernel that is accounted for. */
+    uint64_t system_ns;           /* The part of its time in the kernel that is accounted for. */
     struct thread_counts *counts; /* The same, for --counters. */
 };
 

@@ -57,6 +57,7 @@ struct counter_sample {
 
 struct counter_reader {
     const struct counter_definition *definition; /* Null unless it is open. */
+    bool has_failed;
     int fds[COUNTER_TERMS_MAX];
     struct counter_sample last[COUNTER_TERMS_MAX];
 };
@@ -144,7 +145,7 @@ static inline double counter_reader_step(struct counter_reader *reader, bool *es
         struct counter_sample now;
 
         if (read(reader->fds[i], &now, sizeof(now)) != sizeof(now)) {
-            *estimated = true;
+            *estimated = reader->has_failed = true;
             continue;
         }
         step += reader->definition->terms[i].factor *

@@ -157,9 +157,15 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"neighbours", neighbours},     {"nested", nested},           {"overlapping", overlapping},
-        {"family", family},             {"plain_family", plain_family}, {"frequent", frequent},
-        {"paused", paused},             {"killed", killed},           {"descriptors", descriptors},
+        {"neighbours", neighbours},
+        {"nested", nested},
+        {"overlapping", overlapping},
+        {"family", family},
+        {"plain_family", plain_family},
+        {"frequent", frequent},
+        {"paused", paused},
+        {"killed", killed},
+        {"descriptors", descriptors},
         {"closing", closing},
     };
 

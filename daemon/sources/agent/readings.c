@@ -12,7 +12,7 @@
 
 /* One counter on one node. */
 struct share {
-    struct tally_sum sum;  /* As last read. */
+    struct tally_sum sum;   /* As last read. */
     uint64_t earlier_calls; /* Those of the slot's earlier threads. */
     double credited;
     uint64_t credited_count;
@@ -63,7 +63,8 @@ static void measure(const struct slot_reader *slot, uint32_t index, const struct
     share->whole = sum->total;
     share->is_estimated = sum->settled_calls & READING_IS_ESTIMATED;
     /* The calls since the last that was read count at the mean. One may be about to be read. */
-    if (node->calls > settled_calls + !share->is_estimated && settled_calls > share->earlier_calls) {
+    if (node->calls > settled_calls + !share->is_estimated &&
+        settled_calls > share->earlier_calls) {
         share->whole *= (double)(node->calls - share->earlier_calls) /
                         (double)(settled_calls - share->earlier_calls);
         share->is_estimated = true;

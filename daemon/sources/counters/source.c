@@ -25,7 +25,7 @@ struct count {
     double total;         /* From the reader, with pauses. */
     double inside;        /* A thread's, as its agent has it. A family's, what its members saw. */
     double unseen; /* What agents have beyond the series of the thread, or of a family's threads. */
-    double logged;   /* Of a family's remainder. */
+    double logged; /* Of a family's remainder. */
     double credited; /* To the root path. */
     bool has_row;
 };
@@ -92,9 +92,9 @@ static void add_definition(struct counters *counters, const struct counter_defin
     } else {
         recorder_set_fact(recorder, key, definition->event);
         counters->definitions[counters->count] = definition;
-        counters->sites[counters->count++] = dictionary_named_site(
-            &recorder->dictionary, PERFD__V1__SITE__KIND__COUNTER, definition->name,
-            definition->unit);
+        counters->sites[counters->count++] =
+            dictionary_named_site(&recorder->dictionary, PERFD__V1__SITE__KIND__COUNTER,
+                                  definition->name, definition->unit);
         if (row->state == PERFD__V1__SOURCE__STATE__OFF)
             row->state = PERFD__V1__SOURCE__STATE__ON;
     }
@@ -217,7 +217,8 @@ static void found_family(struct counters *counters, struct process *head, unsign
     family->head = head;
     open_counts(counters, family->counts, head->pid, scope | COUNTER_INHERITED,
                 (struct series_options){.process = head, .start_ns = clock_now_ns()});
-    /* Threads and children that it has already do not inherit the events, and stay where they are. */
+    /* Threads and children that it has already do not inherit the events, and stay where they are.
+     */
     read_thread(counters, head->main_thread, clock_now_ns());
     main_counts->family = family;
     map_put(&counters->families_by_process, &head->row->id, sizeof(uint32_t))->pointer = family;

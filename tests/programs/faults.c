@@ -9,25 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PAGES 10000
-
-static void touch(size_t pages)
-{
-    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    volatile char *memory =
-        mmap(NULL, pages * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    if (memory == MAP_FAILED)
-        abort();
-    madvise((void *)memory, pages * page_bytes, MADV_NOHUGEPAGE);
-    for (size_t i = 0; i < pages; i++)
-        memory[i * page_bytes] = 1;
-    munmap((void *)memory, pages * page_bytes);
-}
+#include "pages.h"
 
 static void touch_in(const char *region, size_t pages)
 {
@@ -143,6 +128,15 @@ static void descriptors(void)
     execlp("ls", "ls", "/proc/self/fd", NULL);
 }
 
+static void sleeping(void)
+{
+    perfd_begin("sleep");
+    for (int i = 0; i < 50; i++)
+        usleep(1000);
+    perfd_end("sleep");
+    touch_in("touch", 1);
+}
+
 static void closing(void)
 {
     touch_in("before", PAGES);
@@ -166,7 +160,7 @@ int main(int argc, char **argv)
         {"paused", paused},
         {"killed", killed},
         {"descriptors", descriptors},
-        {"closing", closing},
+        {"closing", closing}, {"sleeping", sleeping},
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {

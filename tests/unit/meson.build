@@ -5,10 +5,12 @@ workshop = declare_dependency(compile_args: [
 ])
 optimised = declare_dependency(compile_args: ['-O2', '-fomit-frame-pointer'])
 skipping_clock = declare_dependency(link_args: '-Wl,--wrap=clock_gettime')
+formula = declare_dependency(sources: files('../../agent/papi/formula.c'))
 
 # Each entry builds test_NAME.c against these dependencies.
 unit_tests = {
   'binaries': [symbols, workshop],
+  'counters': [util, formula],
   'names': [symbols, workshop],
   'options': [options],
   'recorder': [daemon, skipping_clock],

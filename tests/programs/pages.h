@@ -1,0 +1,22 @@
+/* Causes a known number of page faults. */
+#pragma once
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PAGES 10000
+
+static inline void touch(size_t pages)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    volatile char *memory =
+        mmap(NULL, pages * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED)
+        abort();
+    madvise((void *)memory, pages * page_bytes, MADV_NOHUGEPAGE);
+    for (size_t i = 0; i < pages; i++)
+        memory[i * page_bytes] = 1;
+    munmap((void *)memory, pages * page_bytes);
+}

@@ -108,6 +108,7 @@ static void define_preset(struct counter_definition *definition, const PAPI_even
     double factors[COUNTER_TERMS_MAX];
 
     if (!info->count && generic) {
+        snprintf(definition->event, sizeof(definition->event), "%s", generic);
         add_term(definition, generic, 1);
     } else if (!info->count) {
         explain(definition, "PAPI does not define it for this processor");

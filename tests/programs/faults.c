@@ -160,7 +160,8 @@ int main(int argc, char **argv)
         {"paused", paused},
         {"killed", killed},
         {"descriptors", descriptors},
-        {"closing", closing}, {"sleeping", sleeping},
+        {"closing", closing},
+        {"sleeping", sleeping},
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {

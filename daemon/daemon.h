@@ -22,3 +22,5 @@ enum source_state {
 
 /* Tries whether this user can sample here. Unless that is SOURCE_ON, says why and what to do. */
 enum source_state daemon_probe_sampling(struct error *reason);
+/* The same, for scheduler data. */
+enum source_state daemon_probe_sched(struct error *reason);

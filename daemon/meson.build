@@ -2,12 +2,12 @@ subdir('symbols')
 subdir('unwind')
 
 daemon_sources = files('daemon.c', 'recorder.c', 'server.c', 'snapshots.c')
+daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind, util]
 subdir('job')
 subdir('record')
 subdir('sinks')
 subdir('sources')
 
-daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind, util]
 daemon = declare_dependency(
   link_with: static_library('daemon', daemon_sources, dependencies: daemon_dependencies),
   dependencies: daemon_dependencies,

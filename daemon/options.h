@@ -14,13 +14,14 @@ enum source_id {
     SOURCE_SAMPLE,
     SOURCE_REGIONS,
     SOURCE_MPI,
+    SOURCE_SCHED,
     SOURCE_NODE,
     SOURCE_COUNT,
 };
 
 static inline const char *source_name(enum source_id id)
 {
-    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi", "node"};
+    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi", "sched", "node"};
 
     return names[id];
 }

@@ -155,6 +155,7 @@ void recorder_destroy(struct recorder *recorder)
             close(handover->fd);
     }
     series_log_finish(&recorder->series);
+    array_finish(&recorder->spells.runs);
     timeline_finish(&recorder->timeline);
     outbox_destroy(recorder->outbox);
     dictionary_finish(&recorder->dictionary);

@@ -29,6 +29,7 @@ struct recorder {
     struct dictionary dictionary;
     struct timeline timeline;
     struct series_log series;
+    struct spell_log spells;
     struct outbox *outbox;
     struct binary_set *binaries;
     Perfd__V1__Node *node;

@@ -1,6 +1,6 @@
 analysis = declare_dependency(
   link_with: static_library('analysis',
-    'analysis.c', 'blame.c', 'burst.c', 'critical.c', 'efficiency.c', 'feed.c', 'history.c',
+    'analysis.c', 'blame.c', 'burst.c', 'critical.c', 'efficiency.c', 'feed.c', 'hindrance.c', 'history.c',
     'laggards.c', 'matching.c', 'places.c', 'walker.c',
     dependencies: profile,
   ),

@@ -11,6 +11,7 @@
 #include "cli/profile/profile.h"
 #include "cli/profile/roles.h"
 #include "cli/profile/series.h"
+#include "cli/profile/spells.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
@@ -164,6 +165,7 @@ static int load_file(struct loader *loader, const char *path, struct error *erro
     profile->world_size = MAX(profile->world_size, MIN(file->node.world_size, INT32_MAX));
     link_file(profile, file, &loader->rows);
     series_link(profile, file, &loader->rows);
+    spells_link(profile, file, &loader->rows);
     rows_finish(&loader->rows);
     loader->rows = (struct rows){0};
     return result;

@@ -12,6 +12,7 @@ void measures_finish(struct measures *measures)
     array_finish(&measures->traffic);
     array_finish(&measures->counters);
     array_finish(&measures->series);
+    array_finish(&measures->spells);
 }
 
 void call_add(struct call *sum, const struct call *call)
@@ -199,6 +200,7 @@ void measures_settle(struct profile *profile)
     SORT_MEASURES(profile, &measures->samples);
     SORT_MEASURES(profile, &measures->traffic);
     SORT_MEASURES(profile, &measures->counters);
+    SORT_MEASURES(profile, &measures->spells);
     merge_calls(profile);
 
     struct share **by_path = memory_new(profile->paths.nodes.count, sizeof(struct share *));

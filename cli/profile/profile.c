@@ -18,6 +18,7 @@ void profile_destroy(struct profile *profile)
         array_finish(&file->notes);
         map_finish(&file->ids);
         map_finish(&file->series);
+        map_finish(&file->thieves);
     }
     array_for_each(process, &profile->processes)
         array_finish(&process->pauses);
@@ -34,6 +35,7 @@ void profile_destroy(struct profile *profile)
     measures_finish(&profile->measures);
     array_finish(&profile->marks);
     array_finish(&profile->series);
+    array_finish(&profile->thieves);
     array_finish(&profile->positions);
     array_finish(&profile->misuses);
     text_pool_finish(&profile->texts);

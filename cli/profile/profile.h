@@ -72,7 +72,8 @@ struct file {
     ARRAY(Perfd__V1__Source) sources;
     ARRAY(Perfd__V1__Note) notes;
     struct map ids;    /* See link.h. */
-    struct map series; /* From an id to an index plus 1. */
+    struct map series; /* From an id to an index plus 1, like the next. */
+    struct map thieves;
 };
 
 struct process {
@@ -151,6 +152,33 @@ struct counter {
     bool estimated;
 };
 
+/* As perfd.v1.SchedTotal.State. */
+enum spell_state {
+    SPELL_RUNNING,
+    SPELL_RUNNABLE,
+    SPELL_BLOCKED,
+};
+
+/* The time in one state of the scheduler. */
+struct spell {
+    struct origin origin;
+    enum spell_state state;
+    uint32_t subject; /* A CPU; a thief or PROFILE_NONE; or a perfd.v1.SchedTotal.Block. */
+    uint64_t time_ns;
+    uint64_t preemptions;
+    uint64_t migrations;
+};
+
+typedef ARRAY(struct spell) spell_list;
+
+struct thief {
+    Perfd__V1__Thief__Kind kind;
+    const char *command;
+    uint32_t pid;
+    uint32_t host;
+    uint32_t process; /* If it is the job's; or PROFILE_NONE. */
+};
+
 /* A value that was read over time. */
 struct series {
     const char *source;
@@ -183,6 +211,7 @@ struct measures {
     ARRAY(struct traffic) traffic;
     ARRAY(struct counter) counters;
     ARRAY(struct series_sum) series;
+    spell_list spells;
 };
 
 struct mark {
@@ -233,6 +262,7 @@ struct profile {
         replayed_share; /* After a replay of samples: the share of all that the timeline holds. */
     ARRAY(struct mark) marks;
     ARRAY(struct series) series;
+    ARRAY(struct thief) thieves;
     ARRAY(struct position) positions; /* Of threads that lived as long as their process. */
     ARRAY(struct misuse) misuses;
     struct text_pool texts;

@@ -7,6 +7,7 @@
 #include "cli/profile/link.h"
 #include "cli/profile/measures.h"
 #include "cli/profile/series.h"
+#include "cli/profile/spells.h"
 #include "shared/store/events.h"
 
 struct open_call {
@@ -30,6 +31,7 @@ enum row_kind {
     ROW_TRAFFIC,
     ROW_COUNTER,
     ROW_SERIES,
+    ROW_SPELL,
     ROW_KINDS,
 };
 
@@ -112,15 +114,9 @@ static void spend(struct replay *replay, const struct track *track, struct span 
     uint64_t start_ns = MAX(span.start_ns, window->since_ns);
 
     while (start_ns < end_ns && !is_full(replay)) {
-        struct origin origin = origin_at(replay, track->thread, current_path(track), start_ns);
-        struct span part = {start_ns, end_ns};
-
-        if (window->interval_ns) {
-            uint64_t began_ns = window->since_ns + origin.interval * window->interval_ns;
-
-            part.end_ns = MIN(end_ns, add_capped(began_ns, window->interval_ns));
-        }
-
+        struct origin origin = {track->thread, current_path(track), 0};
+        struct span part =
+            window_first_part(window, (struct span){start_ns, end_ns}, &origin.interval);
         uint64_t recorded_ns = process_recorded_ns(process, part);
         if (recorded_ns > 0)
             find_call(replay, origin)->total_ns += recorded_ns;
@@ -356,7 +352,7 @@ static void replay_samples(struct replay *replay, const Perfd__V1__SampleChunk *
 static void replay_frame(void *context, const struct store_frame *frame)
 {
     struct replay *replay = context;
-    bool wants_events = replay->need == REPLAYS_EVENTS || replay->need == REPLAYS_COUNTERS;
+    bool wants_events = replay->need != REPLAYS_SAMPLES;
 
     if (frame->after_loss) {
         array_for_each(track, &replay->tracks)
@@ -370,6 +366,10 @@ static void replay_frame(void *context, const struct store_frame *frame)
         replay->row_count +=
             series_replay(replay->profile, replay->file, &replay->window, &replay->rows[ROW_SERIES],
                           frame->message->series_chunks[i]);
+    for (size_t i = 0; replay->need == REPLAYS_SPELLS && i < frame->message->n_sched_chunks; i++)
+        replay->row_count +=
+            spells_replay(replay->profile, replay->file, &replay->window, &replay->rows[ROW_SPELL],
+                          frame->message->sched_chunks[i]);
 }
 
 /* Calls that were never left run to their thread's end. */

@@ -17,12 +17,27 @@ enum replay_need {
     REPLAYS_NOTHING,
     REPLAYS_EVENTS,
     REPLAYS_COUNTERS, /* Events and series. */
+    REPLAYS_SPELLS,   /* Events and spells. */
     REPLAYS_SAMPLES,
 };
 
 static inline bool window_contains(const struct window *window, uint64_t time_ns)
 {
     return time_ns >= window->since_ns && time_ns < window->until_ns;
+}
+
+/* Returns as much of a span in the window as lies in its first interval, and says which that is. */
+static inline struct span window_first_part(const struct window *window, struct span span,
+                                            uint32_t *interval)
+{
+    *interval = 0;
+    if (window->interval_ns) {
+        *interval = (uint32_t)((span.start_ns - window->since_ns) / window->interval_ns);
+
+        uint64_t began_ns = window->since_ns + *interval * window->interval_ns;
+        span.end_ns = MIN(span.end_ns, add_capped(began_ns, window->interval_ns));
+    }
+    return span;
 }
 
 /*

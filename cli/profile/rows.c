@@ -129,6 +129,8 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(positions, 1)
     MERGE(series, 1)
     MERGE(series_totals, 1)
+    MERGE(thieves, 1)
+    MERGE(sched_totals, 4)
 }
 
 void rows_finish(struct rows *rows)
@@ -154,5 +156,7 @@ void rows_finish(struct rows *rows)
     array_finish(&rows->positions);
     array_finish(&rows->series);
     array_finish(&rows->series_totals);
+    array_finish(&rows->thieves);
+    array_finish(&rows->sched_totals);
     map_finish(&rows->places);
 }

@@ -46,6 +46,8 @@ struct rows {
     ARRAY(Perfd__V1__Position) positions;
     ARRAY(Perfd__V1__Series) series;
     ARRAY(Perfd__V1__SeriesTotal) series_totals;
+    ARRAY(Perfd__V1__Thief) thieves;
+    ARRAY(Perfd__V1__SchedTotal) sched_totals;
     struct map places; /* From a row's kind and key to its index plus 1. */
     bool overflowed;
 };

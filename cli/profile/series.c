@@ -116,22 +116,16 @@ static void replay_entry(struct profile *profile, const struct window *window, s
                                     : !window_contains(window, entry->span.end_ns))
         return;
     do {
-        uint64_t interval =
-            window->interval_ns ? (start_ns - window->since_ns) / window->interval_ns : 0;
-        uint64_t began_ns = window->since_ns + interval * window->interval_ns;
-        struct span part = {start_ns, end_ns};
-
-        if (window->interval_ns)
-            part.end_ns = MIN(end_ns, add_capped(began_ns, window->interval_ns));
-
-        const uint32_t key[] = {entry->series, (uint32_t)interval};
+        uint32_t interval;
+        struct span part = window_first_part(window, (struct span){start_ns, end_ns}, &interval);
+        const uint32_t key[] = {entry->series, interval};
         union map_value *index = map_put(indexes, key, sizeof(key));
         if (!index->number)
             index->number = indexes->count;
 
         struct series_sum share = share_of(profile, entry, part);
         struct series_sum *sum = array_at(&profile->measures.series, index->number - 1);
-        share.interval = (uint32_t)interval;
+        share.interval = interval;
         series_sum_add(sum, &share);
         sum->spanned_ns = (double)span_length_ns(sum->extent);
         start_ns = part.end_ns;

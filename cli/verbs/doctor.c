@@ -40,6 +40,14 @@ static void check_sampling(void)
     tell("sampling", state, text_copy(state == SOURCE_ON ? "through perf_event" : reason.text));
 }
 
+static void check_sched(void)
+{
+    struct error reason = {""};
+    enum source_state state = daemon_probe_sched(&reason);
+
+    tell("scheduler", state, text_copy(state == SOURCE_ON ? "through eBPF" : reason.text));
+}
+
 static void check_paranoia(void)
 {
     const char *subject = "perf_event";
@@ -179,6 +187,7 @@ int verb_doctor(int argc, char **argv)
         return EXIT_USAGE;
     }
     check_sampling();
+    check_sched();
     check_paranoia();
     check_ptrace();
     check_locked_memory();

@@ -77,6 +77,9 @@ static int probe_sources(struct run *run, struct error *error)
     if (run->options.required_sources & 1U << SOURCE_SAMPLE &&
         daemon_probe_sampling(&reason) == SOURCE_OFF)
         return check_required(run, SOURCE_SAMPLE, reason.text, error);
+    if (run->options.required_sources & 1U << SOURCE_SCHED &&
+        daemon_probe_sched(&reason) == SOURCE_OFF)
+        return check_required(run, SOURCE_SCHED, reason.text, error);
     if (wanted && libraries_init(&run->libraries, &reason) < 0) {
         if (check_required(run, SOURCE_REGIONS, reason.text, error) < 0 ||
             check_required(run, SOURCE_MPI, reason.text, error) < 0)

@@ -93,7 +93,7 @@ void brief_print(const struct profile *profile, const char *path, FILE *stream)
     if (profile->hosts.count == 1)
         notes_on_damage(profile, &lines);
     notes_on_cost(profile, &lines);
-    notes_on_collection(profile, &lines);
+    notes_on_surprises(profile, &lines);
 
     for (size_t i = 0; i < MIN(lines.count, LINES_MAX - 1); i++)
         print_line(lines.items[i], LINE_WIDTH_MAX, stream);

@@ -9,14 +9,12 @@
 #include "shared/util/memory.h"
 
 #define FINDINGS_MAX 5
-#define NAME_WIDTH 60
 #define RANKS_NAMED_MAX 3
 
 /* The least share of all ranks' time, and the least time of a rank, that is worth a finding. */
 #define IMBALANCE_SHARE_MIN 0.05
 #define WAITING_SHARE_MIN 0.2
 #define COMMUNICATION_SHARE_MIN 0.3
-#define COST_MIN_NS (50 * NS_PER_MS)
 /* An analysis that paired less than this says too little. */
 #define COVERAGE_MIN 0.5
 /* MPI libraries poll, so ranks that run for less of their time have probably lacked cores. */
@@ -27,13 +25,14 @@ struct judge {
     const struct profile *profile;
     const struct analysis *analysis;
     struct efficiency efficiency;
+    struct hindrance *hindrance;
     finding_list *findings;
 };
 
 /* `rank_ns` is the mean over the ranks. */
 static bool matters(const struct judge *judge, uint64_t rank_ns, double share_min)
 {
-    return rank_ns >= COST_MIN_NS &&
+    return rank_ns >= FINDING_COST_MIN_NS &&
            (double)rank_ns >= share_min * (double)judge->efficiency.runtime_ns;
 }
 
@@ -66,7 +65,7 @@ static char *spell_call(const struct judge *judge, uint32_t place)
     if (!parent_of(judge, place))
         return text_copy(name_at(judge, place));
 
-    char *caller = words_shorten(name_at(judge, parent_of(judge, place)), NAME_WIDTH);
+    char *caller = words_shorten(name_at(judge, parent_of(judge, place)), FINDING_NAME_WIDTH);
     char *text = text_format("%s (%s)", caller, name_at(judge, place));
     free(caller);
     return text;
@@ -82,7 +81,7 @@ static char *spell_cause(const struct judge *judge, uint32_t place)
     if (!place || judge->analysis->places.nodes.items[place].name == NAME_UNKNOWN)
         return text_copy(slept ? "while not running" : "in its own code");
 
-    char *function = words_shorten(name_at(judge, place), NAME_WIDTH);
+    char *function = words_shorten(name_at(judge, place), FINDING_NAME_WIDTH);
     char *text = text_format("%sin %s", slept ? "while not running, " : "", function);
     free(function);
     return text;
@@ -147,14 +146,32 @@ static struct waiters find_waiters(const struct judge *judge, const struct lagga
     return waiters;
 }
 
-static const char *advise_laggards(const struct judge *judge, uint32_t place)
+/* Returns null if the rank was late by its own work, or the scheduler's data does not tell. */
+static const char *advise_by_state(const struct judge *judge, int32_t rank)
 {
-    uint32_t name = judge->analysis->places.nodes.items[place].name;
+    static const char *const advice[OCCUPATION_COUNT + 1] = {
+        [OCCUPATION_QUEUE] =
+            "The cause is not its work: it waited for a CPU, and --view noise says "
+            "who had it.",
+        [OCCUPATION_SLEEP] = "It was asleep: look for sleeps, locks, pipes or sockets.",
+        [OCCUPATION_IO] = "It waited for a disk or file system: read and write less there.",
+        [OCCUPATION_BLOCKED] = "It was blocked: look for sleeps, locks or I/O.",
+    };
 
-    if (name == NAME_NOT_RUNNING)
-        return "Look for sleeps, I/O, or ranks that share a core.";
+    return advice[hindrance_explain(judge->profile, judge->hindrance, rank)];
+}
+
+static const char *advise_laggards(const struct judge *judge, const struct laggards *laggards)
+{
+    uint32_t name = judge->analysis->places.nodes.items[laggards->place].name;
+    const char *by_state = advise_by_state(judge, laggards->worst_rank);
+
     if (judge->profile->names.items[name].kind == PERFD__V1__SITE__KIND__MPI)
         return advise(judge, "Spread the data of that call more evenly, or move less.");
+    if (by_state)
+        return by_state;
+    if (name == NAME_NOT_RUNNING)
+        return "Look for sleeps, I/O, or ranks that share a core.";
     return "Spread that work more evenly, or make it shorter.";
 }
 
@@ -176,7 +193,7 @@ static bool tell_of_laggards(const struct judge *judge, const struct laggards *l
                              words_time(waiters.wait_ns / count).text, count > 1 ? " each" : "",
                              waiters.place_ns < waiters.wait_ns / 10 * 9 ? ", most of all " : " ",
                              where, waiters.place_ns < waiters.wait_ns / 10 * 9 ? "," : "", whom,
-                             is_one ? "was" : "were", why, advise_laggards(judge, laggards->place));
+                             is_one ? "was" : "were", why, advise_laggards(judge, laggards));
 
     text[0] = (char)(text[0] == 'r' ? 'R' : text[0]);
     *array_push(judge->findings) =
@@ -304,13 +321,15 @@ static void judge_balance(const struct judge *judge)
     uint64_t excess_ns = efficiency->useful_max_ns - efficiency->useful_mean_ns;
 
     if (matters(judge, excess_ns, IMBALANCE_SHARE_MIN))
-        *array_push(judge->findings) = (struct finding){
-            "imbalance",
-            text_format("Rank %d works %s longer than the mean, and the others wait for it. Spread "
-                        "the work more evenly.",
-                        efficiency->busiest_rank, words_time(excess_ns).text),
-            excess_ns / (efficiency->rank_count - 1) * efficiency->rank_count,
-            efficiency->busiest_rank, "ranks"};
+        *array_push(judge->findings) =
+            (struct finding){"imbalance",
+                             text_format("Rank %d is outside MPI for %s longer than the mean, and "
+                                         "the others wait for it. %s",
+                                         efficiency->busiest_rank, words_time(excess_ns).text,
+                                         advise_by_state(judge, efficiency->busiest_rank)
+                                             ?: "Spread the work more evenly."),
+                             excess_ns / (efficiency->rank_count - 1) * efficiency->rank_count,
+                             efficiency->busiest_rank, "ranks"};
     if (matters(judge, communication_ns(judge, excess_ns), COMMUNICATION_SHARE_MIN))
         tell_of_communication(judge, communication_ns(judge, excess_ns));
 }
@@ -341,12 +360,15 @@ static int compare_costs(const void *left, const void *right)
 void judge_job(const struct profile *profile, const struct analysis *analysis,
                finding_list *findings)
 {
-    struct judge judge = {profile, analysis, efficiency_measure(profile), findings};
+    struct judge judge = {profile, analysis, efficiency_measure(profile),
+                          hindrance_measure(profile), findings};
 
     if (analysis && analysis_coverage(analysis) < COVERAGE_MIN)
         judge.analysis = NULL;
     if (judge.efficiency.rank_count > 1)
         (judge.analysis ? judge_waits : judge_balance)(&judge);
+    judge_scheduling(profile, judge.hindrance, findings);
+    free(judge.hindrance);
     array_sort(findings, compare_costs);
     while (findings->count > FINDINGS_MAX)
         free(findings->items[--findings->count].text);

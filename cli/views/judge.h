@@ -2,6 +2,10 @@
 #pragma once
 
 #include "cli/analysis/analysis.h"
+#include "cli/analysis/hindrance.h"
+
+#define FINDING_COST_MIN_NS (50 * NS_PER_MS)
+#define FINDING_NAME_WIDTH 60
 
 struct finding {
     const char *kind;
@@ -17,3 +21,7 @@ typedef ARRAY(struct finding) finding_list;
 void judge_job(const struct profile *profile, const struct analysis *analysis,
                finding_list *findings);
 void findings_finish(finding_list *findings);
+
+/* A part of judge_job(). */
+void judge_scheduling(const struct profile *profile, const struct hindrance *threads,
+                      finding_list *findings);

@@ -13,7 +13,7 @@ view_sources = files(
   'ranks.c',
   'regions.c',
   'samples.c',
-  'sources.c',
+  'sched.c', 'sources.c',
   'stacks.c',
   'summary.c',
   'waits.c',
@@ -21,7 +21,7 @@ view_sources = files(
 
 views = declare_dependency(
   link_with: static_library('views', view_sources,
-    'brief.c', 'grouping.c', 'judge.c', 'notes_collection.c', 'notes_failure.c',
+    'brief.c', 'grouping.c', 'judge.c', 'judge_sched.c', 'noise.c', 'notes_collection.c', 'notes_failure.c',
     'notes_files.c', 'overview.c', 'paths.c', 'query.c', 'rank_text.c', 'sampled.c', 'view.c',
     dependencies: [analysis, libm, profile, render],
   ),

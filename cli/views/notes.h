@@ -21,8 +21,13 @@ void notes_on_signal(const struct profile *profile, text_list *notes);
 /* How to get names, if much of the time is in code that has none. */
 void notes_on_names(const struct profile *profile, text_list *notes);
 
+/* What one source could not tell, or lost. */
+void notes_on_source(const struct profile *profile, const char *name, text_list *notes);
+
 /* What was not collected, or was thinned, dropped or misused. */
 void notes_on_collection(const struct profile *profile, text_list *notes);
+/* The same, without what every job of a user who is not root would be told. */
+void notes_on_surprises(const struct profile *profile, text_list *notes);
 
 /* What perfd itself cost. */
 void notes_on_cost(const struct profile *profile, text_list *notes);

@@ -22,17 +22,39 @@ static uint64_t tally(struct map *counts, const void *first, const void *second,
     return map_put(counts, key, sizeof(key))->number += amount;
 }
 
-static void note_sources(const struct profile *profile, text_list *notes)
+static void note_losses(const struct profile *profile, const char *only, text_list *notes)
+{
+    /* What the other sources lose is events, which note_gaps tells with their remedy. */
+    static const char *const sentences[][3] = {
+        {"sample", "Sampling", "sampled times are too low; a lower --rate loses fewer"},
+        {"sched", "The scheduler's data", "its times add up to less than the threads lived"},
+    };
+
+    for (size_t i = 0; i < LENGTH(sentences); i++) {
+        uint64_t lost = 0;
+
+        array_for_each(file, &profile->files) {
+            array_for_each(source, &file->sources)
+                lost += strcmp(source->name, sentences[i][0]) == 0 ? source->lost : 0;
+        }
+        if (lost > 0 && (!only || strcmp(only, sentences[i][0]) == 0))
+            notes_add(notes, "%s lost %s record%s, so %s.", sentences[i][1], words_count(lost).text,
+                      words_plural(lost), sentences[i][2]);
+    }
+}
+
+static void note_sources(const struct profile *profile, const char *only, bool only_surprises,
+                         text_list *notes)
 {
     struct map said = {0};
-    uint64_t lost = 0;
 
     array_for_each(file, &profile->files) {
         array_for_each(source, &file->sources) {
             bool off = source->state != PERFD__V1__SOURCE__STATE__FALLBACK;
 
-            /* What the other sources lose is events, which note_gaps tells with their remedy. */
-            lost += strcmp(source->name, "sample") == 0 ? source->lost : 0;
+            if ((only && strcmp(source->name, only) != 0) ||
+                (only_surprises && !off && strcmp(source->name, "sched") == 0))
+                continue;
             if (source->state == PERFD__V1__SOURCE__STATE__ON || (off && !*source->reason) ||
                 tally(&said, source->name, source->reason, 1) > 1)
                 continue;
@@ -42,17 +64,14 @@ static void note_sources(const struct profile *profile, text_list *notes)
                       source->reason, text_ends_with(source->reason, ".") ? "" : ".");
         }
         array_for_each(note, &file->notes) {
-            if (*note->text && tally(&said, NULL, note->text, 1) == 1)
+            if (*note->text && (!only || strcmp(note->source, only) == 0) &&
+                tally(&said, NULL, note->text, 1) == 1)
                 notes_add(notes, "%s%s%s%s", note->source, *note->source ? ": " : "", note->text,
                           text_ends_with(note->text, ".") ? "" : ".");
         }
     }
     map_finish(&said);
-    if (lost > 0)
-        notes_add(
-            notes,
-            "Sampling lost %s record%s, so sampled times are too low; a lower --rate loses fewer.",
-            words_count(lost).text, words_plural(lost));
+    note_losses(profile, only, notes);
 }
 
 static void note_misuses(const struct profile *profile, text_list *notes)
@@ -258,16 +277,31 @@ void notes_on_names(const struct profile *profile, text_list *notes)
     free(outside_mpi);
 }
 
-void notes_on_collection(const struct profile *profile, text_list *notes)
+static void note_collection(const struct profile *profile, bool only_surprises, text_list *notes)
 {
     note_budget(profile, notes);
-    note_sources(profile, notes);
+    note_sources(profile, NULL, only_surprises, notes);
     note_thinning(profile, notes);
     note_gaps(profile, notes);
     note_timeline_cut(profile, notes);
     note_pauses(profile, notes);
     note_cut_stacks(profile, notes);
     note_misuses(profile, notes);
+}
+
+void notes_on_source(const struct profile *profile, const char *name, text_list *notes)
+{
+    note_sources(profile, name, false, notes);
+}
+
+void notes_on_collection(const struct profile *profile, text_list *notes)
+{
+    note_collection(profile, false, notes);
+}
+
+void notes_on_surprises(const struct profile *profile, text_list *notes)
+{
+    note_collection(profile, true, notes);
 }
 
 void notes_on_cost(const struct profile *profile, text_list *notes)

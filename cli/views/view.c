@@ -10,7 +10,7 @@
 #include "cli/views/overview.h"
 
 extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view,
-    critical_path_view;
+    critical_path_view, sched_view, noise_view;
 
 /* clang-format off */
 const struct view *const views[] = {
@@ -30,6 +30,8 @@ const struct view *const views[] = {
     &waits_view,
     &critical_path_view,
     &efficiency_view,
+    &sched_view,
+    &noise_view,
     &counters_view,
     &stacks_view,
     NULL,
@@ -158,6 +160,8 @@ static int draw(const struct view *view, const struct profile *profile, const st
         note_coverage(view, profile, &document->notes);
     if (query->analysis)
         note_pairing(view, query->analysis, document);
+    if (view->source)
+        notes_on_source(profile, view->source, &document->notes);
     query_note_misses(query, profile, &document->notes);
     document->warning_count = document->notes.count;
     if (view->fill)

@@ -19,6 +19,7 @@ struct view {
     const char *description;
     unsigned options;         /* Those that it honours. */
     const char *own_time;     /* With GROUP_NAMES: the column that adds up to a group's time. */
+    const char *source;       /* Whose limits and losses it tells of; or null. */
     const char *when_empty;   /* Why a recording may have no row, and how to get some; or null. */
     enum replay_need replays; /* For a window. */
     enum analysis_need analyses;

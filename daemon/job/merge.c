@@ -72,7 +72,9 @@ void merge_until(struct thread *thread, uint64_t time_ns)
     struct process *process = thread->process;
     Perfd__V1__Source *source = process->recorder->source_rows[SOURCE_SAMPLE];
 
-    while (thread->merged_count < thread->pending.count && merge_next_ns(thread) <= time_ns) {
+    spells_merge_until(thread, time_ns);
+    while (thread->merged_count < thread->pending.count &&
+           merge_next_sample_ns(thread) <= time_ns) {
         const struct pending_sample *sample = &thread->pending.items[thread->merged_count++];
 
         process->sampled_ns += sample->cpu_ns;

@@ -24,6 +24,7 @@ enum stat_field {
     STAT_CODE_START = 26,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
+    STAT_CPU = 39,
     STAT_EXIT_CODE = 52,
 };
 
@@ -62,6 +63,7 @@ int procfs_read_status(pid_t pid, pid_t tid, struct task_status *status)
     status->system_ns = fields[STAT_SYSTEM_TIME] * tick_ns;
     status->start_ns = fields[STAT_START_TIME] * tick_ns;
     status->threads = (uint32_t)fields[STAT_THREADS];
+    status->cpu = (uint32_t)fields[STAT_CPU];
     status->wait_status = (int)fields[STAT_EXIT_CODE];
     if (fields[STAT_STACK_START])
         status->image = hash_mix(hash_mix(fields[STAT_CODE_START], fields[STAT_CODE_END] << 1),

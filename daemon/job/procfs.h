@@ -19,6 +19,7 @@ struct task_status {
     uint64_t user_ns;
     uint64_t system_ns;
     uint32_t threads;
+    uint32_t cpu;    /* The last that it ran on. */
     uint64_t image;  /* Changes at exec. */
     int wait_status; /* Of a zombie. */
 };

@@ -180,6 +180,7 @@ static void remove_thread(struct thread *thread, uint64_t process_end_ns)
 
     SOURCES_EACH(recorder, remove_thread, thread);
     merge_until(thread, UINT64_MAX);
+    spells_finish_thread(thread);
     timeline_end_chunk(&recorder->timeline, &thread->track);
     if (thread->position && end_ns + THREAD_GRACE_NS < process_end_ns) {
         thread->position->gone = true;

@@ -3,6 +3,7 @@
 
 #include "daemon/job/pauses.h"
 #include "daemon/job/procfs.h"
+#include "daemon/job/spells.h"
 #include "daemon/record/timeline.h"
 #include "daemon/symbols/address_space.h"
 
@@ -30,6 +31,8 @@ struct thread {
     size_t merged_count;
     uint32_t late_total_count; /* Its totals of samples that came after the node's cap. */
     struct track track;
+    struct schedule *schedule;    /* The sched source's; null until it watches the thread. */
+    struct thread_spells *spells; /* Null until there is one. */
 
     uint64_t system_ns;           /* The part of its time in the kernel that is accounted for. */
     struct thread_counts *counts; /* The same, for --counters. */

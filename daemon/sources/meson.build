@@ -9,3 +9,4 @@ daemon_sources += files(
   'sample/stop.c', 'sample/tracer.c',
   'watch/buffer.c', 'watch/watch.c',
 )
+subdir('sched')

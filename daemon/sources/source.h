@@ -28,6 +28,7 @@ struct source_type {
 
 extern const struct source_type sample_source;
 extern const struct source_type scan_source;
+extern const struct source_type sched_source;
 extern const struct source_type agent_source;
 extern const struct source_type counters_source;
 extern const struct source_type usage_source;
@@ -35,7 +36,7 @@ extern const struct source_type coverage_source;
 extern const struct source_type node_source;
 extern const struct source_type plugins_source;
 
-#define SOURCE_TYPE_COUNT 8
+#define SOURCE_TYPE_COUNT 9
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

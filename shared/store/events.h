@@ -10,6 +10,7 @@
 #define FIELD_EVENT_CHUNKS 100
 #define FIELD_SAMPLE_CHUNKS 101
 #define FIELD_SERIES_CHUNKS 102
+#define FIELD_SCHED_CHUNKS 103
 
 enum event_type {
     EVENT_LEAVE = 0,

@@ -9,8 +9,7 @@
 
 #include "shared/util/memory.h"
 
-/* A sample starts with the header, the pid and tid, and the time. Other records end with the time.
- */
+/* A sample starts with the header, the pid and tid, and the time. */
 #define SAMPLE_TIME_OFFSET 16
 
 static void on_wakeup(UNUSED evutil_socket_t fd, UNUSED short what, void *recorder)
@@ -82,8 +81,9 @@ size_t perf_buffer_list(struct perf_buffer *buffer, uint64_t horizon_ns, perf_re
 
     while (buffer->listed < head) {
         const struct perf_event_header *header = word_at(buffer, buffer->listed);
-        uint64_t time_offset = header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_OFFSET
-                                                                  : header->size - sizeof(uint64_t);
+        uint64_t time_offset = header->type == PERF_RECORD_SAMPLE
+                                   ? SAMPLE_TIME_OFFSET
+                                   : header->size - sizeof(uint64_t) - buffer->bytes_after_time;
         uint64_t time_ns = *(const uint64_t *)word_at(buffer, buffer->listed + time_offset);
 
         if (time_ns > horizon_ns)

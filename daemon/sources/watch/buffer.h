@@ -15,6 +15,7 @@ struct perf_buffer {
     size_t size;
     uint64_t listed; /* Up to here its records have been listed. */
     uint64_t glanced;
+    size_t bytes_after_time; /* At the end of a record that is no sample. */
     struct event *wakeup;
     bool is_shared; /* It belongs to a CPU, and inherited events write to it. */
 };

@@ -85,6 +85,8 @@ int watch_explain(int result, struct error *reason)
     if (result == -ENOBUFS)
         return error_set(reason, ENOBUFS,
                          "perf_event has no memory that it may lock: raise `ulimit -l`");
+    if (result == -EMFILE)
+        return error_set(reason, EMFILE, "perf_event has too few descriptors: raise `ulimit -n`");
     return error_set(reason, -result, "perf_event cannot watch the job (%s)", strerror(-result));
 }
 
@@ -126,11 +128,12 @@ static void close_buffer(struct watch *watch, struct perf_buffer *buffer)
     perf_buffer_destroy(buffer);
 }
 
-static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
+static int open_event(const struct watch *watch, const struct perf_event_attr *attributes,
+                      pid_t tid, int cpu)
 {
     int fd = perf_event_open_on(attributes, tid, cpu);
 
-    if (fd >= 0 && file_is_among_last(fd)) {
+    if (fd >= 0 && file_is_among_last(fd + watch->plan.spare_descriptors)) {
         close(fd);
         return -EMFILE;
     }
@@ -143,13 +146,15 @@ static int open_buffer(struct watch *watch, struct perf_event_attr attributes, p
     attributes.watermark = 1;
     attributes.wakeup_watermark = (uint32_t)(size / 2);
 
-    int fd = open_event(&attributes, tid, cpu);
+    int fd = open_event(watch, &attributes, tid, cpu);
     if (fd < 0)
         return fd;
     /* Its -EPERM means that no more memory may be locked. */
     if (perf_buffer_create(fd, size, watch->recorder, buffer) < 0)
         return -ENOBUFS;
     (*buffer)->is_shared = cpu >= 0;
+    if (watch->plan.model.sample_type & PERF_SAMPLE_CPU)
+        (*buffer)->bytes_after_time = sizeof(uint64_t);
     array_append(&watch->buffers, *buffer);
     return 0;
 }
@@ -226,7 +231,7 @@ int watch_each_cpu(struct watch *watch, pid_t tid, bool from_exec)
 
         struct perf_event_attr attributes = attributes_for(watch, buffer->size, from_exec);
         attributes.inherit = 1;
-        int fd = open_event(&attributes, tid, (int)cpu);
+        int fd = open_event(watch, &attributes, tid, (int)cpu);
         if (fd >= 0)
             array_append(&watch->inherited_fds, fd);
         result = fd < 0 ? fd : ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0 ? -errno : 0;

@@ -7,7 +7,7 @@
 
 #include "daemon/sources/watch/buffer.h"
 
-/* What every record of a watch ends or begins with. */
+/* What every record of a watch ends or begins with. PERF_SAMPLE_CPU may be added. */
 #define WATCH_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 struct watch_plan {
@@ -15,6 +15,7 @@ struct watch_plan {
     size_t cpu_bytes_max;   /* A CPU's buffer, on a node with few. */
     size_t cpu_bytes_usual; /* The same, with many. */
     size_t thread_bytes;
+    int spare_descriptors; /* It leaves this many to what matters more. */
 
     void *context;
     /* Fits the event to a buffer that may be smaller than was wished. May be null. */

@@ -1,0 +1,70 @@
+"""The benchmarks of the scheduler's data."""
+import os
+import subprocess
+from contextlib import contextmanager
+from typing import Iterator
+
+from .rig import TIMEOUT_S, Command, Recording, Rig, require
+
+ROUNDS = 5000
+SWITCHES = 20 * 2 * ROUNDS
+ALL_BUT_SCHED = "sample,regions,mpi,node"
+# Root without these is like any other user, and can still read the build.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin"]
+
+
+@contextmanager
+def idle_job(rig: Rig) -> Iterator[None]:
+    """While it lasts, the eBPF program is loaded, and watches a job that sleeps."""
+    command = [rig.perfd_run, "-q", "--force", "-o", rig.folder / "idle.perfd", "--", "sh", "-c",
+               "echo; read line"]
+    with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as job:
+        assert job.stdout
+        job.stdout.readline()
+        yield
+        job.communicate(b"\n", TIMEOUT_S)
+
+
+def switches(rig: Rig) -> None:
+    """Context switches between two threads on one CPU"""
+    require(os.geteuid() == 0, "eBPF needs root")
+    command = [rig.program("switches"), max(os.sched_getaffinity(0)), ROUNDS]
+    daemon_s: dict[str, list[float]] = {}
+
+    def record(state: str, without: str, before: Command = ()) -> float:
+        path = rig.folder / "switches.perfd"
+        recording = Recording(rig, path, rig.run(
+            [*before, rig.perfd_run, "--force", "-o", path, "--without", without, "--", *command]))
+        source = recording.row("sources", "source", "sched")
+        require(source["state"] == state, f"sched is {source['state']}: {source['reason']}")
+        # A record that finds no room costs less.
+        if state != "off" and source["kept"] < 0.95 * SWITCHES:
+            return float("inf")
+        if without == ALL_BUT_SCHED:
+            daemon_s.setdefault(state, []).append(recording.fact("perfd.daemon_cpu_s"))
+        return recording.run.number
+
+    def beside_job() -> float:
+        with idle_job(rig):
+            return rig.run(command).number
+
+    switch_ns = rig.interleave({
+        "alone": lambda: rig.run(command).number,
+        "bare": lambda: record("off", f"{ALL_BUT_SCHED},sched"),
+        "bpf": lambda: record("on", ALL_BUT_SCHED),
+        "outside": beside_job,
+        "records": lambda: record("fallback", ALL_BUT_SCHED, UNPRIVILEGED),
+        "samples": lambda: record("off", "sched"),
+    })
+    added_us = {name: (value - switch_ns["alone"]) / 1000 for name, value in switch_ns.items()}
+    rig.show("a switch, without perfd", switch_ns["alone"] / 1000, "µs")
+    rig.show("added to the job's by following its tasks, with no source", added_us["bare"], "µs")
+    rig.at_most("  by that and eBPF", added_us["bpf"], "µs", 0.6)
+    rig.at_most("  by that and switch records", added_us["records"], "µs", 0.6)
+    rig.show("  by that and sampling's timer", added_us["samples"], "µs")
+    rig.at_most("added to anyone else's by eBPF", added_us["outside"], "µs", 0.25)
+    for state, name in ("on", "eBPF"), ("fallback", "switch records"):
+        require(state in daemon_s, f"{name} lost switches in every round")
+        rig.show(f"the daemon's CPU time per switch, with {name}",
+                 1e6 * min(daemon_s[state]) / SWITCHES, "µs")

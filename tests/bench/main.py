@@ -10,7 +10,8 @@ from .rig import BenchError, Rig
 
 SECTIONS = {section.__name__: section for section in (
     hooks.timed, hooks.thinned, hooks.accuracy, hooks.storing, footprint.agent, footprint.start,
-    lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters, sched.switches, node.node)}
+    lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
+    sched.switches, node.node)}
 
 
 def parse_arguments() -> argparse.Namespace:

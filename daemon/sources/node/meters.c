@@ -9,6 +9,7 @@
 #include "daemon/recorder.h"
 
 #define DIALS_MAX 512
+#define DESCRIPTORS_NEEDED 32
 #define TEXT_SIZE 512
 
 static int open_in(const char *folder, const char *file)
@@ -84,7 +85,9 @@ int meters_add(struct meters *meters, const char *folder, const char *file,
     if (result == 0 && dial.stuck && dial.last == dial.stuck)
         result = -EOVERFLOW;
     /* Segments need descriptors more, so most of a low limit is left to them. */
-    if (result == 0 && meters->dial_count >= MIN(DIALS_MAX, (size_t)getdtablesize() / 8)) {
+    if (result == 0 &&
+        meters->dial_count >=
+            MIN(DIALS_MAX, (size_t)MAX(getdtablesize() - DESCRIPTORS_NEEDED, 0) / 8)) {
         recorder_note(meters->recorder, source_name(SOURCE_NODE),
                       "%s leaves out some devices, since only %zu files are kept open",
                       options->name, meters->dial_count);

@@ -6,6 +6,8 @@
 #include "daemon/options.h"
 #include "shared/util/error.h"
 
+#define REQUIRED_COUNTERS (1U << SOURCE_COUNT)
+
 struct options {
     /* All but what depends on the launch: key, folder, socket, start, world size and window. */
     struct daemon_options daemon;
@@ -14,7 +16,7 @@ struct options {
     bool output_is_flag;
     bool force;
     bool quiet;
-    uint32_t required_sources;
+    uint32_t required_sources; /* It may also have REQUIRED_COUNTERS. */
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0 for no end. */
 

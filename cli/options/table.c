@@ -52,6 +52,10 @@ static int parse_source(const char *name, uint32_t *sources, struct error *error
     char known[256] = "";
     size_t used = 0;
 
+    if (strcasecmp(name, "counters") == 0) {
+        *sources |= REQUIRED_COUNTERS;
+        return 0;
+    }
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
         if (strcasecmp(name, source_name(id)) == 0) {
             *sources |= 1U << id;
@@ -111,10 +115,19 @@ static int set_label(struct options *options, const char *value, struct error *e
     return 0;
 }
 
+static int parse_switched_sources(const char *text, uint32_t *sources, struct error *error)
+{
+    int result = option_parse_sources(text, sources, error);
+
+    if (result == 0 && *sources & REQUIRED_COUNTERS)
+        return error_set(error, EINVAL, "counters are chosen with --counters");
+    return result;
+}
+
 static int set_with(struct options *options, const char *value, struct error *error)
 {
     uint32_t sources;
-    int result = option_parse_sources(value, &sources, error);
+    int result = parse_switched_sources(value, &sources, error);
 
     options->daemon.sources |= sources;
     return result;
@@ -123,7 +136,7 @@ static int set_with(struct options *options, const char *value, struct error *er
 static int set_without(struct options *options, const char *value, struct error *error)
 {
     uint32_t sources;
-    int result = option_parse_sources(value, &sources, error);
+    int result = parse_switched_sources(value, &sources, error);
 
     options->daemon.sources &= ~sources;
     return result;

@@ -7,7 +7,7 @@
 #define DEFAULT_INTERVAL_NS NS_PER_S
 
 /* In the order of the BY_ options. */
-static const char *const split_names[] = {"host", "rank", "thread", "region", "time"};
+static const char *const split_names[] = {"host", "rank", "process", "thread", "region", "time"};
 
 static int refuse_name(const char *kind, const struct text_nearest *nearest, const char *see,
                        struct error *error)
@@ -148,7 +148,7 @@ static const struct flag {
     {"--view", "VIEW", set_view, "what to show (default: summary)"},
     {"--format", "FORMAT", set_format, "text, csv or json (default: text)"},
     {"--output", "FILE", set_output, "write to a file; also -o"},
-    {"--by", "LIST", set_splits, "split rows by host, rank, thread, region or time"},
+    {"--by", "LIST", set_splits, "split rows by host, rank, process, thread, region or time"},
     {"--interval", "TIME", set_interval, "the step of --by time (default: 1s)"},
     {"--rank", "LIST", set_ranks, "only these ranks, such as 0,4-7"},
     {"--region", "GLOB", set_region, "only matching regions, and what ran inside them"},

@@ -68,6 +68,18 @@ static int check_required(const struct run *run, enum source_id id, const char *
     return error_set(error, ENOTSUP, "--require %s is not met: %s", source_name(id), reason);
 }
 
+static int check_required_counters(const struct run *run, struct error *error)
+{
+    if (!run->options.daemon.counters.count)
+        return error_set(error, EINVAL, "--require counters needs --counters");
+    array_for_each(counter, &run->options.daemon.counters) {
+        if (counter->method == COUNTER_LACKING)
+            return error_set(error, ENOTSUP, "--require counters is not met by %s: %s",
+                             counter->name, counter->reason);
+    }
+    return 0;
+}
+
 /* Finds out what it can before there is a folder or a daemon to clean up. */
 static int probe_sources(struct run *run, struct error *error)
 {
@@ -80,6 +92,9 @@ static int probe_sources(struct run *run, struct error *error)
     if (run->options.required_sources & 1U << SOURCE_SCHED &&
         daemon_probe_sched(&reason) == SOURCE_OFF)
         return check_required(run, SOURCE_SCHED, reason.text, error);
+    if (run->options.required_sources & REQUIRED_COUNTERS &&
+        check_required_counters(run, error) < 0)
+        return -ENOTSUP;
     if (wanted && libraries_init(&run->libraries, &reason) < 0) {
         if (check_required(run, SOURCE_REGIONS, reason.text, error) < 0 ||
             check_required(run, SOURCE_MPI, reason.text, error) < 0)

@@ -175,6 +175,8 @@ static struct split split_series(const struct grouping *grouping, const struct s
         split.host = (int32_t)profile->files.items[series->file].host;
     if (options & BY_RANK && series->process != PROFILE_NONE)
         split.rank = profile->processes.items[series->process].rank;
+    if (options & BY_PROCESS)
+        split.process = (int32_t)series->process;
     if (options & BY_THREAD && series->thread != PROFILE_NONE)
         split.thread = profile->threads.items[series->thread].number;
     if (options & BY_TIME)

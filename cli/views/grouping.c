@@ -76,6 +76,8 @@ struct split grouping_split(const struct grouping *grouping, const struct origin
         split.host = (int32_t)profile->files.items[process->file].host;
     if (options & BY_RANK)
         split.rank = process->rank;
+    if (options & BY_PROCESS)
+        split.process = (int32_t)(process - profile->processes.items);
     if (options & BY_THREAD)
         split.thread = profile->threads.items[origin->thread].number;
     if (options & BY_REGION && around != 0)
@@ -202,8 +204,8 @@ void split_add_columns(unsigned options, struct table *table)
 {
     /* In the order of the BY_ options. */
     static const struct column columns[] = {
-        {"host", COLUMN_TEXT, 0},   {"rank", COLUMN_ID, 0},       {"thread", COLUMN_ID, 0},
-        {"region", COLUMN_TEXT, 0}, {"time_s", COLUMN_MOMENT, 0},
+        {"host", COLUMN_TEXT, 0}, {"rank", COLUMN_ID, 0},     {"process", COLUMN_ID, 0},
+        {"thread", COLUMN_ID, 0}, {"region", COLUMN_TEXT, 0}, {"time_s", COLUMN_MOMENT, 0},
     };
 
     for (size_t i = 0; i < LENGTH(columns); i++) {
@@ -227,6 +229,10 @@ void split_add_cells(const struct grouping *grouping, unsigned options, const st
         table_add(table, cell_text(split->host < 0 ? NULL : profile->hosts.items[split->host]));
     if (options & BY_RANK)
         table_add(table, cell_id(split->rank));
+    if (options & BY_PROCESS)
+        table_add(table, split->process < 0
+                             ? CELL_NULL
+                             : cell_id(profile->processes.items[split->process].row.pid));
     if (options & BY_THREAD)
         table_add(table, cell_id(split->thread));
     if (options & BY_REGION)
@@ -245,6 +251,7 @@ static int compare_groups(const void *left, const void *right, void *context)
     const int orders[] = {
         COMPARE((uint32_t)a->split.host, (uint32_t)b->split.host),
         COMPARE((uint32_t)a->split.rank, (uint32_t)b->split.rank),
+        COMPARE((uint32_t)a->split.process, (uint32_t)b->split.process),
         COMPARE((uint32_t)a->split.thread, (uint32_t)b->split.thread),
         COMPARE(a->split.interval, b->split.interval),
         COMPARE((uint32_t)a->split.region, (uint32_t)b->split.region),
@@ -262,7 +269,7 @@ void grouping_write(struct grouping *grouping, const struct row_layout *layout, 
                     struct table *table)
 {
     unsigned options = grouping->query->options;
-    bool has_spread = layout->has_spread && !(options & BY_RANK);
+    bool has_spread = layout->has_spread && !(options & (BY_RANK | BY_PROCESS));
     size_t count = grouping->groups.count;
     size_t *order = memory_new(count, sizeof(*order));
 

@@ -7,12 +7,13 @@
 struct split {
     int32_t host;
     int32_t rank;
+    int32_t process; /* An index. */
     int32_t thread;
     int32_t region; /* A name. */
     int32_t interval;
 };
 
-#define SPLIT_NONE ((struct split){-1, -1, -1, -1, -1})
+#define SPLIT_NONE ((struct split){-1, -1, -1, -1, -1, -1})
 
 /* How a row's time divides among ranks. */
 struct spread {

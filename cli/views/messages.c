@@ -50,7 +50,7 @@ static void add_traffic(struct messages *messages, const struct traffic *traffic
     int32_t receiver = sent ? traffic->peer : rank;
     /* A split is about the sender, of which a receiver knows the rank alone. */
     if (stands_in) {
-        split.host = split.thread = split.region = -1;
+        split.host = split.process = split.thread = split.region = -1;
         split.rank = grouping->query->options & BY_RANK ? sender : -1;
     }
 

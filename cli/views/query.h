@@ -8,15 +8,16 @@
 enum query_option {
     BY_HOST = 1 << 0,
     BY_RANK = 1 << 1,
-    BY_THREAD = 1 << 2,
-    BY_REGION = 1 << 3,
-    BY_TIME = 1 << 4,
-    SELECT_RANK = 1 << 5,
-    SELECT_REGION = 1 << 6,
-    SELECT_WINDOW = 1 << 7,
-    SPLIT_AND_SELECT = (1 << 8) - 1,
-    GROUP_NAMES = 1 << 8,
-    OUTSIDE_MPI = 1 << 9, /* For the summary, which has no SELECT_REGION. */
+    BY_PROCESS = 1 << 2,
+    BY_THREAD = 1 << 3,
+    BY_REGION = 1 << 4,
+    BY_TIME = 1 << 5,
+    SELECT_RANK = 1 << 6,
+    SELECT_REGION = 1 << 7,
+    SELECT_WINDOW = 1 << 8,
+    SPLIT_AND_SELECT = (1 << 9) - 1,
+    GROUP_NAMES = 1 << 9,
+    OUTSIDE_MPI = 1 << 10, /* For the summary, which has no SELECT_REGION. */
 };
 
 /* One --group NAME=GLOB. */

@@ -220,6 +220,10 @@ def test_counter_that_the_machine_lacks_is_named_and_has_no_value(space, faults)
     assert lacking not in recording.named("counters")
     assert totals_by(recording, "region", "pages")["touch"] == near(PAGES)
 
+    required = ["--require", "counters", "--counters"]
+    assert lacking in space.perfd_run(*required, f"{FAULTS},{lacking}", "true", status=125).stderr
+    space.perfd_run(*required, FAULTS, "true")
+
 
 @pytest.mark.parametrize("counters, message", [
     ("PAPI_TOT_CYCLES", "unknown counter 'PAPI_TOT_CYCLES'; did you mean PAPI_TOT_CYC?"),

@@ -268,3 +268,15 @@ def test_what_the_node_uses_while_the_job_is_paused_is_left_out(sysfs, program, 
     sysfs.energy("intel-rapl:0", 107)
     row = counters(sysfs.finish(job))["energy.package"]
     assert (row["total"], row["estimated"]) == (pytest.approx(7), False)
+
+
+def test_each_process_has_its_own_memory(space, program):
+    grower = program("grower.c")
+    job = space.start_recording("sh", "-c", f"exec 3<&0; (echo 64; cat <&3) | {grower} & {grower}")
+    job.wait_for_output("grown")
+    recording = await_recording(space, job)
+    await_readings(recording, "memory.resident", 4)
+    pids = [row["pid"] for row in recording.rows("processes") if row["command"] == str(grower)]
+    peaks = recording.named("counters", "--by", "process", key=("name", "process"))
+    small, large = sorted(peaks["memory.resident", pid]["max"] for pid in pids)
+    assert large - small == pytest.approx(64 * MIB, rel=0.05)

@@ -22,6 +22,8 @@ def model(module_space):
     ("mpi", "rank total_s", "--by rank", [(0, 6), (1, 4), (2, 2)]),
     ("mpi", "host total_s rank_mean_s slowest_rank", "--by host",
      [("alpha", 10, 5, 0), ("beta", 2, 2, 2)]),
+    ("mpi", "host process total_s", "--by host,process",
+     [("alpha", 101, 6), ("alpha", 102, 4), ("beta", 100, 2)]),
     ("mpi", "region calls", "--by region", [("step", 6)]),
     ("regions", "region name", "--by region",
      [("step", "solve"), ("step", "MPI_Send"), (None, "step")]),

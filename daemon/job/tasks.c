@@ -83,6 +83,11 @@ void tasks_note_exec(struct process *process, const char *name, uint64_t time_ns
     process->image = 0;
     /* Another thread may have called exec, and taken the main thread's place. */
     process->main_thread->end_ns = 0;
+    array_for_each(thread, &process->threads) {
+        if (*thread != process->main_thread && (*thread)->tid && !(*thread)->end_ns &&
+            (*thread)->start_ns < time_ns)
+            tasks_end_thread(*thread, time_ns);
+    }
     ledger_set_text(process->row, &process->row->command, name);
     tasks_name_thread(process->main_thread, name);
     recorder_expect_activity(process->recorder);
@@ -132,6 +137,7 @@ struct thread *tasks_add_thread(struct process *process, pid_t tid, uint64_t sta
                       shares ? tasks_shared_thread(process)->row
                              : add_thread_row(process, process->numbered_threads++, start_ns));
 
+    thread->start_ns = start_ns;
     if (!shares) {
         thread->row->tid = (uint32_t)tid;
         thread->position = ledger_add(&recorder->ledger, LEDGER_POSITIONS);

@@ -3,6 +3,8 @@
 #include <perfd.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #ifdef WITH_MPI
@@ -159,6 +161,50 @@ static void storm(void)
     measure("sleep", nap, 300);
 }
 
+static void *exec_sleep(void *unused)
+{
+    CHECK(execlp("sleep", "sleep", "0.5", NULL) == 0);
+    return unused;
+}
+
+static void thread_execs(void)
+{
+    pthread_t other;
+
+    CHECK(pthread_create(&other, NULL, exec_sleep, NULL) == 0);
+    pthread_join(other, NULL);
+}
+
+static atomic_bool has_run;
+
+static void *note_run(void *unused)
+{
+    has_run = true;
+    return unused;
+}
+
+/* Each thread waits for its first turn on the CPU for as long as the main thread keeps that. */
+static void spawn(long count)
+{
+    for (long i = 0; i < count; i++) {
+        pthread_t other;
+
+        has_run = false;
+        CHECK(pthread_create(&other, NULL, note_run, NULL) == 0);
+        for (int step = 0; count < 1000 && step < 5 && !has_run; step++)
+            burn_ms(1);
+        pthread_join(other, NULL);
+    }
+}
+
+static void churn(void)
+{
+    bind_to("FIRST_CPU");
+    spawn(1100);
+    nap(300);
+    measure("spawn", spawn, 200);
+}
+
 #ifdef WITH_MPI
 /* Waits with little CPU time, so that what else the machine does cannot hold it up. */
 static void meet(void)
@@ -211,5 +257,5 @@ static void one_sleeps(void)
 MAIN(SCENARIO(one_works), SCENARIO(both_work), SCENARIO(one_sleeps))
 #else
 MAIN(SCENARIO(states), SCENARIO(paused), SCENARIO(uninterruptible), SCENARIO(crowd),
-     SCENARIO(migrate), SCENARIO(storm))
+     SCENARIO(migrate), SCENARIO(storm), SCENARIO(thread_execs), SCENARIO(churn))
 #endif

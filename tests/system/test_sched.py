@@ -96,6 +96,22 @@ def test_threads_that_are_watched_one_by_one_have_their_states(space, job):
 
 
 @each_tap
+def test_thread_that_calls_exec_does_not_run_on_beside_the_new_program(space, job, user):
+    recording = space.record(job, "thread_execs", user=user)
+    rows = recording.named("sched", "--by", "thread", key="thread")
+    assert rows[0]["blocked_s"] >= 0.49
+    assert total_s(rows[1]) <= total_s(rows[0]) - 0.49
+
+
+@each_tap
+def test_threads_that_share_a_row_wait_for_their_first_turn_too(space, job, user):
+    recording = space.record(job, "churn", env=ON_CPUS, user=user)
+    _, cpu_s = measured(recording)["spawn"]
+    shared = recording.named("sched", "--by", "thread", key="thread")[None]
+    assert shared["runnable_s"] >= 0.5 * cpu_s
+
+
+@each_tap
 def test_intervals_add_up_to_the_totals(space, job, user):
     recording = space.record(job, "states", user=user)
     [whole] = recording.rows("sched")

@@ -126,8 +126,7 @@ static struct schedule *find(struct states *states, struct sched_task task, uint
         thread = tasks_add_thread(process, task.tid, time_ns);
     }
 
-    bool has_known_start = thread->process->followed && !thread_shares_row(thread);
-    states_watch(thread, has_known_start ? MIN(thread->row->start_ns, time_ns) : time_ns);
+    states_watch(thread, thread->process->followed ? MIN(thread->start_ns, time_ns) : time_ns);
     return thread->schedule;
 }
 

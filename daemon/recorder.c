@@ -114,6 +114,14 @@ static void describe_node(struct recorder *recorder)
     recorder_set_fact(recorder, "kernel", system.release);
 }
 
+static void start_sources(struct recorder *recorder, bool those_that_fork)
+{
+    for (size_t i = 0; i < SOURCE_TYPE_COUNT; i++) {
+        if (source_types[i]->forks == those_that_fork)
+            recorder->source_states[i] = source_types[i]->start(recorder);
+    }
+}
+
 struct recorder *recorder_create(const struct daemon_options *options, struct event_base *events,
                                  struct sink *sink)
 {
@@ -140,8 +148,8 @@ struct recorder *recorder_create(const struct daemon_options *options, struct ev
         ledger_set_text(row, &row->name, source_name(id));
         recorder_set_source(recorder, id, options->sources & 1U << id ? SOURCE_ON : SOURCE_OFF, "");
     }
-    for (size_t i = 0; i < SOURCE_TYPE_COUNT; i++)
-        recorder->source_states[i] = source_types[i]->start(recorder);
+    start_sources(recorder, true);
+    start_sources(recorder, false);
     return recorder;
 }
 

@@ -4,6 +4,9 @@
 #include "daemon/job/tasks.h"
 
 struct source_type {
+    /* It starts before the others, so that its children inherit none of their mappings. */
+    bool forks;
+
     /* Returns the state that the other functions get. */
     void *(*start)(struct recorder *recorder);
     /* A process that perfd-run is about to turn into the job. */

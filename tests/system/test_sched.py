@@ -246,6 +246,19 @@ def test_killed_daemon_leaves_no_bpf_program_or_map(space, job):
     assert running.returncode is None
 
 
+@needs_bpf
+def test_plugin_inherits_no_bpf_map(space, installation, program):
+    plugin = program("plugin_faulty.c", name="it.so",
+                     flags=["-shared", "-fPIC", f"-I{installation.prefix}/include"])
+    running = space.start_recording("sh", "-c", "echo ready; cat", options=["--plugin", plugin],
+                                    user="root")
+    running.wait_for_output("ready")
+    [pid] = running.processes("perfd-plugin")
+    assert "bpf-map" in Path(f"/proc/{running.daemon_pid()}/maps").read_text()
+    assert "bpf-map" not in Path(f"/proc/{pid}/maps").read_text()
+    running.finish()
+
+
 def test_without_sched_the_views_say_so(space, job):
     recording = space.record(job, "uninterruptible", options=["--without", "sched"])
     assert recording.rows("sched") == recording.rows("noise") == []

@@ -336,6 +336,7 @@ static void plugins_stop(void *state)
 }
 
 const struct source_type plugins_source = {
+    .forks = true,
     .start = plugins_start,
     .drain = plugins_drain,
     .conclude = plugins_conclude,

@@ -56,6 +56,7 @@ static void add_theft(const struct profile *profile, const struct spell *spell, 
 
     theft->time_ns += spell->time_ns;
     enter_contest(&contests->thieves[is_own], spell->subject, spell->time_ns, &theft->thief);
+    theft->thief_ns = contests->thieves[is_own].most_ns;
     if (!is_outside_mpi)
         return;
     theft->outside_mpi_ns += spell->time_ns;

@@ -17,6 +17,7 @@ enum occupation {
 struct theft {
     uint64_t time_ns;
     uint64_t outside_mpi_ns;
+    uint64_t thief_ns;
     uint32_t thief; /* Who took most. These two are valid if time_ns is not 0. */
     uint32_t path;  /* Where it lost most, outside MPI if it lost any there. */
 };

@@ -8,6 +8,8 @@
 /* The least share of a thread's time that is worth a finding. */
 #define INTRUDER_SHARE_MIN 0.05
 #define SHARING_SHARE_MIN 0.1
+/* A thief with less of the stolen time than this is named as one among others. */
+#define SOLE_THIEF_SHARE_MIN 0.8
 /* A thread that lives for less of the run, or runs for less of its life, holds nobody up. */
 #define LIFE_SHARE_MIN 0.25
 #define MIGRATIONS_MIN 20
@@ -191,10 +193,14 @@ static void tell_of_intruder(const struct profile *profile, const struct hindran
     char *wait = spell_wait(profile, threads, victims->worst, theft);
     char *thief = spell_intruder(&profile->thieves.items[theft->thief], &advice);
     char *others = spell_others(victims);
+    char *text =
+        (double)theft->thief_ns >= SOLE_THIEF_SHARE_MIN * (double)theft->time_ns
+            ? text_format("%s, while %s had it.%s %s", wait, thief, others, advice)
+            : text_format("%s, while several others had it; the largest share, %s, went to %s.%s "
+                          "Find out what else runs on the node, or bind the job to other cores.",
+                          wait, words_time(theft->thief_ns).text, thief, others);
 
-    *finding = (struct finding){
-        "intruder", text_format("%s, while %s had it.%s %s", wait, thief, others, advice),
-        theft->outside_mpi_ns, finding->rank, "noise"};
+    *finding = (struct finding){"intruder", text, theft->outside_mpi_ns, finding->rank, "noise"};
     free(wait);
     free(thief);
     free(others);

@@ -69,6 +69,18 @@ def test_noise_lists_the_largest_thief_first_and_the_finding_costs_what_was_outs
         " (pid 77) had it. It affects ranks 1-2.")
 
 
+def test_one_of_many_intruders_is_blamed_only_for_its_share(space):
+    file = File()
+    thread = file.rank(0)
+    spend(file, thread, "RUNNING", 6)
+    for pid, seconds in enumerate([1, 1.5, 1, 0.5], start=70):
+        thief = file.add("thieves", kind="OTHER", pid=pid, command="cc1").id
+        spend(file, thread, "RUNNABLE", seconds, thief)
+    text = findings(space, file)["intruder"]["text"]
+    assert "waited 4.00 s" in text and "the largest share, 1.50 s, went to 'cc1' (pid 71)." in text
+    assert "End it" not in text
+
+
 @pytest.mark.parametrize("idle_s, advice", [
     (30, "3.0 of the node's 4 CPUs were idle. Bind each to a core of its own"),
     (1, "No CPU of the node was idle. Run fewer processes")])

@@ -14,10 +14,10 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin"]
 
 
 @contextmanager
-def idle_job(rig: Rig) -> Iterator[None]:
-    """While it lasts, the eBPF program is loaded, and watches a job that sleeps."""
-    command = [rig.perfd_run, "-q", "--force", "-o", rig.folder / "idle.perfd", "--", "sh", "-c",
-               "echo; read line"]
+def idle_job(rig: Rig, without: str) -> Iterator[None]:
+    """While it lasts, perfd watches a job that sleeps."""
+    command = [rig.perfd_run, "-q", "--force", "-o", rig.folder / "idle.perfd", "--without", without,
+               "--", "sh", "-c", "echo; read line"]
     with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as job:
         assert job.stdout
@@ -45,25 +45,32 @@ def switches(rig: Rig) -> None:
             daemon_s.setdefault(state, []).append(recording.fact("perfd.daemon_cpu_s"))
         return recording.run.number
 
-    def beside_job() -> float:
-        with idle_job(rig):
+    def beside_job(without: str) -> float:
+        with idle_job(rig, without):
             return rig.run(command).number
 
     switch_ns = rig.interleave({
         "alone": lambda: rig.run(command).number,
         "bare": lambda: record("off", f"{ALL_BUT_SCHED},sched"),
         "bpf": lambda: record("on", ALL_BUT_SCHED),
-        "outside": beside_job,
+        "outside, bare": lambda: beside_job(f"{ALL_BUT_SCHED},sched"),
+        "outside": lambda: beside_job(ALL_BUT_SCHED),
         "records": lambda: record("fallback", ALL_BUT_SCHED, UNPRIVILEGED),
         "samples": lambda: record("off", "sched"),
     })
-    added_us = {name: (value - switch_ns["alone"]) / 1000 for name, value in switch_ns.items()}
+
+    def added_us(name: str, base: str) -> float:
+        return (switch_ns[name] - switch_ns[base]) / 1000
+
+    # Any perf event slows a switch, and perfd follows the job's tasks with one whatever is off.
     rig.show("a switch, without perfd", switch_ns["alone"] / 1000, "µs")
-    rig.show("added to the job's by following its tasks, with no source", added_us["bare"], "µs")
-    rig.at_most("  by that and eBPF", added_us["bpf"], "µs", 0.6)
-    rig.at_most("  by that and switch records", added_us["records"], "µs", 0.6)
-    rig.show("  by that and sampling's timer", added_us["samples"], "µs")
-    rig.at_most("added to anyone else's by eBPF", added_us["outside"], "µs", 0.25)
+    rig.show("added to the job's, with every source off", added_us("bare", "alone"), "µs")
+    rig.at_most("  on top of that, by eBPF", added_us("bpf", "bare"), "µs", 0.6)
+    rig.at_most("  or by switch records", added_us("records", "bare"), "µs", 0.6)
+    rig.show("  or by the other sources", added_us("samples", "bare"), "µs")
+    rig.show("added to anyone else's, with every source off", added_us("outside, bare", "alone"),
+             "µs")
+    rig.at_most("  on top of that, by eBPF", added_us("outside", "outside, bare"), "µs", 0.25)
     for state, name in ("on", "eBPF"), ("fallback", "switch records"):
         require(state in daemon_s, f"{name} lost switches in every round")
         rig.show(f"the daemon's CPU time per switch, with {name}",

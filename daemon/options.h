@@ -15,13 +15,15 @@ enum source_id {
     SOURCE_REGIONS,
     SOURCE_MPI,
     SOURCE_SCHED,
+    SOURCE_CUDA,
     SOURCE_NODE,
     SOURCE_COUNT,
 };
 
 static inline const char *source_name(enum source_id id)
 {
-    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi", "sched", "node"};
+    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi",
+                                                    "sched",  "cuda",    "node"};
 
     return names[id];
 }

@@ -58,6 +58,7 @@ struct segment_header {
     _Atomic uint32_t slot_count;
     _Atomic uint64_t lost_records; /* Messages, counter values and marks that had no slot to use. */
     _Atomic uint64_t capture_calls; /* Of the region that --capture names. */
+    _Atomic uint32_t launches_late; /* See shared/segment/gpu.h. */
 
     _Alignas(128) struct pause pause;
 };
@@ -73,6 +74,8 @@ enum name_kind {
     NAME_MODULE,  /* The text is the path, and the value the inode. */
     NAME_FACT,    /* Two texts: key and value. */
     NAME_NOTE,    /* Two texts: source and sentence. */
+    NAME_GPU,     /* A kernel, a call or another text of a GPU record. */
+    NAME_KIND_COUNT,
 };
 
 /* Every segment starts with these, of kind NAME_SPECIAL. */

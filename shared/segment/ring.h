@@ -46,6 +46,10 @@ enum ring_kind {
     RING_NEIGHBOUR,
     RING_POLLS,
     RING_MARK, /* The node, then the text, padded with null bytes. */
+    RING_GPU,  /* A struct gpu_record. Its own time means nothing. */
+    /* Return addresses, innermost first, taken by a thread that is inside a call of the GPU's API.
+     */
+    RING_CALLERS,
 };
 
 /* Head and tail count words for ever. They lie 128 bytes apart, since lines are fetched in pairs.

@@ -23,7 +23,7 @@ static bool copy_name(const struct segment_reader *segment, uint64_t id, struct 
     uint32_t kind = shared->kind;
     uint64_t offset = shared->text_offset;
     uint64_t size = shared->text_size;
-    if (kind == NAME_UNWRITTEN || kind > NAME_NOTE || size > sizeof(name->text) - 2 ||
+    if (kind == NAME_UNWRITTEN || kind >= NAME_KIND_COUNT || size > sizeof(name->text) - 2 ||
         offset + size > geometry->text_bytes)
         return false;
 
@@ -227,7 +227,7 @@ void names_read_totals(struct segment_reader *segment)
         if (state->kind == NAME_UNWRITTEN) {
             uint32_t kind = segment_names(segment->header)[id].kind;
 
-            state->kind = (enum name_kind)MIN(kind, NAME_NOTE);
+            state->kind = (enum name_kind)MIN(kind, NAME_KIND_COUNT);
             if (kind == NAME_FACT || kind == NAME_NOTE)
                 read_statement(segment, id);
         }

@@ -7,6 +7,7 @@
 #include "daemon/job/merge.h"
 #include "daemon/snapshots.h"
 #include "daemon/sources/agent/segment.h"
+#include "daemon/sources/sched/states.h"
 #include "tests/unit/unit.h"
 
 #define HOUR_NS (3600 * NS_PER_S)
@@ -284,6 +285,30 @@ UNIT_TEST(test_running_total_that_falls_sets_a_new_base)
     assert_int_equal(series.total->covered_ns, 2 * NS_PER_S);
 }
 
+UNIT_TEST(test_migration_counts_although_its_switch_was_not_told)
+{
+    start_recorder(false, GIB);
+
+    struct states *states = states_create(recorder);
+    const struct sched_task task = {process->pid, process->pid};
+    const struct sched_event switches[] = {
+        {second(1), .cpu = 0, SCHED_OTHER_IS_IDLE, .entering = task},
+        {second(2), .cpu = 0, SCHED_OTHER_IS_IDLE | SCHED_SLEEPS, .leaving = task},
+        {second(3), .cpu = 1, SCHED_WAKE, .entering = task},
+        {second(4), .cpu = 1, SCHED_OTHER_IS_IDLE | SCHED_SLEEPS, .leaving = task},
+    };
+    for (size_t i = 0; i < LENGTH(switches); i++)
+        states_take(states, &switches[i]);
+
+    /* Reports place only the counts of spells off a CPU in regions. */
+    int migrations = 0;
+    array_for_each(spell, &process->main_thread->spells->pending)
+        migrations += spell->migrates && spell->state != PERFD__V1__SCHED_TOTAL__STATE__RUNNING;
+    assert_int_equal(migrations, 1);
+    states_release(states, process->main_thread, 0);
+    states_destroy(states);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -297,6 +322,8 @@ int main(void)
                                   end_recorder),
         cmocka_unit_test_teardown(test_series_leave_out_a_pause_between_two_readings, end_recorder),
         cmocka_unit_test_teardown(test_running_total_that_falls_sets_a_new_base, end_recorder),
+        cmocka_unit_test_teardown(test_migration_counts_although_its_switch_was_not_told,
+                                  end_recorder),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

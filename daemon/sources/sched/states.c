@@ -164,11 +164,20 @@ static void end_wait(struct states *states, struct schedule *schedule, uint32_t 
     hand_over(schedule, STATE_RUNNABLE, cpu->other_thief, time_ns, migrates);
 }
 
+static bool has_moved(const struct schedule *schedule, uint32_t cpu)
+{
+    return schedule->last_cpu != NO_CPU && schedule->last_cpu != cpu;
+}
+
 static void leave(struct states *states, struct schedule *schedule, const struct sched_event *event)
 {
     struct thread *thread = schedule->thread;
     uint16_t flags = event->flags;
 
+    /* Now and then the kernel does not tell of an entry. The counts that go with it still hold. */
+    if (schedule->state != STATE_RUNNING)
+        hand_over(schedule, STATE_RUNNABLE, NO_THIEF, schedule->since_ns,
+                  has_moved(schedule, event->cpu));
     hand_over(schedule, STATE_RUNNING, event->cpu, event->time_ns, false);
     schedule->last_cpu = event->cpu;
     schedule->block = flags & SCHED_AWAITS_IO ? PERFD__V1__SCHED_TOTAL__BLOCK__UNINTERRUPTIBLE
@@ -188,7 +197,7 @@ static void leave(struct states *states, struct schedule *schedule, const struct
 
 static void enter(struct states *states, struct schedule *schedule, const struct sched_event *event)
 {
-    bool migrates = schedule->last_cpu != NO_CPU && schedule->last_cpu != event->cpu;
+    bool migrates = has_moved(schedule, event->cpu);
 
     if (schedule->state == STATE_RUNNABLE)
         end_wait(states, schedule, event->cpu, event->time_ns, migrates);

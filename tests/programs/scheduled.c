@@ -1,5 +1,7 @@
 /* Threads that run, sleep, share a CPU or move, and print what they themselves measured. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <perfd.h>
 #include <pthread.h>
 #include <sched.h>

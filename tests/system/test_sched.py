@@ -187,7 +187,8 @@ def test_ranks_on_one_core_are_a_finding(space, mpi_job, user):
 @each_tap
 def test_threads_on_one_core_are_a_finding(space, job, user):
     recording = space.record(job, "crowd", env=ON_CPUS, user=user)
-    assert "with its other threads" in recording.named("findings", key="kind")["shared_core"]["text"]
+    finding = recording.named("findings", key="kind")["shared_core"]
+    assert "with its other threads" in finding["text"]
     assert recording.named("sched", "--by", "thread", key="thread")[1]["cpus"] == [CPUS[0]]
 
 

@@ -1,4 +1,4 @@
-"""The views and findings of the scheduler's data, on handmade recordings whose answers are exact."""
+"""The views and findings of the scheduler's data, on handmade recordings with exact answers."""
 import pytest
 from harness.handmade import File, ns, save
 

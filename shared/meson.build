@@ -1,2 +1,3 @@
 subdir('util')
 subdir('store')
+subdir('cuda')

@@ -30,6 +30,7 @@ struct recorder {
     struct timeline timeline;
     struct series_log series;
     struct spell_log spells;
+    struct gpu_node *gpu;
     struct outbox *outbox;
     struct binary_set *binaries;
     Perfd__V1__Node *node;

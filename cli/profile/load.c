@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "cli/profile/clocks.h"
+#include "cli/profile/gpu.h"
 #include "cli/profile/link.h"
 #include "cli/profile/measures.h"
 #include "cli/profile/profile.h"
@@ -165,6 +166,7 @@ static int load_file(struct loader *loader, const char *path, struct error *erro
     profile->world_size = MAX(profile->world_size, MIN(file->node.world_size, INT32_MAX));
     link_file(profile, file, &loader->rows);
     series_link(profile, file, &loader->rows);
+    gpu_link(profile, file, &loader->rows);
     spells_link(profile, file, &loader->rows);
     rows_finish(&loader->rows);
     loader->rows = (struct rows){0};

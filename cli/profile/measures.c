@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "cli/profile/gpu.h"
 #include "shared/util/memory.h"
 
 void measures_finish(struct measures *measures)
@@ -13,6 +14,7 @@ void measures_finish(struct measures *measures)
     array_finish(&measures->counters);
     array_finish(&measures->series);
     array_finish(&measures->spells);
+    array_finish(&measures->gpu_work);
 }
 
 void call_add(struct call *sum, const struct call *call)
@@ -201,6 +203,7 @@ void measures_settle(struct profile *profile)
     SORT_MEASURES(profile, &measures->traffic);
     SORT_MEASURES(profile, &measures->counters);
     SORT_MEASURES(profile, &measures->spells);
+    gpu_divide_idle(profile);
     merge_calls(profile);
 
     struct share **by_path = memory_new(profile->paths.nodes.count, sizeof(struct share *));

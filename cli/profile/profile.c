@@ -19,6 +19,7 @@ void profile_destroy(struct profile *profile)
         map_finish(&file->ids);
         map_finish(&file->series);
         map_finish(&file->thieves);
+        map_finish(&file->gpu_ids);
     }
     array_for_each(process, &profile->processes)
         array_finish(&process->pauses);
@@ -36,6 +37,10 @@ void profile_destroy(struct profile *profile)
     array_finish(&profile->marks);
     array_finish(&profile->series);
     array_finish(&profile->thieves);
+    array_finish(&profile->devices);
+    array_finish(&profile->gpu_shapes);
+    array_finish(&profile->gpu_rows);
+    array_finish(&profile->allocations);
     array_finish(&profile->positions);
     array_finish(&profile->misuses);
     text_pool_finish(&profile->texts);

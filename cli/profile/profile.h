@@ -74,6 +74,7 @@ struct file {
     struct map ids;    /* See link.h. */
     struct map series; /* From an id to an index plus 1, like the next. */
     struct map thieves;
+    struct map gpu_ids;
 };
 
 struct process {
@@ -179,6 +180,55 @@ struct thief {
     uint32_t process; /* If it is the job's; or PROFILE_NONE. */
 };
 
+/* As perfd.v1.GpuTotal.Kind. A settled profile has no GPU_WORK_IDLE_SAMPLE. */
+enum gpu_work_kind {
+    GPU_WORK_KERNEL,
+    GPU_WORK_COMMUNICATION,
+    GPU_WORK_COPY,
+    GPU_WORK_SET,
+    GPU_WORK_IDLE,
+    GPU_WORK_IDLE_SAMPLE,
+    GPU_WORK_CALL,
+    GPU_WORK_SYNC,
+    GPU_WORK_OVERHEAD,
+};
+
+/* perfd.v1.GpuTotal explains the fields. */
+struct gpu_work {
+    struct origin origin;
+    enum gpu_work_kind kind;
+    uint32_t stack;
+    uint32_t name;
+    uint32_t device; /* Or PROFILE_NONE, like the next. */
+    uint32_t shape;
+    uint32_t stream;
+    bool is_pageable;
+    uint64_t count;
+    uint64_t time_ns;
+    uint64_t bytes;
+    uint64_t max_ns;
+    uint64_t graph_count;
+    uint64_t guessed_count;
+    uint64_t tiny_count;
+    uint64_t starved_ns;
+};
+
+struct device {
+    uint32_t host;
+    uint32_t index;
+    const char *uuid;
+};
+
+struct allocations {
+    struct origin origin;
+    uint32_t stack;
+    uint32_t space; /* A name. */
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t peak_bytes;
+    uint64_t live_bytes;
+};
+
 /* A value that was read over time. */
 struct series {
     const char *source;
@@ -204,7 +254,7 @@ struct series_sum {
     struct span extent;
 };
 
-/* What views add up. Each list that has origins is in order of rank, thread and interval. */
+/* What views add up. The lists with origins, but the last, go by rank, thread and interval. */
 struct measures {
     ARRAY(struct call) calls;
     ARRAY(struct sample) samples;
@@ -212,6 +262,7 @@ struct measures {
     ARRAY(struct counter) counters;
     ARRAY(struct series_sum) series;
     spell_list spells;
+    ARRAY(struct gpu_work) gpu_work;
 };
 
 struct mark {
@@ -263,6 +314,10 @@ struct profile {
     ARRAY(struct mark) marks;
     ARRAY(struct series) series;
     ARRAY(struct thief) thieves;
+    ARRAY(struct device) devices;
+    ARRAY(Perfd__V1__GpuShape) gpu_shapes;
+    ARRAY(struct gpu_work) gpu_rows; /* With nothing counted: what the timeline's entries name. */
+    ARRAY(struct allocations) allocations;
     ARRAY(struct position) positions; /* Of threads that lived as long as their process. */
     ARRAY(struct misuse) misuses;
     struct text_pool texts;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/profile/gpu.h"
 #include "cli/profile/link.h"
 #include "cli/profile/measures.h"
 #include "cli/profile/series.h"
@@ -32,6 +33,7 @@ enum row_kind {
     ROW_COUNTER,
     ROW_SERIES,
     ROW_SPELL,
+    ROW_GPU,
     ROW_KINDS,
 };
 
@@ -352,7 +354,7 @@ static void replay_samples(struct replay *replay, const Perfd__V1__SampleChunk *
 static void replay_frame(void *context, const struct store_frame *frame)
 {
     struct replay *replay = context;
-    bool wants_events = replay->need != REPLAYS_SAMPLES;
+    bool wants_events = replay->need < REPLAYS_SAMPLES;
 
     if (frame->after_loss) {
         array_for_each(track, &replay->tracks)
@@ -370,6 +372,9 @@ static void replay_frame(void *context, const struct store_frame *frame)
         replay->row_count +=
             spells_replay(replay->profile, replay->file, &replay->window, &replay->rows[ROW_SPELL],
                           frame->message->sched_chunks[i]);
+    for (size_t i = 0; replay->need == REPLAYS_GPU && i < frame->message->n_gpu_chunks; i++)
+        replay->row_count += gpu_replay(replay->profile, replay->file, &replay->window,
+                                        &replay->rows[ROW_GPU], frame->message->gpu_chunks[i]);
 }
 
 /* Calls that were never left run to their thread's end. */

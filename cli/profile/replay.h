@@ -19,6 +19,7 @@ enum replay_need {
     REPLAYS_COUNTERS, /* Events and series. */
     REPLAYS_SPELLS,   /* Events and spells. */
     REPLAYS_SAMPLES,
+    REPLAYS_GPU,
 };
 
 static inline bool window_contains(const struct window *window, uint64_t time_ns)

@@ -131,6 +131,10 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(series_totals, 1)
     MERGE(thieves, 1)
     MERGE(sched_totals, 4)
+    MERGE(devices, 1)
+    MERGE(gpu_shapes, 1)
+    MERGE(gpu_totals, 1)
+    MERGE(memory_totals, 1)
 }
 
 void rows_finish(struct rows *rows)
@@ -158,5 +162,9 @@ void rows_finish(struct rows *rows)
     array_finish(&rows->series_totals);
     array_finish(&rows->thieves);
     array_finish(&rows->sched_totals);
+    array_finish(&rows->devices);
+    array_finish(&rows->gpu_shapes);
+    array_finish(&rows->gpu_totals);
+    array_finish(&rows->memory_totals);
     map_finish(&rows->places);
 }

@@ -48,6 +48,10 @@ struct rows {
     ARRAY(Perfd__V1__SeriesTotal) series_totals;
     ARRAY(Perfd__V1__Thief) thieves;
     ARRAY(Perfd__V1__SchedTotal) sched_totals;
+    ARRAY(Perfd__V1__Device) devices;
+    ARRAY(Perfd__V1__GpuShape) gpu_shapes;
+    ARRAY(Perfd__V1__GpuTotal) gpu_totals;
+    ARRAY(Perfd__V1__MemoryTotal) memory_totals;
     struct map places; /* From a row's kind and key to its index plus 1. */
     bool overflowed;
 };

@@ -1,6 +1,7 @@
 /* The few lines with which perfd-run ends. */
 #include <string.h>
 
+#include "cli/profile/gpu.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
@@ -27,6 +28,27 @@ static void add_hotspots(const struct overview *overview, text_list *lines)
     }
     if (line)
         array_append(lines, line);
+}
+
+static void add_gpus(const struct profile *profile, text_list *lines)
+{
+    double by_kind_ns[GPU_WORK_IDLE + 1] = {0};
+    double all_ns = 0;
+
+    array_for_each(work, &profile->measures.gpu_work) {
+        if (gpu_work_is_on_device(work)) {
+            by_kind_ns[work->kind] += (double)work->time_ns;
+            all_ns += (double)work->time_ns;
+        }
+    }
+    if (all_ns > 0)
+        notes_add(lines, "GPU time: %s computing, %s moving data, %s idle.",
+                  words_percent(by_kind_ns[GPU_WORK_KERNEL] / all_ns).text,
+                  words_percent((by_kind_ns[GPU_WORK_COMMUNICATION] + by_kind_ns[GPU_WORK_COPY] +
+                                 by_kind_ns[GPU_WORK_SET]) /
+                                all_ns)
+                      .text,
+                  words_percent(by_kind_ns[GPU_WORK_IDLE] / all_ns).text);
 }
 
 static void add_mpi(const struct overview *overview, text_list *lines)
@@ -88,6 +110,7 @@ void brief_print(const struct profile *profile, const char *path, FILE *stream)
     overview_init(&overview, profile, &(struct query){0});
     add_hotspots(&overview, &lines);
     add_mpi(&overview, &lines);
+    add_gpus(profile, &lines);
     overview_finish(&overview);
     /* Another node's file may not have its first totals yet. */
     if (profile->hosts.count == 1)

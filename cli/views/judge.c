@@ -369,6 +369,7 @@ void judge_job(const struct profile *profile, const struct analysis *analysis,
         (judge.analysis ? judge_waits : judge_balance)(&judge);
     judge_scheduling(profile, judge.hindrance, findings);
     free(judge.hindrance);
+    judge_gpus(profile, findings);
     array_sort(findings, compare_costs);
     while (findings->count > FINDINGS_MAX)
         free(findings->items[--findings->count].text);

@@ -22,6 +22,7 @@ void judge_job(const struct profile *profile, const struct analysis *analysis,
                finding_list *findings);
 void findings_finish(finding_list *findings);
 
-/* A part of judge_job(). */
+/* Parts of judge_job(). */
+void judge_gpus(const struct profile *profile, finding_list *findings);
 void judge_scheduling(const struct profile *profile, const struct hindrance *threads,
                       finding_list *findings);

@@ -4,9 +4,11 @@ view_sources = files(
   'derived.c',
   'efficiency.c',
   'findings.c',
+  'gpu.c',
   'hotspots.c',
   'job.c',
   'marks.c',
+  'memory.c',
   'messages.c',
   'mpi.c',
   'processes.c',
@@ -21,7 +23,7 @@ view_sources = files(
 
 views = declare_dependency(
   link_with: static_library('views', view_sources,
-    'brief.c', 'grouping.c', 'judge.c', 'judge_sched.c', 'noise.c', 'notes_collection.c', 'notes_failure.c',
+    'brief.c', 'grouping.c', 'gpu_place.c', 'judge.c', 'judge_gpu.c', 'judge_sched.c', 'noise.c', 'notes_collection.c', 'notes_failure.c',
     'notes_files.c', 'overview.c', 'paths.c', 'query.c', 'rank_text.c', 'sampled.c', 'view.c',
     dependencies: [analysis, libm, profile, render],
   ),

@@ -28,6 +28,7 @@ static void note_losses(const struct profile *profile, const char *only, text_li
     static const char *const sentences[][3] = {
         {"sample", "Sampling", "sampled times are too low; a lower --rate loses fewer"},
         {"sched", "The scheduler's data", "its times add up to less than the threads lived"},
+        {"cuda", "GPU tracing", "its counts are too low, and its idle time too high"},
     };
 
     for (size_t i = 0; i < LENGTH(sentences); i++) {
@@ -56,6 +57,7 @@ static void note_sources(const struct profile *profile, const char *only, bool o
                 (only_surprises && !off && strcmp(source->name, "sched") == 0))
                 continue;
             if (source->state == PERFD__V1__SOURCE__STATE__ON || (off && !*source->reason) ||
+                (source->unremarkable && !only) ||
                 tally(&said, source->name, source->reason, 1) > 1)
                 continue;
             notes_add(notes, "Source '%s' %s%s%s: %s%s", source->name,

@@ -47,6 +47,13 @@ static const struct excerpt mpi_excerpt = {
     5,
 };
 
+static const struct excerpt gpu_excerpt = {
+    "GPUs, by their time",
+    {"name", "share", "device", "calls", "total_s", "launched_from"},
+    "total_s",
+    6,
+};
+
 static const struct excerpt messages_excerpt = {
     "Messages", {"sender", "receiver", "messages", "bytes"}, NULL, 4};
 
@@ -236,6 +243,15 @@ static void add_mpi(const struct summary *summary)
                 overview_sum(ranks, "compute_s") + mpi_s);
 }
 
+static void add_gpus(const struct summary *summary)
+{
+    if (summary->profile->devices.count == 0)
+        return;
+
+    struct table all = add_view(summary, &gpu_view);
+    add_excerpt(summary, &gpu_excerpt, table_copy(&all, NULL), overview_sum(&all, "total_s"));
+}
+
 static void add_messages(const struct summary *summary)
 {
     struct table messages = add_view(summary, &messages_view);
@@ -345,6 +361,7 @@ static void compose(const struct profile *profile, const struct query *query,
     if (document->alerts.count > 0)
         add_stacks(&summary);
     add_ranks(&summary);
+    add_gpus(&summary);
     add_hotspots(&summary);
     add_regions(&summary);
     add_mpi(&summary);

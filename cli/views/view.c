@@ -10,7 +10,7 @@
 #include "cli/views/overview.h"
 
 extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view,
-    critical_path_view, sched_view, noise_view;
+    critical_path_view, sched_view, noise_view, gpu_paths_view, gpu_calls_view, memory_view;
 
 /* clang-format off */
 const struct view *const views[] = {
@@ -32,6 +32,10 @@ const struct view *const views[] = {
     &efficiency_view,
     &sched_view,
     &noise_view,
+    &gpu_view,
+    &gpu_paths_view,
+    &gpu_calls_view,
+    &memory_view,
     &counters_view,
     &stacks_view,
     NULL,

@@ -1,6 +1,7 @@
 /* Adds samples to the totals and the timeline. */
 #include "daemon/job/merge.h"
 
+#include "daemon/job/history.h"
 #include "daemon/recorder.h"
 
 /* Past this many rows, samples are no longer told apart by their measured calls. */
@@ -81,6 +82,9 @@ void merge_until(struct thread *thread, uint64_t time_ns)
         if (pauses_cover(process, sample->time_ns))
             continue;
         credit(thread, thread->path, sample, 1);
+        if (thread->history)
+            history_note_stack(thread, (struct history_sighting){sample->time_ns, sample->stack,
+                                                                 (uint32_t)sample->cpu_ns});
         source->kept++;
         ledger_touch(source);
         if (thread->position) {

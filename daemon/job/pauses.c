@@ -92,6 +92,21 @@ void pauses_follow_window(struct process *process, uint64_t now_ns)
     }
 }
 
+bool pauses_take_recorded(const struct process *process, struct pause_span *rest,
+                          struct pause_span *part)
+{
+    *part = *rest;
+    array_for_each(pause, &process->pauses.recent) {
+        if (pause->start_ns > part->start_ns) {
+            part->end_ns = MIN(part->end_ns, pause->start_ns);
+            break;
+        }
+        part->start_ns = MAX(part->start_ns, pause->end_ns);
+    }
+    rest->start_ns = part->end_ns;
+    return part->start_ns < part->end_ns;
+}
+
 bool pauses_cover(const struct process *process, uint64_t time_ns)
 {
     for (size_t i = process->pauses.recent.count; i-- > 0;) {

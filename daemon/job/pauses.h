@@ -35,5 +35,8 @@ void pauses_set(struct process *process, bool paused, uint64_t time_ns);
 /* Applies the window to a process that has no agent to report its pauses. */
 void pauses_follow_window(struct process *process, uint64_t now_ns);
 
+/* Takes the first part that lies in no recent pause off a span. Returns false if there is none. */
+bool pauses_take_recorded(const struct process *process, struct pause_span *rest,
+                          struct pause_span *part);
 bool pauses_cover(const struct process *process, uint64_t time_ns);
 void pauses_forget(struct process *process, uint64_t horizon_ns);

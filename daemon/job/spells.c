@@ -155,24 +155,18 @@ static void credit(struct thread *thread, const struct spell *spell)
     ledger_touch(run->total);
 }
 
-static void credit_outside_pauses(struct thread *thread, struct spell rest)
+static void credit_outside_pauses(struct thread *thread, struct spell spell)
 {
-    array_for_each(pause, &thread->process->pauses.recent) {
-        if (pause->start_ns >= rest.end_ns)
-            break;
-        if (pause->end_ns <= rest.start_ns)
-            continue;
-        if (pause->start_ns > rest.start_ns) {
-            struct spell before = rest;
+    struct pause_span rest = {spell.start_ns, spell.end_ns};
 
-            before.end_ns = pause->start_ns;
-            credit(thread, &before);
-        }
-        if (pause->end_ns >= rest.end_ns)
-            return;
-        rest = (struct spell){pause->end_ns, rest.end_ns, rest.subject, rest.state, false, false};
+    if (rest.start_ns == rest.end_ns && !pauses_cover(thread->process, rest.start_ns))
+        credit(thread, &spell);
+    for (struct pause_span part; pauses_take_recorded(thread->process, &rest, &part);) {
+        spell.start_ns = part.start_ns;
+        spell.end_ns = part.end_ns;
+        credit(thread, &spell);
+        spell.preempts = spell.migrates = false;
     }
-    credit(thread, &rest);
 }
 
 void spells_merge_until(struct thread *thread, uint64_t time_ns)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/job/ending.h"
+#include "daemon/job/history.h"
 #include "daemon/job/merge.h"
 #include "daemon/recorder.h"
 #include "shared/util/memory.h"
@@ -187,6 +188,7 @@ static void remove_thread(struct thread *thread, uint64_t process_end_ns)
     SOURCES_EACH(recorder, remove_thread, thread);
     merge_until(thread, UINT64_MAX);
     spells_finish_thread(thread);
+    history_end_thread(thread, end_ns);
     timeline_end_chunk(&recorder->timeline, &thread->track);
     if (thread->position && end_ns + THREAD_GRACE_NS < process_end_ns) {
         thread->position->gone = true;
@@ -225,6 +227,7 @@ void tasks_remove_process(struct process *process)
     array_for_each(thread, &process->threads)
         remove_thread(*thread, process->row->end_ns);
     array_finish(&process->threads);
+    history_finish(process);
     pauses_finish(process);
     address_space_finish(&process->space);
 

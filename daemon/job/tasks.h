@@ -32,6 +32,7 @@ struct thread {
     size_t merged_count;
     uint32_t late_total_count; /* Its totals of samples that came after the node's cap. */
     struct track track;
+    struct history *history;      /* Null unless its process keeps them. */
     struct schedule *schedule;    /* The sched source's; null until it watches the thread. */
     struct thread_spells *spells; /* Null until there is one. */
 
@@ -51,6 +52,7 @@ struct process {
     uint32_t ended_threads;
     uint32_t late_total_count; /* As in a thread, for all that share a row. */
     struct pauses pauses;
+    ARRAY(struct history *) histories;
 
     bool followed;    /* Inherited perf events report its threads, children and mappings. */
     bool undescribed; /* Its command line and rank are yet to be read. */
@@ -74,6 +76,7 @@ struct process {
     uint64_t rss_bytes; /* At the last snapshot, or 0. */
     struct series *memory;
     struct segment_reader *segment;
+    struct gpu_user *gpu;
     uint64_t search_ns;
     uint64_t mapped_ns;
     bool coverage_judged;

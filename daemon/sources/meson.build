@@ -7,6 +7,8 @@ daemon_sources += files(
   'counters/source.c',
   'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
   'sample/stop.c', 'sample/tracer.c',
+  'agent/gpu.c',
+  'gpu/idle.c', 'gpu/launches.c', 'gpu/memory.c', 'gpu/records.c', 'gpu/source.c', 'gpu/totals.c',
   'watch/buffer.c', 'watch/watch.c',
 )
 subdir('sched')

@@ -34,12 +34,13 @@ extern const struct source_type scan_source;
 extern const struct source_type sched_source;
 extern const struct source_type agent_source;
 extern const struct source_type counters_source;
+extern const struct source_type gpu_source;
 extern const struct source_type usage_source;
 extern const struct source_type coverage_source;
 extern const struct source_type node_source;
 extern const struct source_type plugins_source;
 
-#define SOURCE_TYPE_COUNT 9
+#define SOURCE_TYPE_COUNT 10
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

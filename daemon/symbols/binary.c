@@ -300,3 +300,8 @@ enum binary_class binary_class(const struct binary *binary)
 {
     return binary->file ? binary->file->class : BINARY_UNREADABLE;
 }
+
+bool binary_has_gpu_code(const struct binary *binary)
+{
+    return binary->file && binary->file->has_gpu_code;
+}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -42,3 +43,4 @@ enum binary_class {
 };
 
 enum binary_class binary_class(const struct binary *binary);
+bool binary_has_gpu_code(const struct binary *binary);

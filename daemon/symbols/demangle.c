@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <string.h>
 
 #include "shared/util/text.h"
@@ -99,5 +100,38 @@ char *demangle(const char *symbol)
     const char *suffix = text_after(plain, "_Z") ? strchrnul(plain, '.') : "";
     char *name = text_format("%.*s%s", (int)output.size, output.text, suffix);
     free(plain);
+    return name;
+}
+
+bool demangle_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigset_t old;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, DEMANGLE_STACK_SIZE);
+    /* The thread inherits the mask, and so never takes a signal that is meant for the daemon. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    int code = pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    pthread_attr_destroy(&attributes);
+    return code == 0;
+}
+
+static void *run_demangle(void *symbol)
+{
+    return demangle(symbol);
+}
+
+char *demangle_on_own_stack(const char *symbol)
+{
+    pthread_t thread;
+    void *name = NULL;
+
+    if (!demangle_start_thread(&thread, run_demangle, (void *)symbol))
+        return text_copy(symbol);
+    pthread_join(thread, &name);
     return name;
 }

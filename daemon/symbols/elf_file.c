@@ -96,6 +96,7 @@ static bool read_headers(struct elf_file *file, Elf *elf)
     if (linking.has_loader || !linking.needs_libraries)
         file->entry = header.e_entry;
     file->build_id = read_build_id(elf);
+    file->has_gpu_code = elf_file_section(elf, ".nv_fatbin", &(GElf_Shdr){0});
     return true;
 }
 

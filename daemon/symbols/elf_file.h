@@ -24,6 +24,7 @@ struct elf_file {
     _Atomic uint64_t intact_ctime_ns; /* The last change that left the content alone. */
     struct build_id build_id;
     enum binary_class class;
+    bool has_gpu_code;
     uint64_t entry;        /* The address at which a process starts; 0 in a library. */
     ARRAY(GElf_Phdr) code; /* The executable segments. */
 };

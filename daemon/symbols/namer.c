@@ -191,23 +191,6 @@ static void reserve_descriptors(void)
     close(low);
 }
 
-static bool start_thread(struct namer *namer)
-{
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigset_t old;
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, DEMANGLE_STACK_SIZE);
-    /* The thread inherits the mask, and so never takes a signal that is meant for the daemon. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    int code = pthread_create(&namer->thread, &attributes, run_thread, namer);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    pthread_attr_destroy(&attributes);
-    return code == 0;
-}
-
 struct namer *namer_create(void)
 {
     struct namer *namer = memory_new(1, sizeof(*namer));
@@ -219,7 +202,7 @@ struct namer *namer_create(void)
     pthread_cond_init(&namer->changed, &attributes);
     pthread_condattr_destroy(&attributes);
     reserve_descriptors();
-    namer->has_thread = start_thread(namer);
+    namer->has_thread = demangle_start_thread(&namer->thread, run_thread, namer);
     return namer;
 }
 

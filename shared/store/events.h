@@ -11,6 +11,7 @@
 #define FIELD_SAMPLE_CHUNKS 101
 #define FIELD_SERIES_CHUNKS 102
 #define FIELD_SCHED_CHUNKS 103
+#define FIELD_GPU_CHUNKS 104
 
 enum event_type {
     EVENT_LEAVE = 0,

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "daemon/job/history.h"
 #include "daemon/job/merge.h"
+#include "daemon/sources/agent/gpu.h"
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/totals.h"
 
@@ -41,10 +43,17 @@ static inline uint64_t time_at(const struct drain *drain, int64_t ticks)
     return drain->horizon_ns + (uint64_t)((__int128)shifted * drain->scaled_ns_per_tick >> 64);
 }
 
+static void set_path(struct drain *drain, uint32_t path)
+{
+    drain->thread->path = path;
+    if (drain->thread->history)
+        history_note_path(drain->thread, drain->time_ns);
+}
+
 static void move_to(struct drain *drain, uint32_t node)
 {
     drain->slot->node = node;
-    drain->thread->path = drain->slot->nodes.items[node].path;
+    set_path(drain, drain->slot->nodes.items[node].path);
 }
 
 static uint32_t nearest_on_timeline(const struct slot_reader *slot, uint32_t node)
@@ -128,7 +137,7 @@ static void put_plain(const struct drain *drain, const uint64_t *words, uint64_t
 /* Takes enters and leaves until something else comes, or a sample is due. Returns how many. */
 static uint64_t take_run(struct drain *drain, const uint64_t *words, uint64_t count)
 {
-    if (words[0] & RING_LONG)
+    if (words[0] & RING_LONG || drain->thread->history)
         return 0;
     if (drain->is_stored)
         count = MIN(count, track_room(&drain->thread->track));
@@ -178,7 +187,7 @@ static void start_gap(struct drain *drain)
 
     if (!slot->gap_start_ns)
         slot->gap_start_ns = drain->time_ns;
-    drain->thread->path = TRACK_PATH_UNKNOWN;
+    set_path(drain, TRACK_PATH_UNKNOWN);
 }
 
 /* The gap is stored only now that its count is known. */
@@ -288,6 +297,10 @@ static bool take_long(struct drain *drain, enum ring_kind kind, const uint64_t *
         end_gap(drain, payload[0], drain->time_ns);
         put_move(drain, EVENT_RESTATE, (uint32_t)payload[1]);
         move_to(drain, (uint32_t)payload[1]);
+    } else if (kind == RING_GPU) {
+        return agent_take_gpu_record(slot, payload, words);
+    } else if (kind == RING_CALLERS) {
+        return agent_take_callers(slot, payload, words, drain->time_ns);
     } else if (kind == RING_MARK && words >= 2 && node_exists(slot, payload[0])) {
         add_mark(drain, (uint32_t)payload[0], payload + 1, words - 1);
     } else {
@@ -299,8 +312,10 @@ static bool take_long(struct drain *drain, enum ring_kind kind, const uint64_t *
 
 static bool takes_time_of_call(uint64_t word)
 {
-    return ring_word_type(word) == RING_LONG && ring_word_kind(word) < RING_MARK &&
-           layouts[ring_word_kind(word)].has_call_time;
+    enum ring_kind kind = ring_word_kind(word);
+
+    return ring_word_type(word) == RING_LONG &&
+           (kind < RING_MARK ? layouts[kind].has_call_time : kind == RING_GPU);
 }
 
 /* Returns the words of the next record: 0 if it is not yet due, and -1 if it is damaged. */

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "daemon/symbols/demangle.h"
+
 /* A name, copied out of the segment. Both texts end with a null byte. */
 struct name {
     enum name_kind kind;
@@ -67,12 +69,21 @@ static struct code_location locate_function(struct segment_reader *segment, cons
     return address_space_locate(&segment->process->space, name->value);
 }
 
+static uint32_t make_gpu_site(struct dictionary *dictionary, const char *text)
+{
+    char *name = text_after(text, "_Z") ? demangle_on_own_stack(text) : text_copy(text);
+    uint32_t site = dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__GPU, name, NULL);
+
+    free(name);
+    return site;
+}
+
 static uint32_t make_site(struct segment_reader *segment, const struct name *name)
 {
     struct dictionary *dictionary = &segment->recorder->dictionary;
 
     segment->has_mpi |= name->kind == NAME_MPI;
-    segment->has_regions |= name->kind != NAME_MPI;
+    segment->has_regions |= name->kind != NAME_MPI && name->kind != NAME_GPU;
     switch (name->kind) {
     case NAME_FUNCTION:
         return dictionary_located_site(dictionary, PERFD__V1__SITE__KIND__FUNCTION,
@@ -84,6 +95,8 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     case NAME_COUNTER:
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__COUNTER, name->text,
                                      name->second_text);
+    case NAME_GPU:
+        return make_gpu_site(dictionary, name->text);
     default:
         return 0;
     }
@@ -132,6 +145,13 @@ uint32_t names_site(struct segment_reader *segment, uint64_t id)
     else
         segment_reader_condemn(segment);
     return site;
+}
+
+char *names_text(const struct segment_reader *segment, uint64_t id)
+{
+    struct name name;
+
+    return text_copy(id >= NAME_FIRST_FREE && copy_name(segment, id, &name) ? name.text : "");
 }
 
 static void read_statement(struct segment_reader *segment, uint32_t id)

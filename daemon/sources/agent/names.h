@@ -14,3 +14,6 @@ static inline uint32_t names_caller(const struct segment_reader *segment, uint32
 
 /* Reads the facts, the notes, and what is counted by name alone. */
 void names_read_totals(struct segment_reader *segment);
+
+/* Returns it allocated, and empty if there is none. */
+char *names_text(const struct segment_reader *segment, uint64_t id);

@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "daemon/job/describe.h"
+#include "daemon/job/history.h"
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/slot.h"
+#include "daemon/sources/gpu/gpu.h"
 #include "shared/util/memory.h"
 
 #define WORLD_SIZE_MAX (1 << 24)
@@ -237,6 +239,8 @@ uint64_t segment_reader_drain(struct segment_reader *segment)
         follow_rank(segment);
     if (!segment->damaged)
         follow_pauses(segment);
+    if (segment->header->launches_late)
+        history_keep(segment->process, segment->has_own_pids, segment->timebase->ns);
     array_for_each(slot, &segment->slots) {
         uint64_t words = slot_reader_drain(*slot);
 
@@ -288,6 +292,7 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns)
     array_for_each(slot, &segment->slots)
         slot_reader_destroy(*slot, end_ns);
     read_header_totals(segment);
+    gpu_end_program(segment->process);
     munmap(segment->header, segment_head_bytes(&segment->geometry));
     close(segment->fd);
     array_finish(&segment->slots);

@@ -13,8 +13,8 @@
 #define ELLIPSIS "..."
 #define PATH_SEPARATOR " > "
 #define WIDTH_MIN 8
-/* Where six digits leave no decimals, and where a double stops counting in ones. */
-#define GROUPED_MIN 1e5
+/* Where decimals stop mattering, and where a double stops counting in ones. */
+#define GROUPED_MIN 1e4
 #define GROUPED_MAX 1e15
 #define HOURS_FROM_S 10000
 

@@ -9,6 +9,7 @@ struct sched_sum {
     bool has_unknown_block;
     uint64_t preemptions;
     uint64_t migrations;
+    uint64_t thread_count;
     ARRAY(int32_t) cpus;
 };
 
@@ -20,6 +21,7 @@ struct sched {
 };
 
 static const struct column columns[] = {
+    {"threads", COLUMN_COUNT, COLUMN_SPARE},
     {"running_s", COLUMN_SECONDS, COLUMN_WEIGHT},
     {"runnable_s", COLUMN_SECONDS, 0},
     {"blocked_s", COLUMN_SECONDS, 0},
@@ -43,7 +45,7 @@ static void add_cells(const void *context, UNUSED const struct group *group, siz
     array_sort(&sum->cpus, compare_cpus);
     array_for_each(cpu, &sum->cpus)
         rank_text_add(&cpus, *cpu);
-    table_add(table, cell_seconds(sum->by_state_ns[SPELL_RUNNING]),
+    table_add(table, cell_count(sum->thread_count), cell_seconds(sum->by_state_ns[SPELL_RUNNING]),
               cell_seconds(sum->by_state_ns[SPELL_RUNNABLE]),
               cell_seconds(sum->by_state_ns[SPELL_BLOCKED]),
               cell_if(!sum->has_unknown_block, cell_seconds(sum->io_ns)),
@@ -60,6 +62,7 @@ static void add_cpus(struct sched *sched, size_t row, const struct origin *origi
 
     if (map_put(&sched->covered, key, sizeof(key))->number++)
         return;
+    sched->rows.items[row].thread_count++;
     /* The running spells have no path, so they are among the thread's first. */
     for (size_t i = first; i < spells->count; i++) {
         const struct spell *spell = &spells->items[i];

@@ -71,6 +71,7 @@ struct process {
     /* Each of these belongs to one source. */
     uint64_t system_ns;
     uint64_t sampled_ns;
+    uint64_t running_ns;
     uint64_t cpu_read_ns;
     bool cpu_is_final;
     uint64_t rss_bytes; /* At the last snapshot, or 0. */

@@ -118,7 +118,8 @@ static void usage_notice_end(UNUSED void *state, struct process *process)
     read_cpu_time(process, process->end_noticed_ns);
 }
 
-/* If its parent reaped it at once, the samples reach further than the last look did. */
+/* If its parent reaped it at once, the samples and switches reach further than the last look did.
+ */
 static void usage_remove_process(UNUSED void *state, struct process *process)
 {
     Perfd__V1__Process *row = process->row;
@@ -127,6 +128,7 @@ static void usage_remove_process(UNUSED void *state, struct process *process)
     if (process->cpu_is_final)
         return;
     row->cpu_ns = MAX(row->cpu_ns, process->sampled_ns + process->system_ns);
+    row->cpu_ns = MAX(row->cpu_ns, process->running_ns);
     /* With samples lost since that look, the sum may be far too low, and so is not known. */
     if (process->recorder->last_loss_ns > known_until_ns && row->end_ns > known_until_ns)
         row->cpu_ns = 0;

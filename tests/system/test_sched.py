@@ -270,3 +270,10 @@ def test_required_sched_refuses_to_start_without_any_way(space, program):
     refused = space.run(program("forbid.c"), "perf", "perfd-run", "--require", "sched", "--",
                         "true", status=125)
     assert "CAP_BPF" in refused.stderr and "perf_event is not available" in refused.stderr
+
+
+@each_tap
+def test_processes_too_short_to_sample_have_their_cpu_time(space, user):
+    recording = space.record("sh", "-c", "for i in $(seq 200); do /bin/true; done", user=user)
+    cpu_s = sum(row["cpu_s"] or 0 for row in recording.rows("processes"))
+    assert cpu_s >= 0.8 * recording.rows("sched")[0]["running_s"]

@@ -31,6 +31,7 @@ def test_region_runs_for_its_own_time_less_its_time_off_the_cpu(space):
     assert recording.columns("sched", columns, "--region", "step") == [(5, 1, 3, 3, 7, 2, [2, 5])]
     assert set(recording.columns("sched", "region running_s blocked_s", "--by", "region")) == {
         (None, 0.5, 0.5), ("step", 4, 0), ("write", 1, 3)}
+    assert recording.columns("sched", "threads") == [(1,)]
     assert recording.rows("noise") == []
 
 

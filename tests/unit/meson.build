@@ -11,6 +11,7 @@ formula = declare_dependency(sources: files('../../agent/papi/formula.c'))
 unit_tests = {
   'binaries': [symbols, workshop],
   'counters': [util, formula],
+  'gpu': [daemon, skipping_clock],
   'names': [symbols, workshop],
   'options': [options],
   'recorder': [daemon, skipping_clock],

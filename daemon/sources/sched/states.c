@@ -76,6 +76,8 @@ static void hand_over(struct schedule *schedule, enum state state, uint32_t subj
     if (end_ns > schedule->since_ns || migrates || schedule->was_preempted)
         spells_add(thread, &(struct spell){schedule->since_ns, end_ns, subject, (uint8_t)state,
                                            schedule->was_preempted, migrates});
+    if (state == STATE_RUNNING)
+        thread->process->running_ns += end_ns - schedule->since_ns;
     schedule->was_preempted = false;
     schedule->since_ns = end_ns;
 }

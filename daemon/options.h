@@ -30,10 +30,25 @@ static inline const char *source_name(enum source_id id)
 
 /* One --plugin. */
 struct plugin_option {
-    char *path;      /* Absolute, once it has been checked. */
-    char *arguments; /* May be empty. */
-    uint32_t kind;   /* A perfd_plugin_kind, or 0 with a refusal. */
-    char *refusal;   /* Why it is not run, or null. */
+    char *path;                          /* Absolute, once it has been checked. */
+    char *arguments;                     /* May be empty. */
+    uint32_t kind;                       /* A perfd_plugin_kind, or 0 with a refusal. */
+    char *refusal;                       /* Why it is not run, or null. */
+    const struct perfd_plugin *built_in; /* Or null. With one, `path` is the source's name. */
+};
+
+#define GPU_COUNTERS_MAX 16
+#define GPU_COUNTER_NAME_SIZE 200
+
+/* --gpu-counters. */
+struct gpu_counter_options {
+    struct gpu_counter {
+        char name[GPU_COUNTER_NAME_SIZE]; /* The alias, or else the metric. */
+        char metric[GPU_COUNTER_NAME_SIZE];
+    } items[GPU_COUNTERS_MAX];
+    size_t count;
+    bool keeps;      /* It does not give way to a profiler in the job. */
+    bool ranks_join; /* Each has a perfd-run, and perhaps its own CUDA_VISIBLE_DEVICES. */
 };
 
 struct daemon_options {
@@ -56,6 +71,7 @@ struct daemon_options {
     uint32_t max_depth; /* 0 for no limit. */
 
     ARRAY(struct counter_definition) counters;
+    struct gpu_counter_options gpu_counters;
     ARRAY(struct plugin_option) plugins;
     char *working_folder; /* perfd-run's, for the plugins; may be null. */
 

@@ -313,6 +313,52 @@ static int set_counters(struct options *options, const char *value, struct error
     return result;
 }
 
+static int add_gpu_counter(struct gpu_counter_options *counters, const char *text,
+                           struct error *error)
+{
+    int length = (int)strcspn(text, "=");
+    const char *metric = text[length] ? text + length + 1 : text;
+
+    if (counters->count == GPU_COUNTERS_MAX)
+        return error_set(error, EINVAL, "'%s' is one too many; give at most %d GPU counters", text,
+                         GPU_COUNTERS_MAX);
+    if (!length || !*metric || length >= GPU_COUNTER_NAME_SIZE ||
+        strlen(metric) >= GPU_COUNTER_NAME_SIZE)
+        return error_set(error, EINVAL,
+                         "'%s' is neither METRIC nor ALIAS=METRIC, of under %d characters each",
+                         text, GPU_COUNTER_NAME_SIZE);
+
+    struct gpu_counter *counter = &counters->items[counters->count++];
+    snprintf(counter->name, sizeof(counter->name), "%.*s", length, text);
+    snprintf(counter->metric, sizeof(counter->metric), "%s", metric);
+    for (const struct gpu_counter *other = counters->items; other < counter; other++) {
+        if (strcmp(other->name, counter->name) == 0 || strcmp(other->metric, metric) == 0)
+            return error_set(error, EINVAL, "'%s' repeats a name or a metric; drop or rename it",
+                             text);
+    }
+    return 0;
+}
+
+static int set_gpu_counters(struct options *options, const char *value, struct error *error)
+{
+    text_list names = {0};
+    int result = 0;
+
+    text_split(&names, value, ',');
+    if (!names.count)
+        result =
+            error_set(error, EINVAL, "'%s' names no counter; see `perfd list gpu-counters`", value);
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        result = add_gpu_counter(&options->daemon.gpu_counters, names.items[i], error);
+    text_list_finish(&names);
+    return result;
+}
+
+static int set_keep_gpu_counters(struct options *options, const char *value, struct error *error)
+{
+    return parse_switch(value, &options->daemon.gpu_counters.keeps, error);
+}
+
 static int set_plugin(struct options *options, const char *value, struct error *error)
 {
     int length = (int)strcspn(value, ":");
@@ -370,6 +416,10 @@ const struct option_type option_types[] = {
      "Leave out calls nested deeper than this; 0 for no limit"},
     {"counters", 0, "LIST", NULL, set_counters, OPTION_REPEATS,
      "PAPI presets and native events to count; ALIAS=EVENT renames one"},
+    {"gpu-counters", 0, "LIST", NULL, set_gpu_counters, OPTION_REPEATS,
+     "CUPTI metrics to sample on the job's GPUs; ALIAS=METRIC renames one"},
+    {"keep-gpu-counters", 0, NULL, "off", set_keep_gpu_counters, 0,
+     "Go on sampling them when the job loads a profiler that may need them"},
     {"plugin", 0, "FILE[:ARGS]", NULL, set_plugin, OPTION_REPEATS,
      "A counter plugin, built with perfd_plugin.h; repeats"},
     {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,

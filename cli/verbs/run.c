@@ -9,6 +9,7 @@
 #include "cli/launch/counters.h"
 #include "cli/launch/facts.h"
 #include "cli/launch/folder.h"
+#include "cli/launch/gpu_counters.h"
 #include "cli/launch/job.h"
 #include "cli/launch/launcher.h"
 #include "cli/launch/libraries.h"
@@ -142,6 +143,7 @@ static int connect_daemon(struct run *run, struct error *error)
     daemon->output = run->job.folder;
     if (run->job.role != JOB_WHOLE)
         daemon->world_size = rank_from_environment(NULL, NULL).world_size;
+    daemon->gpu_counters.ranks_join = run->job.role != JOB_WHOLE;
     memcpy(daemon->agent.socket, run->job.socket, sizeof(daemon->agent.socket));
     facts_gather(&daemon->facts, run->options.operands);
 
@@ -276,7 +278,8 @@ static int record(struct run *run, int *wait_status)
     if (result < 0)
         return refuse_command(result, &error);
     if (plugins_check(&run->options.daemon, &error) < 0 ||
-        counters_check(&run->options.daemon, &error) < 0)
+        counters_check(&run->options.daemon, &error) < 0 ||
+        gpu_counters_check(&run->options.daemon.gpu_counters, &error) < 0)
         return refuse(&error);
 
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;

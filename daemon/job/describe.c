@@ -24,6 +24,18 @@ static const char *look_up(void *context, const char *name)
     return NULL;
 }
 
+char *describe_variable(const struct process *process, const char *name)
+{
+    struct environment environment = {0};
+
+    environment.entries = procfs_read(process->pid, 0, "environ", &environment.size);
+
+    const char *found = look_up(&environment, name);
+    char *value = found ? text_copy(found) : NULL;
+    free(environment.entries);
+    return value;
+}
+
 void describe_rank(struct process *process, int32_t rank, uint32_t world_size)
 {
     Perfd__V1__Node *node = process->recorder->node;

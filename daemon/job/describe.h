@@ -7,3 +7,6 @@
 void describe_process(struct process *process);
 
 void describe_rank(struct process *process, int32_t rank, uint32_t world_size);
+
+/* Returns a copy of a variable that the process was started with, or null. */
+char *describe_variable(const struct process *process, const char *name);

@@ -315,6 +315,22 @@ void series_add(struct series *series, uint64_t time_ns, double amount)
     put(series, part, amount, true);
 }
 
+void series_put_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value)
+{
+    if (!isfinite(value) || end_ns <= start_ns)
+        return;
+    series->time_ns = MAX(series->time_ns, start_ns);
+    if (series->kind == SERIES_AMOUNT)
+        return series_add(series, end_ns, value);
+    if (end_ns <= series->time_ns)
+        return;
+
+    struct recorded part = find_recorded(pauses_of(series), series->time_ns, end_ns);
+    if (part.length_ns)
+        put(series, part, value, true);
+    series->time_ns = end_ns;
+}
+
 void series_advance(struct series *series, uint64_t time_ns, double running_total)
 {
     if (!isfinite(running_total))

@@ -54,6 +54,8 @@ void series_hold(struct series *series, uint64_t time_ns);
 void series_add(struct series *series, uint64_t time_ns, double amount);
 /* An amount, as a running total. The first call, and one with a smaller total, only set a base. */
 void series_advance(struct series *series, uint64_t time_ns, double running_total);
+/* A level or an amount that is known for this span only. Nothing is said of the time around it. */
+void series_put_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value);
 
 /* What all series of a recorder share. All zeros is an empty one. */
 struct series_log {

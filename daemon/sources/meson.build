@@ -11,4 +11,5 @@ daemon_sources += files(
   'gpu/idle.c', 'gpu/launches.c', 'gpu/memory.c', 'gpu/records.c', 'gpu/source.c', 'gpu/totals.c',
   'watch/buffer.c', 'watch/watch.c',
 )
+subdir('gpu_counters')
 subdir('sched')

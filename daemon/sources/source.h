@@ -39,8 +39,9 @@ extern const struct source_type usage_source;
 extern const struct source_type coverage_source;
 extern const struct source_type node_source;
 extern const struct source_type plugins_source;
+extern const struct source_type gpu_counters_source;
 
-#define SOURCE_TYPE_COUNT 10
+#define SOURCE_TYPE_COUNT 11
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

@@ -38,14 +38,31 @@ static void send_message(struct runner_message message, const char *text)
         _exit(EXIT_FAILURE);
 }
 
+static void send_text(enum runner_message_type type, const char *text)
+{
+    char cut[RUNNER_TEXT_SIZE_MAX];
+
+    snprintf(cut, sizeof(cut), "%s", text);
+    send_message((struct runner_message){type, .text_size = (uint16_t)(strlen(cut) + 1)}, cut);
+}
+
+void runner_tell_lack(const char *text)
+{
+    send_text(RUNNER_LACK, text);
+}
+
+_Noreturn void runner_fail(const char *reason)
+{
+    send_text(RUNNER_FAILED, reason);
+    _exit(EXIT_FAILURE);
+}
+
 static _Noreturn void fail(const char *what, const char *reason)
 {
     char text[RUNNER_TEXT_SIZE_MAX];
 
     snprintf(text, sizeof(text), "%s: %s", what, reason);
-    send_message((struct runner_message){RUNNER_FAILED, .text_size = (uint16_t)(strlen(text) + 1)},
-                 text);
-    _exit(EXIT_FAILURE);
+    runner_fail(text);
 }
 
 static void enter(enum runner_call call)
@@ -54,13 +71,13 @@ static void enter(enum runner_call call)
     self.status->call_count++;
 }
 
-static int add_counter(const char *name, const char *unit, enum perfd_plugin_meaning meaning)
+int runner_add_counter(const char *name, const char *unit, enum perfd_plugin_meaning meaning)
 {
     char text[2 * NAME_SIZE_MAX];
 
     unit = unit ? unit : "";
-    if (self.status->call != RUNNER_IN_START || self.counter_count == RUNNER_COUNTERS_MAX ||
-        !name || !*name || strlen(name) >= NAME_SIZE_MAX || strlen(unit) >= NAME_SIZE_MAX ||
+    if (self.counter_count == RUNNER_COUNTERS_MAX || !name || !*name ||
+        strlen(name) >= NAME_SIZE_MAX || strlen(unit) >= NAME_SIZE_MAX ||
         meaning < PERFD_PLUGIN_LEVEL || meaning > PERFD_PLUGIN_AMOUNT)
         return -1;
 
@@ -71,6 +88,11 @@ static int add_counter(const char *name, const char *unit, enum perfd_plugin_mea
     return self.counter_count++;
 }
 
+static int add_counter(const char *name, const char *unit, enum perfd_plugin_meaning meaning)
+{
+    return self.status->call == RUNNER_IN_START ? runner_add_counter(name, unit, meaning) : -1;
+}
+
 static uint64_t now_ns(void)
 {
     return clock_now_ns();
@@ -78,7 +100,13 @@ static uint64_t now_ns(void)
 
 static void report(int counter, uint64_t time_ns, double value)
 {
-    send_message((struct runner_message){RUNNER_VALUE, 0, counter, time_ns, value}, "");
+    send_message((struct runner_message){RUNNER_VALUE, 0, counter, time_ns, value, 0}, "");
+}
+
+void runner_report_span(int counter, uint64_t start_ns, uint64_t end_ns, double value)
+{
+    send_message((struct runner_message){RUNNER_SPAN, 0, counter, end_ns, value, end_ns - start_ns},
+                 "");
 }
 
 static void poll_plugin(const struct perfd_plugin *plugin, uint64_t interval_ns)
@@ -130,14 +158,14 @@ static const struct perfd_plugin *load(const struct plugin_option *option)
 static void run(const struct plugin_option *option)
 {
     static const struct perfd_plugin_host host = {add_counter, now_ns, report};
-    const struct perfd_plugin *plugin = load(option);
+    const struct perfd_plugin *plugin = option->built_in ? option->built_in : load(option);
     uint64_t interval_ns = 0;
 
     enter(RUNNER_IN_START);
     const char *reason = plugin->start(&host, option->arguments);
     if (reason)
         fail("it did not start", reason);
-    if (!self.counter_count)
+    if (!self.counter_count && !option->built_in)
         fail("it has no counter", "its start() must call add_counter()");
     enter(RUNNER_IDLE);
     if (plugin->kind == PERFD_PLUGIN_POLLED) {

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "agent/include/perfd_plugin.h"
 #include "daemon/options.h"
 
 #define RUNNER_COUNTERS_MAX 256
@@ -20,6 +21,8 @@ enum runner_message_type {
     RUNNER_STARTED, /* After the first reading, if it is polled. */
     RUNNER_FAILED,  /* Its text is the reason. */
     RUNNER_STOPPED,
+    RUNNER_SPAN, /* A value that holds for `span_ns` up to its time, and for no other time. */
+    RUNNER_LACK, /* Its text is what the plugin goes on without, with cause and remedy. */
 };
 
 /* Each is written at once with its text, so those of several threads do not mix. */
@@ -29,6 +32,7 @@ struct runner_message {
     int32_t subject;    /* A value's counter, or a counter's meaning. */
     uint64_t time_ns;
     double value;
+    uint64_t span_ns;
 };
 
 enum runner_call {
@@ -60,3 +64,9 @@ bool runner_has_ended(const struct runner *runner, siginfo_t *end);
 
 /* Kills it, with all that it has started. */
 void runner_destroy(struct runner *runner);
+
+/* The rest is for a built-in plugin, in the child. It may add counters at any time. */
+int runner_add_counter(const char *name, const char *unit, enum perfd_plugin_meaning meaning);
+void runner_report_span(int counter, uint64_t start_ns, uint64_t end_ns, double value);
+void runner_tell_lack(const char *text);
+_Noreturn void runner_fail(const char *reason);

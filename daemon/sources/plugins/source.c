@@ -1,4 +1,6 @@
 /* Takes in the values of the plugins that run beside the job, and says what became of each. */
+#include "daemon/sources/plugins/source.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <poll.h>
@@ -9,6 +11,7 @@
 #include "daemon/recorder.h"
 #include "daemon/sources/plugins/runner.h"
 #include "shared/util/memory.h"
+#include "shared/util/number.h"
 
 /* How long the job's start, and the recording's end, wait for all plugins together. */
 #define START_WAIT_NS NS_PER_S
@@ -19,6 +22,8 @@
 #define WAIT_STEP_MS 2
 /* One drain takes at most this much from a plugin. One that has more waits. */
 #define INPUT_SIZE (64 * KIB)
+/* A built-in one is trusted to have more only for good reason, and gets this soon a drain. */
+#define BUSY_DRAIN_NS (20 * NS_PER_MS)
 
 struct counter {
     enum perfd_plugin_meaning meaning;
@@ -29,6 +34,7 @@ struct plugin {
     struct recorder *recorder;
     Perfd__V1__Source *row;
     struct runner runner; /* Its pid is 0 once it is over. */
+    bool is_built_in;
     bool has_started;
     ARRAY(struct counter) counters;
     uint32_t call_count; /* When it was last looked at. */
@@ -101,7 +107,10 @@ static void take_value(struct plugin *plugin, const struct runner_message *messa
         time_ns = MIN(time_ns, recorder->counter_time.ns);
 
     struct counter *counter = &plugin->counters.items[message->subject];
-    if (counter->meaning == PERFD_PLUGIN_LEVEL)
+    if (message->type == RUNNER_SPAN)
+        series_put_span(&counter->series, subtract_capped(message->time_ns, message->span_ns),
+                        time_ns, message->value);
+    else if (counter->meaning == PERFD_PLUGIN_LEVEL)
         series_set(&counter->series, time_ns, message->value);
     else if (counter->meaning == PERFD_PLUGIN_RUNNING)
         series_advance(&counter->series, time_ns, message->value);
@@ -118,6 +127,20 @@ static void take_counter(struct plugin *plugin, int32_t meaning, const char *nam
                 &(struct series_options){
                     name, unit, meaning == PERFD_PLUGIN_LEVEL ? SERIES_LEVEL : SERIES_AMOUNT,
                     .source = plugin->row});
+}
+
+static void take_lack(struct plugin *plugin, const char *text)
+{
+    Perfd__V1__Source *row = plugin->row;
+    char *reason = text_format("%s%s%s", row->reason, *row->reason ? ". " : "", text);
+    char *warning = text_format("%s goes without %s", row->name, text);
+
+    row->state = PERFD__V1__SOURCE__STATE__FALLBACK;
+    ledger_set_text(row, &row->reason, reason);
+    ledger_touch(row);
+    recorder_warn(plugin->recorder, warning);
+    free(warning);
+    free(reason);
 }
 
 static void take_stop(struct plugin *plugin)
@@ -144,7 +167,7 @@ static bool take_message(struct plugin *plugin, const struct runner_message *mes
 {
     bool has_text = message->text_size && !text[message->text_size - 1];
 
-    if (message->type == RUNNER_VALUE)
+    if (message->type == RUNNER_VALUE || message->type == RUNNER_SPAN)
         take_value(plugin, message, now_ns);
     else if (message->type == RUNNER_COUNTER && has_text && strlen(text) + 1 < message->text_size &&
              plugin->counters.count < RUNNER_COUNTERS_MAX)
@@ -153,6 +176,8 @@ static bool take_message(struct plugin *plugin, const struct runner_message *mes
         plugin->has_started = true;
     else if (message->type == RUNNER_FAILED && has_text)
         give_up(plugin, text_copy(text));
+    else if (message->type == RUNNER_LACK && has_text && plugin->is_built_in)
+        take_lack(plugin, text);
     else if (message->type == RUNNER_STOPPED)
         take_stop(plugin);
     else
@@ -171,6 +196,8 @@ static bool take_input(struct plugin *plugin)
 
     if (count <= 0)
         return false;
+    if (plugin->is_built_in && (size_t)count > INPUT_SIZE / 2)
+        recorder_drain_within(plugin->recorder, BUSY_DRAIN_NS);
     plugin->input_size += (size_t)count;
     while (is_running(plugin) && plugin->input_size - used >= sizeof(message)) {
         memcpy(&message, plugin->input + used, sizeof(message));
@@ -195,7 +222,8 @@ static void watch_for_hang(struct plugin *plugin)
     uint32_t call = plugin->runner.status->call;
     uint32_t call_count = plugin->runner.status->call_count;
     uint64_t now_ns = clock_now_ns();
-    int timeout_s = call == RUNNER_IN_READ ? READ_TIMEOUT_S : START_TIMEOUT_S;
+    int timeout_s =
+        call == RUNNER_IN_READ && !plugin->is_built_in ? READ_TIMEOUT_S : START_TIMEOUT_S;
 
     plugin->stuck_ns += MIN(now_ns - plugin->looked_ns, NS_PER_S);
     if (call_count != plugin->call_count || call == RUNNER_IDLE)
@@ -261,6 +289,11 @@ static Perfd__V1__Source *add_row(struct recorder *recorder, const struct plugin
     const char *file = basename(option->path);
     int number = 1;
 
+    row->state = PERFD__V1__SOURCE__STATE__ON;
+    if (option->built_in) {
+        ledger_set_text(row, &row->name, option->path);
+        return row;
+    }
     for (const struct plugin_option *other = recorder->options->plugins.items; other < option;
          other++)
         number += strcmp(basename(other->path), file) == 0;
@@ -268,28 +301,29 @@ static Perfd__V1__Source *add_row(struct recorder *recorder, const struct plugin
     char *name =
         number > 1 ? text_format("plugin:%s#%d", file, number) : text_format("plugin:%s", file);
     ledger_set_text(row, &row->name, name);
-    row->state = PERFD__V1__SOURCE__STATE__ON;
     free(name);
     return row;
 }
 
-static void *plugins_start(struct recorder *recorder)
+void *plugins_create(struct recorder *recorder, const struct plugin_option *options, size_t count)
 {
-    const struct daemon_options *options = recorder->options;
+    const char *folder = recorder->options->working_folder;
     plugin_list *plugins = memory_new(1, sizeof(*plugins));
 
-    array_for_each(option, &options->plugins) {
+    for (size_t i = 0; i < count; i++) {
+        const struct plugin_option *option = &options[i];
+
         if (option->kind == PERFD_PLUGIN_REGIONS)
             continue;
 
         struct plugin *plugin = memory_new(1, sizeof(*plugin));
         plugin->recorder = recorder;
         plugin->row = add_row(recorder, option);
+        plugin->is_built_in = option->built_in != NULL;
         plugin->looked_ns = clock_now_ns();
         array_append(plugins, plugin);
 
-        int result =
-            option->refusal ? 0 : runner_start(&plugin->runner, option, options->working_folder);
+        int result = option->refusal ? 0 : runner_start(&plugin->runner, option, folder);
         if (option->refusal)
             give_up(plugin, text_copy(option->refusal));
         else if (result < 0)
@@ -297,6 +331,21 @@ static void *plugins_start(struct recorder *recorder)
     }
     await_plugins(plugins, START_WAIT_NS, true);
     return plugins;
+}
+
+void plugins_dismiss(void *state, const char *reason)
+{
+    array_for_each(plugin, (plugin_list *)state) {
+        if (is_running(*plugin))
+            give_up(*plugin, text_copy(reason));
+    }
+}
+
+static void *plugins_start(struct recorder *recorder)
+{
+    const struct daemon_options *options = recorder->options;
+
+    return plugins_create(recorder, options->plugins.items, options->plugins.count);
 }
 
 static void plugins_drain(void *state, UNUSED uint64_t horizon_ns)

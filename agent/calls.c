@@ -7,6 +7,7 @@
 #include "agent/paths.h"
 #include "agent/process.h"
 #include "agent/readings.h"
+#include "agent/spans.h"
 #include "agent/timeline.h"
 
 static bool is_paused(const struct thread *thread)
@@ -38,13 +39,12 @@ static void start_timing(struct thread *thread, struct frame *frame, uint64_t ti
     tally->total_ticks -= (int64_t)frame->start_ticks;
 }
 
-/* `whole` is false if the call goes on under another node. */
-static void stop_timing(struct thread *thread, const struct frame *frame, uint64_t ticks,
-                        bool whole)
+/* `now` is on the pause clock. `whole` is false if the call goes on elsewhere. */
+static void stop_timing(struct thread *thread, const struct frame *frame, uint64_t now, bool whole)
 {
     struct tally_node *tally = thread_tally(thread, frame->node);
-    uint64_t end = MAX(pause_clock(thread_pause_state(thread), ticks), tally->start_ticks);
-    uint64_t duration = end - MIN(end, frame->start_ticks);
+    uint64_t end = MAX(now, tally->start_ticks);
+    uint64_t duration = now - MIN(now, frame->start_ticks);
     uint64_t others = frame->weight > 1 ? frame->weight - 1 : 0;
 
     /* The calls that a thinned one stands for did not have to read the clock. */
@@ -65,15 +65,14 @@ static void make_careful(struct thread *thread, struct frame *frame)
     frame->weight = 0;
 }
 
-static void start_capture(struct frame *frame)
+bool calls_count_captured(void)
 {
     struct segment_header *header = process.segment.header;
     uint64_t number = ++header->capture_calls;
 
     if (number == process.settings.capture_first)
         pause_set(&header->pause, PAUSE_BY_PROGRAM, false, process_ticks());
-    if (number == process.settings.capture_last)
-        frame->flags |= FRAME_CAPTURE_END;
+    return number == process.settings.capture_last;
 }
 
 /* Counts and starts the frame above the top, whose key, anchor, origin and node are set. */
@@ -85,8 +84,8 @@ static void open_call(struct thread *thread)
 
     frame->flags = FRAME_CAREFUL | (paths_is_by_name(thread, frame->node) ? FRAME_RESTATE : 0);
     frame->weight = 0;
-    if (names_is_captured(node->name))
-        start_capture(frame);
+    if (names_is_captured(node->name) && !(frame->key & KEY_SPAN) && calls_count_captured())
+        frame->flags |= FRAME_CAPTURE_END;
 
     if (is_paused(thread)) {
         frame->flags |= FRAME_UNCOUNTED | FRAME_RESTATE;
@@ -129,8 +128,13 @@ static void close_call(struct thread *thread, uint64_t ticks, bool whole)
         thread->switched = NULL;
     if (!frame->key)
         thread->excess = 0;
+
+    uint64_t now = pause_clock(thread_pause_state(thread), ticks);
+    bool is_over = !(frame->key & KEY_SPAN) || spans_hold(frame->key, &now);
     if (frame->flags & FRAME_TIMED)
-        stop_timing(thread, frame, ticks, whole);
+        stop_timing(thread, frame, now, whole && is_over);
+    if (frame->key & KEY_SPAN)
+        spans_let_go(frame->key, now, whole);
     if (frame->flags & FRAME_LISTED)
         timeline_add(thread, RING_LEAVE, frame->node, frame->node, ticks);
     if (frame->flags & FRAME_RESTATE && !is_paused(thread))
@@ -171,8 +175,8 @@ static void resume_call(struct thread *thread, struct frame old, uint32_t name, 
     calls_set_top(thread, frame, frame->node);
 }
 
-/* Ends a call that is not the innermost. Those inside it go on under its parent. */
-static void close_inner_call(struct thread *thread, struct frame *left)
+/* The calls inside it go on under its parent. */
+void calls_close(struct thread *thread, struct frame *left)
 {
     struct frame *top = thread->top;
     uint64_t ticks = process_ticks();
@@ -181,7 +185,7 @@ static void close_inner_call(struct thread *thread, struct frame *left)
         close_call(thread, ticks, thread->top == left);
     for (struct frame *frame = left + 1; frame <= top; frame++)
         resume_call(thread, *frame, thread->nodes[frame->node].name, ticks);
-    if (!is_paused(thread))
+    if (left != top && !is_paused(thread))
         timeline_restate(thread, ticks);
 }
 
@@ -193,7 +197,8 @@ void calls_inherit(struct thread *thread, const struct thread *parent)
         struct frame frame = *old;
 
         frame.flags = FRAME_TIMED | FRAME_UNCOUNTED | FRAME_READ;
-        resume_call(thread, frame, parent->nodes[old->node].name, ticks);
+        if (!(frame.key & KEY_SPAN))
+            resume_call(thread, frame, parent->nodes[old->node].name, ticks);
     }
     timeline_restate(thread, ticks);
 }
@@ -277,7 +282,7 @@ static void remember_edge(struct thread *thread, const struct call *call, bool i
     };
 }
 
-static void enter_named(struct thread *thread, struct call *call, uint32_t name)
+void calls_open(struct thread *thread, struct call *call, uint32_t name)
 {
     if (thread->excess && call->stack_pointer < thread->top->anchor) {
         thread->excess++;
@@ -325,7 +330,7 @@ void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uin
     if (thread && names_kind(name) == NAME_MPI)
         name = name_with_caller(name, call_site);
     if (thread && name != NAME_NULL)
-        enter_named(thread, &call, name);
+        calls_open(thread, &call, name);
     else
         count_loosely(name);
     if (thread)
@@ -335,7 +340,7 @@ void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uin
 static bool has_region_above(const struct thread *thread, const struct frame *frame)
 {
     while (++frame <= thread->top) {
-        if (frame->key & (KEY_REGION | KEY_SCOPED))
+        if (frame->key & (KEY_REGION | KEY_SCOPED) && !(frame->key & KEY_RANGE))
             return true;
     }
     return false;
@@ -351,20 +356,18 @@ static void leave_anywhere(struct thread *thread, const struct call *call)
 
     struct frame *left = stack_find_left(thread, call);
     /* A function that is not open was entered on another stack, which is nobody's mistake. */
-    bool named = call->key & (KEY_REGION | KEY_SCOPED);
-    if (!left && call->key & KEY_REGION) {
+    bool named = call->key & (KEY_REGION | KEY_SCOPED) && !(call->key & KEY_RANGE);
+    if (!left && named && call->key & KEY_REGION) {
         uint32_t name = name_of(call->key);
 
         if (name == NAME_NULL)
             count_loosely(name);
         else
             names_shared(name)->not_open++;
-    } else if (left == thread->top) {
-        calls_close_above(thread, left - 1);
     } else if (left) {
         if (named && has_region_above(thread, left))
             names_shared(name_of(call->key))->out_of_order++;
-        close_inner_call(thread, left);
+        calls_close(thread, left);
     }
 }
 
@@ -389,7 +392,9 @@ void calls_finish_leave(struct thread *thread)
     uint64_t ticks = process_ticks();
 
     close_call(thread, ticks, true);
-    if (ticks > thread->review_ticks)
+    if (ticks > thread->review_ticks) {
         budget_review(thread, ticks);
+        spans_settle(thread);
+    }
     thread_release(thread);
 }

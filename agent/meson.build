@@ -2,8 +2,8 @@ agent_include = include_directories('include')
 
 agent_core = static_library('agent-core',
   'api.c', 'budget.c', 'calls.c', 'functions.c', 'hooks.c', 'meters.c', 'module.c', 'names.c',
-  'paths.c', 'polls.c', 'process.c', 'readings.c', 'segment.c', 'stack.c', 'sums.c', 'system.c',
-  'thread.c', 'timeline.c',
+  'paths.c', 'polls.c', 'process.c', 'readings.c', 'ranges.c', 'segment.c', 'spans.c', 'stack.c',
+  'sums.c', 'system.c', 'thread.c', 'timeline.c',
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,
@@ -30,5 +30,6 @@ import('pkgconfig').generate(libperfd,
 )
 
 subdir('mpi')
+subdir('nvtx')
 subdir('papi')
 subdir('preload')

@@ -174,6 +174,11 @@ enum name_kind names_kind(uint32_t name)
     return name < table.count ? (enum name_kind)table.names[name].kind : NAME_UNWRITTEN;
 }
 
+const char *names_text(uint32_t name)
+{
+    return table.text + table.names[name].text_offset;
+}
+
 bool names_is_captured(uint32_t name)
 {
     return table.names[name].captured;

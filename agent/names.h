@@ -22,6 +22,9 @@ uint32_t names_intern(const struct name_key *key);
 /* NAME_UNWRITTEN for an id that was never given out. */
 enum name_kind names_kind(uint32_t name);
 
+/* For an id that has a text. */
+const char *names_text(uint32_t name);
+
 /* Whether this is the region that --capture names. */
 bool names_is_captured(uint32_t name);
 

@@ -7,6 +7,7 @@
 
 #include "agent/meters.h"
 #include "agent/names.h"
+#include "agent/spans.h"
 #include "agent/system.h"
 #include "agent/thread.h"
 
@@ -87,6 +88,7 @@ static void forget_parent(void)
     process.forked = true;
     threads_forget_parent();
     meters_forget_parent();
+    spans_forget_parent();
     errno = saved_errno;
 }
 

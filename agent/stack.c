@@ -262,7 +262,7 @@ static struct frame *find_tail_called(struct thread *thread, const struct call *
 static bool outlives(const struct frame *frame, const struct frame *left, const struct call *call)
 {
     if (left->key & (KEY_REGION | KEY_SCOPED) && frame->key & KEY_REGION)
-        return frame->origin >= call->stack_pointer;
+        return frame->origin >= call->stack_pointer || (frame->key | left->key) & KEY_RANGE;
     return frame->key & KEY_REGION || (left->key & KEY_REGION && frame->key);
 }
 

@@ -22,8 +22,13 @@ void sums_init(struct thread *thread)
 
 struct tally_sum *sums_find(struct thread *thread, enum sum_kind kind, uint64_t key)
 {
+    return sums_find_at(thread, kind, key, thread->top->node);
+}
+
+struct tally_sum *sums_find_at(struct thread *thread, enum sum_kind kind, uint64_t key,
+                               uint32_t node)
+{
     uint32_t capacity = process.segment.geometry.sums;
-    uint32_t node = thread->top->node;
 
     for (uint64_t probe = hash_mix(key, (uint64_t)(node << 8 | kind) << 32);; probe++) {
         uint16_t *entry = &thread->sum_index[probe & (2 * capacity - 1)];

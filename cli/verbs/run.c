@@ -13,6 +13,7 @@
 #include "cli/launch/job.h"
 #include "cli/launch/launcher.h"
 #include "cli/launch/libraries.h"
+#include "cli/launch/nvtx.h"
 #include "cli/launch/plugins.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
@@ -175,6 +176,9 @@ static void export_settings(const struct run *run)
     setenv(AGENT_SETTINGS_VARIABLE, value, 1);
     free(value);
     counters_export(&run->options.daemon);
+    if (run->preloaded_sources & 1U << SOURCE_REGIONS && !nvtx_export(&run->libraries))
+        warn(run, NVTX_VARIABLE " names another tool",
+             "NVTX ranges go to that one; unset it to record them");
     if (run->preloaded_sources)
         libraries_preload(&run->libraries, run->preloaded_sources & 1U << SOURCE_MPI);
 }

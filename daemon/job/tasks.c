@@ -162,7 +162,7 @@ void tasks_name_thread(struct thread *thread, const char *name)
 {
     if (name != thread->name)
         snprintf(thread->name, sizeof(thread->name), "%s", name);
-    if (!thread_shares_row(thread))
+    if (!thread_shares_row(thread) && !thread->has_given_name)
         ledger_set_text(thread->row, &thread->row->name, thread->name);
 }
 

@@ -23,6 +23,7 @@ struct thread {
     Perfd__V1__Thread *row;        /* The process's shared one, if it has had too many threads. */
     Perfd__V1__Position *position; /* Null with a shared row. */
     char name[TASK_NAME_SIZE];
+    bool has_given_name; /* Its row has a name from the program, which the kernel's leaves alone. */
     uint64_t start_ns;
     uint64_t end_ns; /* 0 while it runs. */
 

@@ -1,7 +1,7 @@
 /*
  * A segment: the memory that one process shares with the daemon.
  *
- *     header | names | text | slot 0 | slot 1 | ...
+ *     header | names | text | spans | slot 0 | slot 1 | ...
  *     slot:  header | nodes | sums | ring
  *
  * The file is sparse and has its whole size from the start. Both sides map it slot by slot.
@@ -22,6 +22,7 @@
 #define SEGMENT_NAMES_MAX 65536
 #define SEGMENT_TEXT_MAX (16 * MIB)
 #define SEGMENT_NAME_SIZE_MAX 8192
+#define SEGMENT_NAMES_PER_SPAN 4
 #define SEGMENT_SLOTS_MAX 4096
 #define SEGMENT_NODES_MAX 32768
 #define SEGMENT_SUMS_MAX 32768
@@ -56,6 +57,7 @@ struct segment_header {
     _Atomic int32_t world_size;
     _Atomic uint32_t name_count;
     _Atomic uint32_t slot_count;
+    _Atomic uint32_t span_count;
     _Atomic uint64_t lost_records; /* Messages, counter values and marks that had no slot to use. */
     _Atomic uint64_t capture_calls; /* Of the region that --capture names. */
     _Atomic uint32_t launches_late; /* See shared/segment/gpu.h. */
@@ -75,6 +77,7 @@ enum name_kind {
     NAME_FACT,    /* Two texts: key and value. */
     NAME_NOTE,    /* Two texts: source and sentence. */
     NAME_GPU,     /* A kernel, a call or another text of a GPU record. */
+    NAME_THREAD,  /* What the program calls the thread whose tid is the value. */
     NAME_KIND_COUNT,
 };
 
@@ -118,6 +121,7 @@ struct segment_slot {
     _Atomic uint32_t takeovers; /* Times that a thread moved in while the slot was unread. */
     _Atomic uint32_t node_count;
     _Atomic uint32_t sum_count;
+    _Atomic uint32_t stopped_spans; /* Those of its thread that have `stopped_ticks`. */
 
     /* What the thread writes all the time lies apart from what the daemon polls. */
     _Alignas(128) _Atomic uint32_t open_node;
@@ -136,9 +140,20 @@ static inline size_t segment_text_offset(const struct segment_geometry *geometry
     return sizeof(struct segment_header) + geometry->names * sizeof(struct segment_name);
 }
 
+static inline uint32_t segment_spans_max(const struct segment_geometry *geometry)
+{
+    return geometry->names / SEGMENT_NAMES_PER_SPAN;
+}
+
+static inline size_t segment_spans_offset(const struct segment_geometry *geometry)
+{
+    return (segment_text_offset(geometry) + geometry->text_bytes + 127) / 128 * 128;
+}
+
 static inline size_t segment_head_bytes(const struct segment_geometry *geometry)
 {
-    return segment_round_up(geometry, segment_text_offset(geometry) + geometry->text_bytes);
+    return segment_round_up(geometry, segment_spans_offset(geometry) +
+                                          segment_spans_max(geometry) * sizeof(struct tally_span));
 }
 
 static inline size_t slot_sums_offset(const struct segment_geometry *geometry)
@@ -166,6 +181,12 @@ static inline size_t segment_slot_offset(const struct segment_geometry *geometry
 static inline struct segment_name *segment_names(struct segment_header *header)
 {
     return (struct segment_name *)(header + 1);
+}
+
+static inline struct tally_span *segment_spans(struct segment_header *header,
+                                               const struct segment_geometry *geometry)
+{
+    return (struct tally_span *)((char *)header + segment_spans_offset(geometry));
 }
 
 static inline struct tally_node *slot_nodes(struct segment_slot *slot)

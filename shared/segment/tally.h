@@ -37,6 +37,26 @@ static inline uint64_t tally_total_ticks(int64_t total_ticks, uint64_t now_ticks
     return total < 0 ? 0 : (uint64_t)total;
 }
 
+/*
+ * One thread's timer of one name, which may overlap others, and may be stopped by another thread.
+ * While it can be, it is a call on its thread's path, and that path's node holds its time.
+ */
+struct tally_span {
+    /* What no node holds. Its parent is unused, and its name is written last. */
+    struct tally_node pathless;
+    /* All of it, in raw ticks: pauses and filters change nothing here. */
+    uint64_t calls;
+    uint64_t recursions; /* Of those, the ones that began while it ran. They add no time. */
+    uint64_t start_ticks;
+    int64_t total_ticks; /* As in a node. */
+    uint64_t inverted_min_ticks;
+    uint64_t max_ticks;
+    /* When it stopped, on the pause clock, if its thread has yet to leave its path; else 0. */
+    _Atomic uint64_t stopped_ticks;
+    int32_t tid;
+    uint32_t depth; /* Starts that have not been stopped. */
+};
+
 enum sum_kind {
     SUM_SENT, /* The first four are those of perfd.v1.TrafficTotal.Kind. The key is a rank. */
     SUM_RECEIVED,
@@ -45,6 +65,7 @@ enum sum_kind {
     SUM_COUNTER_SET, /* The key is a name. */
     SUM_COUNTER_ADD,
     SUM_READING, /* Of a meter; the key is a name. Unlike the others, it includes its children. */
+    SUM_SPAN_PARENT, /* Starts of a span. The key is the enclosing span's name << 32 | its own. */
     SUM_KIND_COUNT,
 };
 

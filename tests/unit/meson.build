@@ -17,6 +17,7 @@ unit_tests = {
   'recorder': [daemon, skipping_clock],
   'recording': [views, small_recording, workshop],
   'ring': [util, threads],
+  'spans': [util, perfd_dep],
   'store': [store, workshop],
   'tally': [util, threads, perfd_dep],
   'unwind': [unwind, optimised],

@@ -1,5 +1,4 @@
 /* The real agent's tally, with no daemon, against a plain tree that a random program keeps. */
-#include <fcntl.h>
 #include <perfd.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -8,8 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shared/segment/layout.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/own_segment.h"
 
 #define FUNCTIONS 3
 #define REGIONS 3
@@ -149,42 +147,6 @@ static void *run_program(void *argument UNUSED)
     take_steps((struct place){0});
     perfd_resume();
     return NULL;
-}
-
-static int find_segment(void)
-{
-    for (int fd = 0; fd < 1024; fd++) {
-        char link[32];
-        char target[64] = "";
-
-        snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-        if (readlink(link, target, sizeof(target) - 1) > 0 && strstr(target, SEGMENT_FILE_NAME))
-            return fd;
-    }
-    return -1;
-}
-
-struct view {
-    struct segment_header *header;
-    struct segment_slot *slot;
-    size_t bytes;
-};
-
-/* Maps the segment as far as the newest slot, which is the random program's. */
-static struct view map_segment(void)
-{
-    struct segment_header header;
-    int fd = find_segment();
-
-    assert_int_equal(pread(fd, &header, sizeof(header), 0), sizeof(header));
-    assert_int_equal(header.magic, SEGMENT_MAGIC);
-
-    size_t bytes = segment_slot_offset(&header.geometry, header.slot_count);
-    char *start = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
-    assert_true(start != MAP_FAILED);
-    return (struct view){(struct segment_header *)start,
-                         (struct segment_slot *)(start + bytes - slot_bytes(&header.geometry)),
-                         bytes};
 }
 
 static int callee_of(const struct view *view, uint32_t id)

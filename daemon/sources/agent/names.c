@@ -154,6 +154,21 @@ char *names_text(const struct segment_reader *segment, uint64_t id)
     return text_copy(id >= NAME_FIRST_FREE && copy_name(segment, id, &name) ? name.text : "");
 }
 
+static void name_thread(const struct segment_reader *segment, const struct name *name)
+{
+    array_for_each(entry, &segment->process->threads) {
+        struct thread *thread = *entry;
+        pid_t own_tid = thread == segment->process->main_thread ? segment->own_pid
+                        : segment->has_own_pids                 ? thread->own_tid
+                                                                : thread->tid;
+
+        if ((uint64_t)own_tid == name->value && !thread_shares_row(thread)) {
+            thread->has_given_name = true;
+            ledger_set_text(thread->row, &thread->row->name, name->text);
+        }
+    }
+}
+
 static void read_statement(struct segment_reader *segment, uint32_t id)
 {
     struct name name;
@@ -164,6 +179,8 @@ static void read_statement(struct segment_reader *segment, uint32_t id)
         recorder_set_fact(segment->recorder, name.text, name.second_text);
     else if (name.kind == NAME_NOTE)
         recorder_note(segment->recorder, name.text, "%s", name.second_text);
+    else if (name.kind == NAME_THREAD)
+        name_thread(segment, &name);
 }
 
 static void credit_misuse(struct segment_reader *segment, uint32_t site,
@@ -248,7 +265,7 @@ void names_read_totals(struct segment_reader *segment)
             uint32_t kind = segment_names(segment->header)[id].kind;
 
             state->kind = (enum name_kind)MIN(kind, NAME_KIND_COUNT);
-            if (kind == NAME_FACT || kind == NAME_NOTE)
+            if (kind == NAME_FACT || kind == NAME_NOTE || kind == NAME_THREAD)
                 read_statement(segment, id);
         }
         read_counts(segment, id);

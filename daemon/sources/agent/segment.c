@@ -11,6 +11,7 @@
 #include "daemon/job/history.h"
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/slot.h"
+#include "daemon/sources/agent/spans.h"
 #include "daemon/sources/gpu/gpu.h"
 #include "shared/util/memory.h"
 
@@ -283,6 +284,7 @@ void segment_reader_snapshot(struct segment_reader *segment)
 {
     array_for_each(slot, &segment->slots)
         slot_reader_snapshot(*slot);
+    spans_read(segment, 0);
     read_header_totals(segment);
 }
 
@@ -291,11 +293,13 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns)
     segment_reader_drain(segment);
     array_for_each(slot, &segment->slots)
         slot_reader_destroy(*slot, end_ns);
+    spans_read(segment, end_ns);
     read_header_totals(segment);
     gpu_end_program(segment->process);
     munmap(segment->header, segment_head_bytes(&segment->geometry));
     close(segment->fd);
     array_finish(&segment->slots);
     array_finish(&segment->names);
+    array_finish(&segment->spans);
     free(segment);
 }

@@ -17,6 +17,14 @@ struct name_state {
     uint32_t out_of_order;
 };
 
+/* What has been credited of the part of a span that is on no path. */
+struct span_state {
+    uint64_t calls;
+    uint64_t total_ticks;
+    uint64_t max_ticks;
+    uint32_t open;
+};
+
 struct segment_reader {
     struct recorder *recorder;
     struct process *process;
@@ -35,6 +43,7 @@ struct segment_reader {
     bool has_own_pids;
 
     ARRAY(struct name_state) names;
+    ARRAY(struct span_state) spans;
     ARRAY(struct slot_reader *) slots;
     bool has_regions;
     bool has_mpi;

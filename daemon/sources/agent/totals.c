@@ -5,10 +5,13 @@
 
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/readings.h"
+#include "daemon/sources/agent/spans.h"
 #include "shared/util/number.h"
 
 /* A thinned call stands for at most some hundred others, so no estimate exceeds the run by this. */
 #define ESTIMATE_FACTOR_MAX 1024
+/* Durations that were converted at different times differ by less than one part in this many. */
+#define ROUNDING_SHARE 1000
 
 /* One pass over a tally. */
 struct reading {
@@ -62,7 +65,7 @@ static Perfd__V1__CallTotal *call_row(struct slot_reader *slot, struct node_stat
 }
 
 /* An open call's time is a guess from outside, which a later reading may take back in part. */
-static uint64_t add_difference_ns(const struct timebase *timebase, uint64_t sum_ns, uint64_t ticks,
+uint64_t totals_add_difference_ns(const struct timebase *timebase, uint64_t sum_ns, uint64_t ticks,
                                   uint64_t old_ticks)
 {
     if (ticks >= old_ticks)
@@ -80,8 +83,14 @@ static void credit_extremes(const struct timebase *timebase,
 
     uint64_t min_ns = timebase_duration_ns(timebase, ~inverted_min_ticks);
     uint64_t max_ns = timebase_duration_ns(timebase, tally->max_ticks);
-    /* Rounding must not make a call longer than the sum of all. */
-    max_ns = MAX(MIN(MAX(max_ns, min_ns), row->total_ns), 1);
+    /*
+     * Rounding must not make a call longer than the sum of all. One that is well above it began on
+     * another path, and came here when a region around it ended.
+     */
+    max_ns = MAX(max_ns, min_ns);
+    if (max_ns <= row->total_ns + row->total_ns / ROUNDING_SHARE + 1 || max_ns > timebase->ns)
+        max_ns = MIN(max_ns, row->total_ns);
+    max_ns = MAX(max_ns, 1);
     row->min_ns = MIN(min_ns, row->max_ns ? row->min_ns : max_ns);
     row->max_ns = MAX(row->max_ns, max_ns);
 }
@@ -94,8 +103,10 @@ static void read_node(struct slot_reader *slot, uint32_t index, struct reading *
     uint64_t estimated_calls = tally->estimated_calls;
     int64_t raw_ticks = tally->total_ticks;
     uint64_t calls = tally->calls;
-    uint64_t total_ticks = tally_total_ticks(raw_ticks, reading->now_ticks);
-    bool open = raw_ticks < 0 || node->on_open_path;
+    uint64_t stopped_ticks = raw_ticks < 0 ? spans_stopped_ticks(slot, tally) : 0;
+    uint64_t total_ticks =
+        tally_total_ticks(raw_ticks, stopped_ticks ? stopped_ticks : reading->now_ticks);
+    bool open = (raw_ticks < 0 || node->on_open_path) && !stopped_ticks;
     bool off_timeline = tally->off_timeline;
 
     node->on_open_path = false;
@@ -121,7 +132,7 @@ static void read_node(struct slot_reader *slot, uint32_t index, struct reading *
     row->estimated_calls += estimated_calls - node->estimated_calls;
     row->open += (uint32_t)open - node->open;
     row->total_ns =
-        add_difference_ns(segment->timebase, row->total_ns, total_ticks, node->total_ticks);
+        totals_add_difference_ns(segment->timebase, row->total_ns, total_ticks, node->total_ticks);
     credit_extremes(segment->timebase, tally, row);
     *node = (struct node_state){node->path,  node->parent, calls, estimated_calls,
                                 total_ticks, row,          open,  false};
@@ -182,6 +193,9 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
         const struct tally_sum sum = sums[index];
         struct sum_state *old = array_at(&slot->sums, index);
 
+        /* The recording has a span's parents in its paths. */
+        if (sum.kind == SUM_SPAN_PARENT)
+            continue;
         if (sum.count == old->count && sum.bytes == old->bytes &&
             (sum.kind != SUM_READING || !sum.count))
             continue;
@@ -241,8 +255,9 @@ static void credit_overhead(struct slot_reader *slot, const struct reading *read
         ledger_touch(row);
     }
     if (reading->cost_ticks != slot->cost_ticks) {
-        row->cost_ns = add_difference_ns(slot->segment->timebase, row->cost_ns,
-                                         (uint64_t)reading->cost_ticks, (uint64_t)slot->cost_ticks);
+        row->cost_ns =
+            totals_add_difference_ns(slot->segment->timebase, row->cost_ns,
+                                     (uint64_t)reading->cost_ticks, (uint64_t)slot->cost_ticks);
         slot->cost_ticks = reading->cost_ticks;
         ledger_touch(row);
     }

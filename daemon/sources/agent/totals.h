@@ -9,6 +9,10 @@ void totals_read_nodes(struct slot_reader *slot);
 /* Calls that are open run until `end_ns`, or until now if that is 0. */
 void totals_read(struct slot_reader *slot, uint64_t end_ns);
 
+/* Adds the difference of two durations to a sum. It may be negative. */
+uint64_t totals_add_difference_ns(const struct timebase *timebase, uint64_t sum_ns, uint64_t ticks,
+                                  uint64_t old_ticks);
+
 /* The thread has ended, and left its calls. */
 void totals_close_calls(struct slot_reader *slot);
 

@@ -11,6 +11,7 @@
 
 #include "shared/util/file.h"
 #include "shared/util/memory.h"
+#include "shared/util/python.h"
 #include "shared/util/text.h"
 
 #define PROGRAM_NAME_MAX 64
@@ -139,12 +140,12 @@ static bool is_program(const char *word)
     return found;
 }
 
-static const char *find_program(char *const *command)
+static char *const *step_over_wrappers(char *const *command)
 {
     int skipped = 0;
 
     if (!is_listed(wrappers, basename(command[0])))
-        return command[0];
+        return command;
     for (char *const *word = command + 1; *word; word++) {
         const char *option = *word + strspn(*word, "-");
 
@@ -155,15 +156,28 @@ static const char *find_program(char *const *command)
         else if (option != *word)
             skipped = is_listed(options_with_a_word, option);
         else if (!is_listed(wrappers, basename(*word)) && is_program(*word))
-            return *word;
+            return word;
     }
-    return command[0];
+    return command;
+}
+
+static const char *find_program(char *const *command)
+{
+    command = step_over_wrappers(command);
+    if (python_is_torchrun(command) && python_torchrun_worker(command))
+        command = step_over_wrappers(python_torchrun_worker(command));
+    return python_script(command) ? *python_script(command) : command[0];
 }
 
 char *command_program(char *const *command)
 {
-    char *name = memory_check(strndup(basename(find_program(command)), PROGRAM_NAME_MAX));
+    const char *file = basename(find_program(command));
+    size_t length = strlen(file);
 
+    if (length > strlen(".py") && text_ends_with(file, ".py"))
+        length -= strlen(".py");
+
+    char *name = memory_check(strndup(file, MIN(length, PROGRAM_NAME_MAX)));
     for (char *letter = name; *letter; letter++) {
         if (!isalnum((unsigned char)*letter) && (letter == name || !strchr(".+-", *letter)))
             *letter = '_';

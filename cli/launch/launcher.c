@@ -168,9 +168,11 @@ static char *torchrun_key(void)
     const char *logs =
         are_equal("LOCAL_WORLD_SIZE", "WORLD_SIZE") ? variable("TORCHELASTIC_ERROR_FILE") : "";
     const char *attempt = strstr(logs, "/attempt_");
-    return key_from_text(text_format("%s %s %s %.*s", variable("TORCHELASTIC_RUN_ID"),
-                                     variable("MASTER_ADDR"), variable("MASTER_PORT"),
-                                     attempt ? (int)(attempt - logs) : 0, logs));
+    /* Workers that torchrun restarts may get another port. */
+    if (attempt)
+        return key_from_hash(hash_bytes(logs, (size_t)(attempt - logs)));
+    return key_from_text(text_format("%s %s %s", variable("TORCHELASTIC_RUN_ID"),
+                                     variable("MASTER_ADDR"), variable("MASTER_PORT")));
 }
 
 char *launcher_job_key(void)

@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "daemon/recorder.h"
+#include "shared/util/python.h"
 #include "shared/util/rank.h"
+
+#define TELLING_WORDS_MAX 16
 
 struct environment {
     char *entries;
@@ -62,19 +65,34 @@ static void read_rank(struct process *process)
     free(environment.entries);
 }
 
+/* `command` is `size` bytes of words, and a null byte. */
+static bool is_torchrun(char *command, size_t size)
+{
+    char *words[TELLING_WORDS_MAX + 1] = {0};
+
+    for (size_t at = 0, count = 0; at < size && count < TELLING_WORDS_MAX; count++) {
+        words[count] = command + at;
+        at += strlen(command + at) + 1;
+    }
+    return python_is_torchrun(words);
+}
+
 void describe_process(struct process *process)
 {
     size_t size = 0;
     char *command = process->has_lost_pid ? NULL : procfs_read(process->pid, 0, "cmdline", &size);
 
     if (size > 0) {
+        /* Under srun or in a pod, torchrun has the number of its node, which is also a worker's. */
+        if (is_torchrun(command, size))
+            describe_rank(process, -1, 0);
+        else if (!process->rank_is_from_mpi)
+            read_rank(process);
         for (size_t i = 0; i + 1 < size; i++) {
             if (!command[i])
                 command[i] = ' ';
         }
         ledger_set_text(process->row, &process->row->command, command);
-        if (!process->rank_is_from_mpi)
-            read_rank(process);
     }
     process->undescribed = size == 0 && !process->end_noticed_ns;
     free(command);

@@ -1,0 +1,13 @@
+/* What a command line of Python or torchrun runs. A command is words, ended by a null. */
+#pragma once
+
+#include <stdbool.h>
+
+/* For an interpreter's command, the word that is its script or module; else null. */
+char *const *python_script(char *const *command);
+
+/* Whether it is torchrun, however that was started. */
+bool python_is_torchrun(char *const *command);
+
+/* For torchrun's command, where that of its workers starts; or null if it names none. */
+char *const *python_torchrun_worker(char *const *command);

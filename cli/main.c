@@ -14,6 +14,7 @@ struct verb {
 
 static const struct verb verbs[] = {
     {"run", verb_run, "Record a job; the same as perfd-run"},
+    {"attach", verb_attach, "Record a job that is running already"},
     {"report", verb_report, "Print a view of a recording"},
     {"list", verb_list, "List the views, counters or GPU counters"},
     {"doctor", verb_doctor, "Show what works on this machine, and how to turn on the rest"},

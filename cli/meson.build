@@ -1,11 +1,13 @@
 subdir('options')
 subdir('launch')
+subdir('attach')
 subdir('profile')
 subdir('analysis')
 subdir('render')
 subdir('views')
 
 verb_sources = files(
+  'verbs/attach.c',
   'verbs/doctor.c',
   'verbs/list.c',
   'verbs/report.c',
@@ -13,6 +15,7 @@ verb_sources = files(
   'verbs/run.c',
 )
 verb_dependencies = [
+  attach,
   launch,
   daemon,
   util,

@@ -5,9 +5,11 @@
 #include <event2/event.h>
 #include <malloc.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "daemon/attach/adopt.h"
 #include "daemon/server.h"
 #include "shared/util/memory.h"
 
@@ -18,11 +20,21 @@
 static const int warning_signals[] = {DAEMON_WARNING_SIGNALS};
 
 struct daemon {
+    struct daemon_options options;
+    struct event *signal_events[LENGTH(warning_signals)];
+    struct event *glance_event;
     struct recorder *recorder;
     struct snapshots snapshots;
-    struct server *server;
+    struct server *server; /* Null when attached. */
     bool was_warned;
+    bool is_detaching;
 };
+
+static void show_warnings(struct recorder *recorder)
+{
+    while (recorder->shown_warnings < recorder->warnings.count)
+        log_line("%s", recorder->warnings.items[recorder->shown_warnings++]);
+}
 
 static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
@@ -31,10 +43,11 @@ static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context
 
     /* A segment that was sent before the horizon must be read with the samples from then. */
     recorder_take_horizon(recorder);
-    server_poll(daemon->server);
+    if (daemon->server)
+        server_poll(daemon->server);
     recorder_drain(recorder);
-    if (!recorder->processes.count && !recorder->handovers.count &&
-        !server_is_needed(daemon->server)) {
+    if (daemon->is_detaching || (!recorder->processes.count && !recorder->handovers.count &&
+                                 !(daemon->server && server_is_needed(daemon->server)))) {
         event_base_loopbreak(recorder->events);
         return;
     }
@@ -43,7 +56,10 @@ static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context
     else
         snapshots_write_if_due(&daemon->snapshots);
     daemon->was_warned = false;
-    server_answer(daemon->server);
+    if (daemon->server)
+        server_answer(daemon->server);
+    else
+        show_warnings(recorder);
 }
 
 static void on_glance(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
@@ -51,6 +67,14 @@ static void on_glance(UNUSED evutil_socket_t fd, UNUSED short what, void *contex
     struct recorder *recorder = context;
 
     SOURCES_EACH(recorder, glance);
+}
+
+static void on_detach(UNUSED evutil_socket_t number, UNUSED short what, void *context)
+{
+    struct daemon *daemon = context;
+
+    daemon->is_detaching = true;
+    recorder_drain_within(daemon->recorder, 0);
 }
 
 static void on_warning_signal(UNUSED evutil_socket_t number, UNUSED short what, void *context)
@@ -100,56 +124,90 @@ static struct event_base *create_event_base(void)
     return events;
 }
 
-static void serve(struct daemon *daemon, int listener)
+static int start(struct daemon *daemon, const struct daemon_options *options,
+                 event_callback_fn on_signal)
 {
-    struct recorder *recorder = daemon->recorder;
-    struct event *signal_events[LENGTH(warning_signals)];
-
-    for (size_t i = 0; i < LENGTH(warning_signals); i++) {
-        signal_events[i] = memory_check(
-            evsignal_new(recorder->events, warning_signals[i], on_warning_signal, daemon));
-        event_add(signal_events[i], NULL);
-    }
-    recorder->drain_event = memory_check(evtimer_new(recorder->events, on_drain, daemon));
-
-    struct event *glance_event =
-        memory_check(event_new(recorder->events, -1, EV_PERSIST, on_glance, recorder));
-    event_add(glance_event, &(struct timeval){.tv_usec = RECORDER_GLANCE_NS / NS_PER_US});
-    snapshots_init(&daemon->snapshots, recorder);
-    daemon->server = server_create(&daemon->snapshots, listener);
-    recorder_expect_activity(recorder);
-    event_base_dispatch(recorder->events);
-
-    server_stop_listening(daemon->server);
-    snapshots_write_last(&daemon->snapshots);
-    server_destroy(daemon->server);
-    event_free(glance_event);
-    event_free(recorder->drain_event);
-    recorder->drain_event = NULL;
-    for (size_t i = 0; i < LENGTH(warning_signals); i++)
-        event_free(signal_events[i]);
-}
-
-int daemon_run(const struct daemon_options *options, int listener)
-{
-    struct daemon_options limited = *options;
     struct utsname system = {0};
 
     /* Under `ulimit -f`, the other half is for the totals. */
     uint64_t file_bytes = prepare_process() / 2;
-    limited.max_bytes = MIN(file_bytes, options->max_bytes);
+    daemon->options = *options;
+    daemon->options.max_bytes = MIN(file_bytes, options->max_bytes);
 
     struct event_base *events = create_event_base();
     if (!events)
         return -ENOMEM;
     uname(&system);
 
-    struct daemon daemon = {
-        .recorder =
-            recorder_create(&limited, events, file_sink_create(options->output, system.nodename)),
-    };
-    serve(&daemon, listener);
-    recorder_destroy(daemon.recorder);
-    event_base_free(events);
+    struct recorder *recorder = daemon->recorder = recorder_create(
+        &daemon->options, events, file_sink_create(options->output, system.nodename));
+    for (size_t i = 0; i < LENGTH(warning_signals); i++) {
+        daemon->signal_events[i] =
+            memory_check(evsignal_new(events, warning_signals[i], on_signal, daemon));
+        event_add(daemon->signal_events[i], NULL);
+    }
+    recorder->drain_event = memory_check(evtimer_new(events, on_drain, daemon));
+    daemon->glance_event = memory_check(event_new(events, -1, EV_PERSIST, on_glance, recorder));
+    event_add(daemon->glance_event, &(struct timeval){.tv_usec = RECORDER_GLANCE_NS / NS_PER_US});
+    snapshots_init(&daemon->snapshots, recorder);
+    recorder_expect_activity(recorder);
     return 0;
+}
+
+static void finish(struct daemon *daemon)
+{
+    struct recorder *recorder = daemon->recorder;
+    struct event_base *events = recorder->events;
+
+    event_free(daemon->glance_event);
+    event_free(recorder->drain_event);
+    recorder->drain_event = NULL;
+    for (size_t i = 0; i < LENGTH(warning_signals); i++)
+        event_free(daemon->signal_events[i]);
+    recorder_destroy(recorder);
+    event_base_free(events);
+}
+
+int daemon_run(const struct daemon_options *options, int listener)
+{
+    struct daemon daemon = {0};
+
+    int result = start(&daemon, options, on_warning_signal);
+    if (result < 0)
+        return result;
+    daemon.server = server_create(&daemon.snapshots, listener);
+    event_base_dispatch(daemon.recorder->events);
+    server_stop_listening(daemon.server);
+    snapshots_write_last(&daemon.snapshots);
+    server_destroy(daemon.server);
+    finish(&daemon);
+    return 0;
+}
+
+int daemon_attach(const struct daemon_options *options, const struct attachment *attachment,
+                  struct error *error)
+{
+    struct timeval duration = {(time_t)(attachment->duration_ns / NS_PER_S),
+                               (suseconds_t)(attachment->duration_ns % NS_PER_S / NS_PER_US)};
+    struct daemon daemon = {0};
+
+    int result = start(&daemon, options, on_detach);
+    if (result < 0)
+        return error_set(error, -result, "cannot start recording: %s", strerror(-result));
+
+    struct recorder *recorder = daemon.recorder;
+    adopt_trees(recorder, attachment->pids);
+    result = adopt_check_sources(recorder, attachment->required_sources, error);
+    if (result == 0) {
+        if (attachment->duration_ns)
+            event_base_once(recorder->events, -1, EV_TIMEOUT, on_detach, &daemon, &duration);
+        event_base_dispatch(recorder->events);
+        while (recorder->processes.count)
+            tasks_remove_process(recorder->processes.items[0]);
+        recorder_take_horizon(recorder);
+        snapshots_write_last(&daemon.snapshots);
+        show_warnings(recorder);
+    }
+    finish(&daemon);
+    return result;
 }

@@ -1,6 +1,7 @@
 /* The daemon's entry points. */
 #pragma once
 
+#include "daemon/job/procfs.h"
 #include "daemon/options.h"
 #include "shared/util/error.h"
 
@@ -13,6 +14,19 @@
  * is already waiting on it. The process must already be detached: see daemon/client.h.
  */
 int daemon_run(const struct daemon_options *options, int listener);
+
+struct attachment {
+    const number_list *pids;   /* Their descendants are recorded too. */
+    uint64_t duration_ns;      /* 0 for no end. */
+    uint32_t required_sources; /* It fails unless these work. */
+};
+
+/*
+ * Records running processes, in the calling process, until the duration is over, one of the signals
+ * that end a program comes, or they have all ended. Warnings go to standard error.
+ */
+int daemon_attach(const struct daemon_options *options, const struct attachment *attachment,
+                  struct error *error);
 
 enum source_state {
     SOURCE_OFF,

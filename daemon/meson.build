@@ -3,6 +3,7 @@ subdir('unwind')
 
 daemon_sources = files('daemon.c', 'recorder.c', 'server.c', 'snapshots.c')
 daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind, util]
+subdir('attach')
 subdir('job')
 subdir('record')
 subdir('sinks')

@@ -47,8 +47,9 @@ struct recorder {
     void *source_states[SOURCE_TYPE_COUNT];
     ARRAY(struct handover) handovers;
     bool kernel_is_sampled;
-    bool records_were_lost; /* What perf_event said of the job's tasks may have holes. */
-    uint64_t last_loss_ns;  /* When that was last found. */
+    bool samples_are_traced; /* Through ptrace. */
+    bool records_were_lost;  /* What perf_event said of the job's tasks may have holes. */
+    uint64_t last_loss_ns;   /* When that was last found. */
 
     struct event *drain_event; /* Made active by recorder_drain_within(); may be null. */
     uint64_t next_drain_ns;

@@ -95,7 +95,7 @@ void snapshots_write_if_due(struct snapshots *snapshots)
 {
     struct recorder *recorder = snapshots->recorder;
     uint64_t now_ns = recorder->counter_time.ns;
-    uint64_t age_ns = now_ns - recorder->node->start_ns;
+    uint64_t age_ns = now_ns - recorder->options->start_ns;
     uint64_t waited_ns = now_ns - snapshots->last_ns;
     bool wanted = recorder->snapshot_is_wanted;
     struct outbox_status status;
@@ -115,7 +115,7 @@ void snapshots_write_if_due(struct snapshots *snapshots)
     if (!totals_are_due && !wanted && waited_ns < STANDING_INTERVAL_NS)
         return;
 
-    uint64_t checkpoint_age_ns = snapshots->checkpoint_ns - recorder->node->start_ns;
+    uint64_t checkpoint_age_ns = snapshots->checkpoint_ns - recorder->options->start_ns;
     gather(snapshots);
     if (age_ns >= MAX(2 * checkpoint_age_ns, FIRST_CHECKPOINT_NS))
         write_rows(snapshots, LEDGER_ALL);

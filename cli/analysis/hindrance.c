@@ -105,6 +105,10 @@ struct hindrance *hindrance_measure(const struct profile *profile)
 enum occupation hindrance_explain(const struct profile *profile, const struct hindrance *threads,
                                   int32_t rank)
 {
+    /* Its time in MPI would be that of a longer run than its spells. */
+    if (profile_late_start_ns(profile))
+        return OCCUPATION_COUNT;
+
     /* A rank stands for itself by the thread that is longest in MPI. */
     const struct hindrance **leaders = memory_new(profile->ranks.count, sizeof(struct hindrance *));
     const struct hindrance *own = NULL;

@@ -171,3 +171,17 @@ void counters_export(const struct daemon_options *options)
         unsetenv(AGENT_METERS_VARIABLE);
     free(text);
 }
+
+int counters_check_required(const struct options *options, struct error *error)
+{
+    if (!(options->required_sources & REQUIRED_COUNTERS))
+        return 0;
+    if (!options->daemon.counters.count)
+        return error_set(error, EINVAL, "--require counters needs --counters");
+    array_for_each(counter, &options->daemon.counters) {
+        if (counter->method == COUNTER_LACKING)
+            return error_set(error, ENOTSUP, "--require counters is not met by %s: %s",
+                             counter->name, counter->reason);
+    }
+    return 0;
+}

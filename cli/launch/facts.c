@@ -2,9 +2,7 @@
 #include "cli/launch/facts.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/launch/command.h"
 
@@ -44,17 +42,17 @@ static void add_variable(text_list *facts, const char *entry)
     free(name);
 }
 
-void facts_gather(text_list *facts, char *const *command)
+void facts_gather(text_list *facts, char *const *command, char *const *environment,
+                  const char *directory)
 {
-    char directory[PATH_MAX];
     char *quoted = command_quote(command);
 
     array_append(facts, text_format("command=%s", quoted));
     free(quoted);
-    if (getcwd(directory, sizeof(directory)))
+    if (directory)
         array_append(facts, text_format("directory=%s", directory));
     array_append(facts, text_copy("perfd_version=" PERFD_VERSION));
-    for (char **entry = environ; *entry; entry++)
+    for (char *const *entry = environment; *entry; entry++)
         add_variable(facts, *entry);
 
     array_for_each(fact, facts) {

@@ -34,10 +34,12 @@ static void print_option(FILE *stream, const struct option_type *type)
     text_list_finish(&words);
 }
 
-void options_print_help(FILE *stream)
+void options_print_help(FILE *stream, enum options_verb verb)
 {
-    for (const struct option_type *type = option_types; type->name; type++)
-        print_option(stream, type);
+    for (const struct option_type *type = option_types; type->name; type++) {
+        if (verb == OPTIONS_OF_ATTACH || !(type->traits & OPTION_OF_ATTACH))
+            print_option(stream, type);
+    }
     fputs("\nEach option is also a variable (PERFD_RING_SIZE=4M) and a line of the config\n"
           "file (ring-size = 4M). Flags come first, then variables, then the file.\n",
           stream);

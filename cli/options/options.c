@@ -9,7 +9,7 @@
 #include "cli/options/resolve.h"
 #include "shared/util/memory.h"
 
-static int refuse_flag(const char *word, const char *name, struct error *error)
+static int refuse_flag(const char *command, const char *word, const char *name, struct error *error)
 {
     struct text_nearest builtin = {.wrong = name};
     const char *nearest = option_nearest(name);
@@ -19,15 +19,14 @@ static int refuse_flag(const char *word, const char *name, struct error *error)
     if (nearest)
         text_nearest_consider(&builtin, nearest);
     if (builtin.best)
-        return error_set(error, EINVAL,
-                         "unknown option '%s'; did you mean --%s? See `perfd-run --help`.", word,
-                         builtin.best);
-    return error_set(error, EINVAL, "unknown option '%s'; see `perfd-run --help`", word);
+        return error_set(error, EINVAL, "unknown option '%s'; did you mean --%s? See `%s --help`.",
+                         word, builtin.best, command);
+    return error_set(error, EINVAL, "unknown option '%s'; see `%s --help`", word, command);
 }
 
 /* Looks up "--name[=VALUE]" or "-o[VALUE]". *value is null unless the word holds one. */
-static const struct option_type *find_flag(const char *word, const char **value,
-                                           struct error *error)
+static const struct option_type *find_flag(const char *command, const char *word,
+                                           const char **value, struct error *error)
 {
     const char *start = word + (word[1] == '-' ? 2 : 1);
     const char *equals = strchrnul(start, '=');
@@ -47,16 +46,17 @@ static const struct option_type *find_flag(const char *word, const char **value,
         *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
     }
     if (!type)
-        refuse_flag(word, name, error);
+        refuse_flag(command, word, name, error);
     free(name);
     return type;
 }
 
 /* Reads the flag at *arguments, and moves on past it and its value. */
-static int read_flag(char ***arguments, setting_list *settings, struct error *error)
+static int read_flag(const char *command, char ***arguments, setting_list *settings,
+                     struct error *error)
 {
     const char *value;
-    const struct option_type *type = find_flag(*(*arguments)++, &value, error);
+    const struct option_type *type = find_flag(command, *(*arguments)++, &value, error);
 
     if (!type)
         return -EINVAL;
@@ -72,24 +72,45 @@ static int read_flag(char ***arguments, setting_list *settings, struct error *er
     return 0;
 }
 
-static int read_flags(struct options *options, char **arguments, setting_list *settings,
-                      struct error *error)
+/* The operands of attach are gathered at the start of the arguments. */
+static int read_flags(struct options *options, enum options_verb verb, char **arguments,
+                      setting_list *settings, struct error *error)
 {
-    while (*arguments && (*arguments)[0] == '-' && (*arguments)[1]) {
-        if (strcmp(*arguments, "--") == 0) {
-            arguments++;
+    char **gathered = options->operands = arguments;
+    bool takes_flags = true;
+
+    while (*arguments && options->request == OPTIONS_RECORD) {
+        bool is_flag = takes_flags && (*arguments)[0] == '-' && (*arguments)[1];
+
+        if (!is_flag && verb == OPTIONS_OF_RUN)
             break;
-        }
-        if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
+        if (!is_flag)
+            *gathered++ = *arguments++;
+        else if (strcmp(*arguments, "--") == 0)
+            takes_flags = !*arguments++;
+        else if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
             options->request = OPTIONS_HELP;
         else if (strcmp(*arguments, "--version") == 0)
             options->request = OPTIONS_VERSION;
-        if (options->request != OPTIONS_RECORD)
-            break;
-        if (read_flag(&arguments, settings, error) < 0)
+        else if (read_flag(verb == OPTIONS_OF_RUN ? "perfd-run" : "perfd attach", &arguments,
+                           settings, error) < 0)
             return -EINVAL;
     }
-    options->operands = arguments;
+    if (verb == OPTIONS_OF_RUN)
+        options->operands = arguments;
+    else
+        *gathered = NULL;
+    return 0;
+}
+
+static int check_verb(enum options_verb verb, const setting_list *settings, struct error *error)
+{
+    array_for_each(setting, settings) {
+        if (setting->type->traits & OPTION_OF_ATTACH &&
+            (verb != OPTIONS_OF_ATTACH || setting->origin != ORIGIN_FLAG))
+            return error_set(error, EINVAL, "%s: this is only a flag of `perfd attach`",
+                             setting->place);
+    }
     return 0;
 }
 
@@ -102,7 +123,7 @@ static void read_environment(setting_list *settings)
             *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
 
         const char *value = getenv(variable);
-        if (value && *value)
+        if (value && *value && !(type->traits & OPTION_OF_ATTACH))
             *array_push(settings) =
                 (struct setting){type, ORIGIN_ENVIRONMENT, variable, text_copy(value)};
         else
@@ -122,15 +143,18 @@ static int read_config(setting_list *settings, struct error *error)
     return path ? config_read(path, settings, error) : 0;
 }
 
-int options_parse(struct options *options, char **arguments, struct error *error)
+int options_parse(struct options *options, enum options_verb verb, char **arguments,
+                  struct error *error)
 {
     setting_list settings = {0};
 
     *options = (struct options){0};
     read_environment(&settings);
-    int result = read_flags(options, arguments, &settings, error);
+    int result = read_flags(options, verb, arguments, &settings, error);
     if (result == 0 && options->request == OPTIONS_RECORD) {
         result = read_config(&settings, error);
+        if (result == 0)
+            result = check_verb(verb, &settings, error);
         if (result == 0)
             result = options_resolve(options, &settings, error);
     }
@@ -142,6 +166,9 @@ void options_finish(struct options *options)
 {
     free(options->output);
     options->output = NULL;
+    free(options->slurm_job);
+    options->slurm_job = NULL;
+    text_list_finish(&options->names);
     text_list_finish(&options->daemon.facts);
     text_list_finish(&options->daemon.include);
     text_list_finish(&options->daemon.exclude);

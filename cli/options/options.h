@@ -8,6 +8,12 @@
 
 #define REQUIRED_COUNTERS (1U << SOURCE_COUNT)
 
+/* Whose options they are. */
+enum options_verb {
+    OPTIONS_OF_RUN,
+    OPTIONS_OF_ATTACH, /* It has some more, and they may follow its operands. */
+};
+
 struct options {
     /* All but what depends on the launch: key, folder, socket, start, world size and window. */
     struct daemon_options daemon;
@@ -17,6 +23,8 @@ struct options {
     bool force;
     bool quiet;
     uint32_t required_sources; /* It may also have REQUIRED_COUNTERS. */
+    text_list names;           /* Of the processes to attach to, like the next. */
+    char *slurm_job;
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0 for no end. */
 
@@ -29,10 +37,11 @@ struct options {
 };
 
 /* `arguments` ends with a null and lacks the program's name. Finish the options even on failure. */
-int options_parse(struct options *options, char **arguments, struct error *error);
+int options_parse(struct options *options, enum options_verb verb, char **arguments,
+                  struct error *error);
 void options_finish(struct options *options);
 
 /* Starts the clock that --delay and --duration count from. */
 void options_set_start(struct options *options, uint64_t start_ns);
 
-void options_print_help(FILE *stream);
+void options_print_help(FILE *stream, enum options_verb verb);

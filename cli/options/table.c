@@ -380,6 +380,21 @@ static int set_quiet(struct options *options, const char *value, struct error *e
     return parse_switch(value, &options->quiet, error);
 }
 
+static int set_name(struct options *options, const char *value, UNUSED struct error *error)
+{
+    array_append(&options->names, text_copy(value));
+    return 0;
+}
+
+static int set_slurm_job(struct options *options, const char *value, struct error *error)
+{
+    if (value[strspn(value, "0123456789._")])
+        return error_set(error, EINVAL, "'%s' is no job id; `squeue --me` lists yours", value);
+    free(options->slurm_job);
+    options->slurm_job = text_copy(value);
+    return 0;
+}
+
 const struct option_type option_types[] = {
     {"output", 'o', "DIR", NULL, set_output, OPTION_NOT_A_FACT,
      "The recording, in place of PROGRAM-JOB.perfd; %j is the job's key, %q{VAR} a variable"},
@@ -424,6 +439,10 @@ const struct option_type option_types[] = {
      "A counter plugin, built with perfd_plugin.h; repeats"},
     {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,
      "Past this many ranks times CPUs, sample thread by thread"},
+    {"name", 0, "GLOB", NULL, set_name, OPTION_REPEATS | OPTION_OF_ATTACH,
+     "Attach to your processes with this name; repeats"},
+    {"slurm-job", 0, "ID", NULL, set_slurm_job, OPTION_OF_ATTACH,
+     "Attach to this node's processes of a Slurm job, or of its step ID.STEP"},
     {"config", 0, "FILE", NULL, NULL, OPTION_NOT_A_FACT, "Read options from this file"},
     {"quiet", 'q', NULL, "off", set_quiet, OPTION_NOT_A_FACT, "Print no summary at the end"},
     {NULL, 0, NULL, NULL, NULL, 0, NULL},

@@ -4,9 +4,10 @@
 #include "cli/options/options.h"
 
 enum option_trait {
-    OPTION_REPEATS = 1,   /* Values add up, but a stronger origin starts the list afresh. */
-    OPTION_MERGES = 2,    /* Values add up across origins. */
-    OPTION_NOT_A_FACT = 4 /* It does not change what is measured, so the job view omits it. */
+    OPTION_REPEATS = 1,    /* Values add up, but a stronger origin starts the list afresh. */
+    OPTION_MERGES = 2,     /* Values add up across origins. */
+    OPTION_NOT_A_FACT = 4, /* It does not change what is measured, so the job view omits it. */
+    OPTION_OF_ATTACH = 8,  /* Only attach takes it, and only as a flag. */
 };
 
 struct option_type {

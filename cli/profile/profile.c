@@ -78,6 +78,15 @@ static double share_of_time(const struct profile *profile)
     return covered_ns / whole_ns;
 }
 
+uint64_t profile_late_start_ns(const struct profile *profile)
+{
+    array_for_each(file, &profile->files) {
+        if (file->node.attached_ns > file->node.start_ns)
+            return file_time_ns(file, file->node.attached_ns);
+    }
+    return 0;
+}
+
 double profile_timeline_coverage(const struct profile *profile)
 {
     double kept = 0;
@@ -103,13 +112,14 @@ struct cost profile_cost(const struct profile *profile)
         cost.inside_job_ns += file->node.sampling_cost_ns;
     }
     array_for_each(thread, &profile->threads)
-        cost.inside_job_ns += thread->row.cost_ns;
+        cost.inside_job_ns += profile_late_start_ns(profile) ? 0 : thread->row.cost_ns;
     array_for_each(process, &profile->processes)
         cost.job_cpu_ns += process->row.cpu_ns;
     /* The samples also cover processes whose CPU time could not be read. */
     array_for_each(sample, &profile->measures.samples)
         sampled_ns += sample->cpu_ns;
-    cost.job_cpu_ns = MAX(cost.job_cpu_ns, sampled_ns);
+    cost.job_cpu_ns =
+        profile_late_start_ns(profile) ? sampled_ns : MAX(cost.job_cpu_ns, sampled_ns);
     return cost;
 }
 

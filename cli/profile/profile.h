@@ -335,6 +335,9 @@ const struct rank *profile_find_rank(const struct profile *profile, int32_t numb
 /* Returns the share of the timeline, from 0 to 1, that the recording holds. */
 double profile_timeline_coverage(const struct profile *profile);
 
+/* When perfd attached to agents whose totals reach further back; or 0. */
+uint64_t profile_late_start_ns(const struct profile *profile);
+
 /* What recording the job took. */
 struct cost {
     uint64_t daemon_cpu_ns;

@@ -70,18 +70,6 @@ static int check_required(const struct run *run, enum source_id id, const char *
     return error_set(error, ENOTSUP, "--require %s is not met: %s", source_name(id), reason);
 }
 
-static int check_required_counters(const struct run *run, struct error *error)
-{
-    if (!run->options.daemon.counters.count)
-        return error_set(error, EINVAL, "--require counters needs --counters");
-    array_for_each(counter, &run->options.daemon.counters) {
-        if (counter->method == COUNTER_LACKING)
-            return error_set(error, ENOTSUP, "--require counters is not met by %s: %s",
-                             counter->name, counter->reason);
-    }
-    return 0;
-}
-
 /* Finds out what it can before there is a folder or a daemon to clean up. */
 static int probe_sources(struct run *run, struct error *error)
 {
@@ -94,8 +82,7 @@ static int probe_sources(struct run *run, struct error *error)
     if (run->options.required_sources & 1U << SOURCE_SCHED &&
         daemon_probe_sched(&reason) == SOURCE_OFF)
         return check_required(run, SOURCE_SCHED, reason.text, error);
-    if (run->options.required_sources & REQUIRED_COUNTERS &&
-        check_required_counters(run, error) < 0)
+    if (counters_check_required(&run->options, error) < 0)
         return -ENOTSUP;
     if (wanted && libraries_init(&run->libraries, &reason) < 0) {
         if (check_required(run, SOURCE_REGIONS, reason.text, error) < 0 ||
@@ -138,6 +125,7 @@ static int connect_daemon(struct run *run, struct error *error)
 {
     struct daemon_options *daemon = &run->options.daemon;
     struct client_start start = {daemon, prepare_folder, run};
+    char directory[PATH_MAX];
     struct control_reply reply;
 
     daemon->job_key = run->job.key;
@@ -146,7 +134,8 @@ static int connect_daemon(struct run *run, struct error *error)
         daemon->world_size = rank_from_environment(NULL, NULL).world_size;
     daemon->gpu_counters.ranks_join = run->job.role != JOB_WHOLE;
     memcpy(daemon->agent.socket, run->job.socket, sizeof(daemon->agent.socket));
-    facts_gather(&daemon->facts, run->options.operands);
+    facts_gather(&daemon->facts, run->options.operands, environ,
+                 getcwd(directory, sizeof(directory)));
 
     int result = client_connect(&run->client, &start, &reply, error);
     if (result < 0)
@@ -322,7 +311,7 @@ static void print_help(void)
          "  mpirun -np 4 perfd-run -- ./app\n"
          "\n"
          "Options:");
-    options_print_help(stdout);
+    options_print_help(stdout, OPTIONS_OF_RUN);
     puts("\nperfd-run ends as the job did. Its own exit codes are 125 (wrong options, an\n"
          "unusable folder, an unmet --require), 126 (cannot run) and 127 (not found).");
 }
@@ -336,7 +325,7 @@ int verb_run(int argc, char **argv)
     int code = EXIT_SUCCESS;
 
     reserve_standard_streams();
-    if (options_parse(&run.options, argv + MIN(argc, 1), &error) < 0) {
+    if (options_parse(&run.options, OPTIONS_OF_RUN, argv + MIN(argc, 1), &error) < 0) {
         code = refuse(&error);
     } else if (run.options.request == OPTIONS_HELP) {
         print_help();

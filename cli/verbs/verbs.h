@@ -8,6 +8,7 @@
 #define EXIT_USAGE 2
 
 int verb_run(int argc, char **argv);
+int verb_attach(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_list(int argc, char **argv);
 int verb_doctor(int argc, char **argv);

@@ -210,7 +210,8 @@ static char *advise_sharing(const struct file *file, bool among_threads)
 {
     const Perfd__V1__Node *node = &file->node;
     double idle_cpus =
-        (double)node->idle_ns / (double)MAX(subtract_capped(node->now_ns, node->start_ns), 1);
+        (double)node->idle_ns /
+        (double)MAX(subtract_capped(node->now_ns, node->attached_ns ?: node->start_ns), 1);
 
     if (idle_cpus < IDLE_CPUS_MIN)
         return text_format("%sRun fewer %s on each node.",

@@ -161,7 +161,7 @@ static void note_gaps(const struct profile *profile, text_list *notes)
                   words_count(lost).text, words_plural(lost));
     if (off)
         notes_add(notes, "The timeline was off, so there are totals only.");
-    else if (omitted > 0)
+    else if (omitted > 0 && !profile_late_start_ns(profile))
         notes_add(notes, "The timeline leaves out %s event%s, by the budget or its options.",
                   words_count(omitted).text, words_plural(omitted));
 }
@@ -181,6 +181,18 @@ static void note_timeline_cut(const struct profile *profile, text_list *notes)
                   profile->hosts.items[file->host]);
         return;
     }
+}
+
+static void note_late_start(const struct profile *profile, text_list *notes)
+{
+    uint64_t start_ns = profile_late_start_ns(profile);
+
+    if (start_ns)
+        notes_add(notes,
+                  "perfd attached after %s. Regions, MPI calls and CPU time count from the job's "
+                  "start; all else covers the last %s.",
+                  words_time(start_ns).text,
+                  words_time(subtract_capped(profile->wall_ns, start_ns)).text);
 }
 
 static void note_pauses(const struct profile *profile, text_list *notes)
@@ -281,6 +293,7 @@ void notes_on_names(const struct profile *profile, text_list *notes)
 
 static void note_collection(const struct profile *profile, bool only_surprises, text_list *notes)
 {
+    note_late_start(profile, notes);
     note_budget(profile, notes);
     note_sources(profile, NULL, only_surprises, notes);
     note_thinning(profile, notes);

@@ -107,10 +107,10 @@ static void note_missing_ranks(const struct profile *profile, text_list *notes)
         char *all = rank_text_spell(&missing);
         char *ranks = words_clip(all, RANKS_WIDTH_MAX);
 
-        notes_add(notes,
-                  "Rank%s %s of %u %s missing: a node's file is absent, or not every rank ran "
-                  "under perfd-run.",
-                  words_plural(count), ranks, profile->world_size, count == 1 ? "is" : "are");
+        notes_add(notes, "Rank%s %s of %u %s missing: a node's file is absent, or %s.",
+                  words_plural(count), ranks, profile->world_size, count == 1 ? "is" : "are",
+                  profile->files.items[0].node.attached_ns ? "perfd attached only to some"
+                                                           : "not every rank ran under perfd-run");
         free(ranks);
         free(all);
     }

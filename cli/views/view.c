@@ -198,6 +198,11 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
     bool replays = view->replays && query->options & (SELECT_WINDOW | BY_TIME);
     int result = replays ? profile_replay(profile, &query->window, view->replays, error) : 0;
 
+    /* Spells are set against the calls' times, so these must not reach further back. */
+    if (!replays && view->replays == REPLAYS_SPELLS &&
+        query->options & (BY_REGION | SELECT_REGION) && profile_late_start_ns(profile))
+        result = profile_replay(profile, &(struct window){.until_ns = UINT64_MAX}, REPLAYS_SPELLS,
+                                error);
     if (result < 0)
         return result;
     if (view->analyses == ANALYSES_NOTHING ||

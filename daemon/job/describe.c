@@ -58,7 +58,8 @@ static void read_rank(struct process *process)
     struct rank_place place = rank_from_environment(look_up, &environment);
     struct rank_place outside = rank_from_environment(NULL, NULL);
     /* A whole job may itself be the one task of an outer launcher. That makes none of it a rank. */
-    bool is_outer = !process->recorder->options->world_size && place.rank == outside.rank &&
+    bool is_outer = !process->recorder->options->world_size &&
+                    !process->recorder->node->attached_ns && place.rank == outside.rank &&
                     place.world_size == outside.world_size && place.world_size == 1;
     if (place.rank >= 0 && !is_outer)
         describe_rank(process, place.rank, place.world_size);

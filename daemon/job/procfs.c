@@ -1,6 +1,7 @@
 /* Reads /proc. */
 #include "daemon/job/procfs.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -97,21 +98,30 @@ uint64_t procfs_read_number(pid_t pid, pid_t tid, const char *file, const char *
     return number;
 }
 
+static int list_numbers(const char *path, number_list *numbers)
+{
+    DIR *listing = opendir(path);
+    if (!listing)
+        return -errno;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (isdigit((unsigned char)entry->d_name[0]))
+            array_append(numbers, atoi(entry->d_name));
+    }
+    closedir(listing);
+    return 0;
+}
+
 int procfs_list(pid_t pid, const char *folder, number_list *numbers)
 {
     char path[PATH_SIZE];
 
     snprintf(path, sizeof(path), "/proc/%d/%s", pid, folder);
+    return list_numbers(path, numbers);
+}
 
-    DIR *listing = opendir(path);
-    if (!listing)
-        return -errno;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (entry->d_name[0] != '.')
-            array_append(numbers, atoi(entry->d_name));
-    }
-    closedir(listing);
-    return 0;
+void procfs_list_processes(number_list *pids)
+{
+    list_numbers("/proc", pids);
 }
 
 void procfs_list_children(pid_t pid, pid_t tid, number_list *children)

@@ -34,6 +34,7 @@ uint64_t procfs_find_number(const char *text, const char *label);
 
 /* Appends the numbers in a folder such as "task" or "fd". */
 int procfs_list(pid_t pid, const char *folder, number_list *numbers);
+void procfs_list_processes(number_list *pids);
 void procfs_list_children(pid_t pid, pid_t tid, number_list *children);
 
 /* Its main thread may be a zombie while others run on. */

@@ -56,6 +56,7 @@ struct process {
     ARRAY(struct history *) histories;
 
     bool followed;    /* Inherited perf events report its threads, children and mappings. */
+    bool was_running; /* It was there before perfd attached. */
     bool undescribed; /* Its command line and rank are yet to be read. */
     bool rank_is_from_mpi;
     uint32_t execs;   /* Since it joined the job, or was forked. */
@@ -71,6 +72,8 @@ struct process {
 
     /* Each of these belongs to one source. */
     uint64_t system_ns;
+    uint64_t earlier_cpu_ns; /* From before perfd attached, if that is left out. */
+    uint64_t earlier_system_ns;
     uint64_t sampled_ns;
     uint64_t running_ns;
     uint64_t cpu_read_ns;

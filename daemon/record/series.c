@@ -28,6 +28,7 @@ void series_init(struct series *series, struct recorder *recorder,
 
     if (thread)
         born_ns = thread->row->start_ns;
+    born_ns = MAX(born_ns, recorder->node->attached_ns);
     *series = (struct series){
         .recorder = recorder,
         .source = options->source,

@@ -70,8 +70,8 @@ static void scan_children(struct process *process, const number_list *tids, uint
         procfs_list_children(process->pid, *tid, &children);
     array_for_each(child, &children) {
         /* A zombie may be one whose end has been recorded already. */
-        if (!tasks_find_process(recorder, *child) && procfs_read_status(*child, 0, &status) == 0 &&
-            !task_status_has_ended(&status))
+        if (!tasks_find_process(recorder, *child) && *child != (pid_t)recorder->node->daemon_pid &&
+            procfs_read_status(*child, 0, &status) == 0 && !task_status_has_ended(&status))
             tasks_discover_process(recorder, *child, now_ns);
     }
     array_finish(&children);

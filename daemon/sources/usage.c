@@ -5,6 +5,7 @@
 #include "daemon/job/merge.h"
 #include "daemon/recorder.h"
 #include "shared/util/memory.h"
+#include "shared/util/number.h"
 
 #define INTERVAL_MIN_NS (20 * NS_PER_MS)
 #define INTERVAL_MAX_NS (200 * NS_PER_MS)
@@ -39,7 +40,10 @@ static void account_kernel_time(struct process *process, uint64_t now_ns)
     struct task_status whole;
     struct task_status own;
 
-    if (procfs_read_status(process->pid, 0, &whole) < 0 || whole.system_ns <= process->system_ns)
+    if (procfs_read_status(process->pid, 0, &whole) < 0)
+        return;
+    whole.system_ns = subtract_capped(whole.system_ns, process->earlier_system_ns);
+    if (whole.system_ns <= process->system_ns)
         return;
     if (process->row->thread_count == 1) {
         credit(process->main_thread, whole.system_ns - process->system_ns, now_ns);
@@ -57,15 +61,39 @@ static void account_kernel_time(struct process *process, uint64_t now_ns)
         credit(tasks_shared_thread(process), whole.system_ns - process->system_ns, now_ns);
 }
 
+static uint64_t read_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_read_ns(clock) : 0;
+}
+
+/* An agent's totals reach back to the process's start, and so then does its CPU time. */
+static void usage_join(UNUSED void *state, struct process *process)
+{
+    struct task_status status;
+
+    if (!process->was_running)
+        return;
+    if (process->row->start_ns >= process->recorder->node->attached_ns)
+        process->earlier_cpu_ns = read_cpu_ns(process->pid);
+    if (procfs_read_status(process->pid, 0, &status) == 0)
+        process->earlier_system_ns = status.system_ns;
+    array_for_each(thread, &process->threads) {
+        if (procfs_read_status(process->pid, (*thread)->tid, &status) == 0)
+            (*thread)->system_ns = status.system_ns;
+    }
+}
+
 static void read_cpu_time(struct process *process, uint64_t now_ns)
 {
     const struct recorder *recorder = process->recorder;
-    clockid_t clock;
-    uint64_t cpu_ns = clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read_ns(clock) : 0;
+    uint64_t cpu_ns = read_cpu_ns(process->pid);
 
     process->cpu_is_final = cpu_ns && process->end_noticed_ns;
     if (cpu_ns)
         process->cpu_read_ns = now_ns;
+    cpu_ns = subtract_capped(cpu_ns, process->earlier_cpu_ns);
     if (cpu_ns <= process->row->cpu_ns)
         return;
     process->row->cpu_ns = cpu_ns;
@@ -79,7 +107,7 @@ static void usage_drain(void *state, uint64_t horizon_ns)
 {
     struct usage *usage = state;
     struct recorder *recorder = usage->recorder;
-    uint64_t age_ns = horizon_ns - recorder->node->start_ns;
+    uint64_t age_ns = horizon_ns - recorder->options->start_ns;
     uint64_t interval_ns = MIN(MAX(age_ns / 8, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
     uint64_t earned_ns = 0;
 
@@ -125,7 +153,9 @@ static void usage_remove_process(UNUSED void *state, struct process *process)
     Perfd__V1__Process *row = process->row;
     uint64_t known_until_ns = MAX(process->cpu_read_ns, row->start_ns) + INTERVAL_MAX_NS;
 
-    if (process->cpu_is_final)
+    if (!process->end_noticed_ns)
+        read_cpu_time(process, row->end_ns);
+    if (process->cpu_is_final || !process->end_noticed_ns)
         return;
     row->cpu_ns = MAX(row->cpu_ns, process->sampled_ns + process->system_ns);
     row->cpu_ns = MAX(row->cpu_ns, process->running_ns);
@@ -136,6 +166,7 @@ static void usage_remove_process(UNUSED void *state, struct process *process)
 
 const struct source_type usage_source = {
     .start = usage_start,
+    .join = usage_join,
     .drain = usage_drain,
     .snapshot = usage_snapshot,
     .notice_end = usage_notice_end,

@@ -2,20 +2,15 @@
 import re
 import shutil
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from harness import OPEN_MPI
+from harness.lammps import EXAMPLE, thermodynamics
 
-EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
 STEPS = 200
 # The calls that involve no other process.
 LOCAL = r"^(Type_|Op_|Get_|Group_|Wtime|Initialized|Finalized|Cart_(get|shift))|_(rank|size|f2c)$"
-
-
-def thermodynamics(output):
-    return re.findall(r"^ +\d+(?: +-?[\d.]+){5} *$", output, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")

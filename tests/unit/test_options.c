@@ -18,7 +18,7 @@ static const struct agent_settings *const agent = &options.daemon.agent;
 static int parse(char **arguments)
 {
     options_finish(&options);
-    return options_parse(&options, arguments, &error);
+    return options_parse(&options, OPTIONS_OF_RUN, arguments, &error);
 }
 
 static int parse_config(const char *text)

@@ -397,6 +397,53 @@ static bool count_lost(struct drain *drain)
     return true;
 }
 
+static void move_on(struct slot_reader *slot, uint64_t words)
+{
+    if (slot->segment->is_guest)
+        slot->ring.tail += words;
+    else
+        ring_release(&slot->ring, words);
+}
+
+/* The writer waits for no guest. It may be a record ahead of the head. */
+static bool is_overtaken(const struct slot_reader *slot)
+{
+    /* The words that were copied must be read before the head is. */
+    atomic_thread_fence(memory_order_acquire);
+    return slot->segment->is_guest &&
+           ring_readable(&slot->ring) + RING_PAYLOAD_MAX + 1 > slot->ring.mask;
+}
+
+/* Passes over all that the ring holds, and goes on where the thread is now. */
+static void catch_up(struct drain *drain)
+{
+    struct slot_reader *slot = drain->slot;
+    uint64_t words = ring_readable(&slot->ring);
+    uint64_t lost = slot->is_old ? 0 : words;
+    uint32_t open_node = slot->shared->open_node;
+
+    move_on(slot, words);
+    if (slot->is_old) {
+        slot->lost_events = slot->resumed_lost_events = slot->earlier_lost_events =
+            slot->shared->ring.lost;
+        slot->was_reduced = true;
+        drain->time_ns = MAX(drain->time_ns, slot->segment->recorder->node->attached_ns);
+    }
+    slot->is_old = false;
+    timeline_count(
+        &(struct parcel_share){drain->thread->row, drain->thread->track.share.source, lost}, false);
+    set_path(drain, TRACK_PATH_UNKNOWN);
+    put_record(drain, PERFD__V1__EVENT_CHUNK__RECORD__GAP, &lost, 1);
+    if (!node_exists(slot, open_node))
+        return;
+    /* Samples from before the events that follow may have been anywhere. */
+    drain->time_ns = MAX(drain->time_ns, drain->horizon_ns);
+    merge_until(drain->thread, drain->time_ns);
+    open_node = nearest_on_timeline(slot, open_node);
+    put_move(drain, EVENT_RESTATE, open_node);
+    move_to(drain, open_node);
+}
+
 /* Returns false if the ring is damaged. */
 static bool take_records(struct drain *drain, uint64_t readable)
 {
@@ -412,13 +459,17 @@ static bool take_records(struct drain *drain, uint64_t readable)
         uint64_t taken = 0;
 
         ring_copy(ring, block, count);
+        if (is_overtaken(drain->slot)) {
+            catch_up(drain);
+            return true;
+        }
         while (taken < end && size > 0) {
             size = (int64_t)take_run(drain, block + taken, count - taken);
             if (size == 0)
                 size = take_record(drain, block + taken, count - taken);
             taken += (uint64_t)MAX(size, 0);
         }
-        ring_release(ring, taken);
+        move_on(drain->slot, taken);
         readable -= taken;
     }
     return size >= 0;
@@ -451,6 +502,11 @@ void events_drain(struct slot_reader *slot, bool all)
         return;
 
     struct drain drain = start_drain(slot, all);
+    if (slot->is_old || is_overtaken(slot)) {
+        catch_up(&drain);
+        readable = 0;
+    }
+
     bool is_losing = count_lost(&drain);
     if (is_losing)
         slot->gap_end_ns = drain.horizon_ns;
@@ -460,7 +516,7 @@ void events_drain(struct slot_reader *slot, bool all)
     }
     /* A stray write to the tail would leave the writer with no room. */
     if (slot->shared->ring.tail != slot->ring.tail)
-        ring_release(&slot->ring, 0);
+        move_on(slot, 0);
 
     uint32_t open_node = slot->shared->open_node;
     if (is_losing || ring_readable(&slot->ring) || open_node >= slot->nodes.count)

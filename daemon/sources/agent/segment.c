@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/attach/adopt.h"
 #include "daemon/job/describe.h"
 #include "daemon/job/history.h"
 #include "daemon/sources/agent/names.h"
@@ -78,11 +79,23 @@ static int read_header(struct segment_reader *segment)
     /* It may be newer than the latest reading, and must not seem older than its program's exec. */
     struct timebase fresh = *segment->timebase;
     timebase_update(&fresh);
-    segment->start_ns = MAX(timebase_past_ns(&fresh, header.start_ticks), recorder->node->start_ns);
+    segment->start_ns = timebase_past_ns(&fresh, header.start_ticks);
+    segment->is_old =
+        segment->process->was_running && segment->start_ns < recorder->node->attached_ns;
+    segment->start_ns = MAX(segment->start_ns, recorder->options->start_ns);
     segment->drained_ns = segment->start_ns;
     segment->timed_cost_ticks = (double)MIN(header.timed_cost, COST_MAX) / SEGMENT_COST_SCALE;
     segment->thinned_cost_ticks = (double)MIN(header.thinned_cost, COST_MAX) / SEGMENT_COST_SCALE;
     return 0;
+}
+
+/* The lock goes with its process, so a guest takes over from a daemon that has died. */
+static void claim(struct segment_reader *segment)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+
+    segment->is_guest =
+        fcntl(segment->fd, F_SETLK, &lock) < 0 && (errno == EAGAIN || errno == EACCES);
 }
 
 int segment_reader_create(struct process *process, int fd, struct segment_reader **created)
@@ -97,6 +110,11 @@ int segment_reader_create(struct process *process, int fd, struct segment_reader
     }
     if (result < 0) {
         return result;
+    }
+    claim(&segment);
+    if (segment.is_old) {
+        adopt_backdate(process);
+        segment.start_ns = process->row->start_ns;
     }
     /* The agent may have started unpaused where the daemon expected otherwise. */
     if (!segment.header->pause.changes)
@@ -172,6 +190,12 @@ static void follow_pauses(struct segment_reader *segment)
     process->pauses.by_program = pause->state & PAUSE_BY_PROGRAM;
 }
 
+static void abandon(struct segment_reader *segment)
+{
+    if (!segment->is_guest)
+        segment->header->abandoned = true;
+}
+
 static void add_slots(struct segment_reader *segment)
 {
     uint32_t count = segment->header->slot_count;
@@ -184,7 +208,7 @@ static void add_slots(struct segment_reader *segment)
         struct slot_reader *slot = slot_reader_create(segment, (uint32_t)segment->slots.count);
 
         if (!slot) {
-            segment->header->abandoned = true;
+            abandon(segment);
             recorder_note(segment->recorder, NULL,
                           "The daemon ran out of address space, so the calls of some threads are "
                           "missing; raise `ulimit -v`");
@@ -250,7 +274,8 @@ uint64_t segment_reader_drain(struct segment_reader *segment)
 
     /* At each drain, since the stray writes may go on. */
     if (segment->damaged)
-        segment->header->abandoned = true;
+        abandon(segment);
+    segment->is_old = false;
 
     uint64_t interval_ns = next_interval_ns(segment, fullest_words);
     segment->drained_ns = segment->timebase->ns;
@@ -282,6 +307,7 @@ static void read_header_totals(struct segment_reader *segment)
 
 void segment_reader_snapshot(struct segment_reader *segment)
 {
+    claim(segment);
     array_for_each(slot, &segment->slots)
         slot_reader_snapshot(*slot);
     spans_read(segment, 0);

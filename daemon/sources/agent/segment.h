@@ -31,7 +31,9 @@ struct segment_reader {
     int fd;
     uint64_t inode;
     struct segment_header *header;
-    bool damaged; /* Nothing more is read. */
+    bool damaged;  /* Nothing more is read. */
+    bool is_guest; /* Another daemon reads it too, and only that one may write to it. */
+    bool is_old;   /* It was there before perfd attached, and its first slots are not read yet. */
 
     /* From the header, as it was at first. */
     struct segment_geometry geometry;

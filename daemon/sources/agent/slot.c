@@ -21,6 +21,8 @@ struct slot_reader *slot_reader_create(struct segment_reader *segment, uint32_t 
     struct slot_reader *slot = memory_new(1, sizeof(*slot));
     slot->segment = segment;
     slot->shared = shared;
+    /* A tail that has moved shows that someone else has been reading. */
+    slot->is_old = segment->is_old || (shared->ring.tail && !segment->is_guest);
     slot->ring = (struct ring_reader){
         .mask = geometry->ring_words - 1,
         .words = slot_ring_words(shared, geometry),
@@ -77,6 +79,7 @@ static struct thread *find_holder(const struct slot_reader *slot)
 static void bind_thread(struct slot_reader *slot, struct thread *thread)
 {
     slot->thread = thread;
+    slot->tid = slot->shared->tid;
     thread->has_slot = thread->tid != 0;
 }
 
@@ -137,6 +140,26 @@ static void release(struct slot_reader *slot)
     slot->shared->state = SLOT_FREE;
 }
 
+/*
+ * A guest has no say in when the slot is emptied and given to the next thread. Returns whether
+ * there is a thread to read.
+ */
+static bool follow_as_guest(struct slot_reader *slot, uint32_t state)
+{
+    bool is_held = state == SLOT_ACTIVE || state == SLOT_ENDED;
+
+    if (slot->thread && (!is_held || slot->shared->tid != slot->tid)) {
+        if (!is_held) {
+            events_drain(slot, true);
+            totals_read(slot, 0);
+        }
+        let_thread_go(slot);
+        array_finish(&slot->sums);
+        readings_reset(slot);
+    }
+    return is_held;
+}
+
 uint64_t slot_reader_drain(struct slot_reader *slot)
 {
     uint64_t words = ring_readable(&slot->ring);
@@ -144,6 +167,13 @@ uint64_t slot_reader_drain(struct slot_reader *slot)
     uint32_t takeovers = slot->shared->takeovers;
     uint32_t state = slot->shared->state;
 
+    /* The calls of threads that ended under an earlier daemon are still in the tally. */
+    if (slot->is_old && (state == SLOT_FREE || state == SLOT_READING))
+        credit_to_all(slot, 0);
+    if (slot->segment->is_guest && !follow_as_guest(slot, state))
+        return 0;
+    if (state == SLOT_FREE && slot->segment->process->was_running)
+        return 0;
     if (state == SLOT_UNUSED || state == SLOT_READING || state > SLOT_FREE ||
         (state == SLOT_FREE && words))
         segment_reader_condemn(slot->segment);
@@ -160,7 +190,7 @@ uint64_t slot_reader_drain(struct slot_reader *slot)
             bind_thread(slot, find_holder(slot));
         events_drain(slot, false);
     }
-    if (state == SLOT_ENDED)
+    if (state == SLOT_ENDED && !slot->segment->is_guest)
         release(slot);
     return words;
 }

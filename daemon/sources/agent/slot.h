@@ -37,6 +37,9 @@ struct slot_reader {
     uint64_t omitted_events;
 
     struct ring_reader ring;
+    bool is_old; /* Its timeline starts now, and what the ring holds is passed over. */
+    pid_t tid;   /* Of the thread, as the slot had it. */
+    uint64_t earlier_lost_events;
     uint32_t node;          /* Where the thread is after the last record. */
     uint64_t pause_changes; /* Of the process, that the timeline has been restated after. */
     uint64_t drained_events;

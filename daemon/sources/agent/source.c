@@ -98,17 +98,9 @@ static void take_handovers(struct agents *agents, uint64_t horizon_ns)
 
 /* From another network namespace, or with its settings cleared, an agent cannot reach the socket.
  */
-static void search(struct agents *agents, struct process *process, uint64_t now_ns)
+static void search(struct agents *agents, struct process *process)
 {
-    uint64_t age_ns = now_ns - MIN(now_ns, MAX(process->exec_ns, process->row->start_ns));
     number_list fds = {0};
-
-    if (age_ns < SEARCH_DELAY_MIN_NS ||
-        now_ns - process->search_ns < MIN(age_ns / 2, SEARCH_DELAY_MAX_NS))
-        return;
-    process->search_ns = now_ns;
-    if (process->followed && !address_space_has_file(&process->space, "libperfd"))
-        return;
 
     procfs_list(process->pid, "fd", &fds);
     for (size_t i = fds.count; !process->segment && i-- > 0;) {
@@ -127,11 +119,33 @@ static void search(struct agents *agents, struct process *process, uint64_t now_
     array_finish(&fds);
 }
 
+static void search_if_due(struct agents *agents, struct process *process, uint64_t now_ns)
+{
+    uint64_t age_ns = now_ns - MIN(now_ns, MAX(process->exec_ns, process->row->start_ns));
+
+    if (age_ns < SEARCH_DELAY_MIN_NS ||
+        now_ns - process->search_ns < MIN(age_ns / 2, SEARCH_DELAY_MAX_NS))
+        return;
+    process->search_ns = now_ns;
+    if (!process->followed || address_space_has_file(&process->space, "libperfd"))
+        search(agents, process);
+}
+
+static bool is_wanted(const struct recorder *recorder)
+{
+    return recorder->options->sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
+}
+
+static void agent_join(void *state, struct process *process)
+{
+    if (process->was_running && is_wanted(process->recorder))
+        search(state, process);
+}
+
 static void agent_drain(void *state, uint64_t horizon_ns)
 {
     struct agents *agents = state;
     struct recorder *recorder = agents->recorder;
-    bool wanted = recorder->options->sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
     uint64_t interval_ns = NS_PER_S;
 
     take_handovers(agents, horizon_ns);
@@ -140,8 +154,8 @@ static void agent_drain(void *state, uint64_t horizon_ns)
 
         if (process->segment && process->exec_ns > process->segment->start_ns)
             retire(agents, process, process->exec_ns);
-        if (!process->segment && wanted && !process->end_noticed_ns)
-            search(agents, process, horizon_ns);
+        if (!process->segment && is_wanted(recorder) && !process->end_noticed_ns)
+            search_if_due(agents, process, horizon_ns);
         if (process->segment) {
             uint64_t wish_ns = segment_reader_drain(process->segment);
 
@@ -188,6 +202,7 @@ static void agent_remove_process(void *state, struct process *process)
 
 const struct source_type agent_source = {
     .start = agent_start,
+    .join = agent_join,
     .drain = agent_drain,
     .glance = agent_glance,
     .snapshot = agent_snapshot,

@@ -118,7 +118,7 @@ static void read_node(struct slot_reader *slot, uint32_t index, struct reading *
 
     bool hidden = dictionary_path_is_hidden(&segment->recorder->dictionary, node->path);
     uint64_t cheap_calls = hidden && off_timeline ? calls : MIN(estimated_calls, calls);
-    if (hidden && !tally->filtered)
+    if (hidden && !tally->filtered && !segment->process->was_running)
         tally->filtered = true;
     slot->was_reduced |= off_timeline || estimated_calls;
     reading->made_events += 2 * calls - (open && calls);
@@ -196,6 +196,9 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
         /* The recording has a span's parents in its paths. */
         if (sum.kind == SUM_SPAN_PARENT)
             continue;
+        /* The other daemon has emptied it for the next thread. */
+        if (segment->is_guest && sum.count < old->count)
+            continue;
         if (sum.count == old->count && sum.bytes == old->bytes &&
             (sum.kind != SUM_READING || !sum.count))
             continue;
@@ -245,8 +248,8 @@ static void read_position(struct slot_reader *slot, uint32_t open_node, uint64_t
 static void credit_overhead(struct slot_reader *slot, const struct reading *reading)
 {
     Perfd__V1__Thread *row = slot->thread->row;
-    uint64_t accounted =
-        slot->drained_events + slot->shared->ring.lost + ring_readable(&slot->ring);
+    uint64_t accounted = slot->drained_events + slot->shared->ring.lost -
+                         slot->earlier_lost_events + ring_readable(&slot->ring);
     uint64_t omitted = subtract_capped(reading->made_events + slot->made_records, accounted);
 
     if (slot->was_reduced && omitted > slot->omitted_events) {

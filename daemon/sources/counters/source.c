@@ -213,7 +213,7 @@ static void found_family(struct counters *counters, struct process *head, unsign
     struct family *family = memory_new(1, sizeof(*family) + counters->count * sizeof(struct count));
     struct thread_counts *main_counts = watch_thread(counters, head->main_thread, scope);
 
-    family->parent = find_family(counters, head->row->id);
+    family->parent = head->was_running ? NULL : find_family(counters, head->row->id);
     family->head = head;
     open_counts(counters, family->counts, head->pid, scope | COUNTER_INHERITED,
                 (struct series_options){.process = head, .start_ns = clock_now_ns()});
@@ -229,8 +229,9 @@ static void counters_join(void *state, struct process *process)
 {
     struct counters *counters = state;
 
-    if (counters->count && !find_family(counters, process->row->id))
-        found_family(counters, process, COUNTER_FROM_EXEC);
+    /* A child that is there already inherits nothing from its parent. */
+    if (counters->count && (process->was_running || !find_family(counters, process->row->id)))
+        found_family(counters, process, process->was_running ? 0 : COUNTER_FROM_EXEC);
 }
 
 static int32_t family_rank(const struct family *family)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "daemon/attach/adopt.h"
 #include "daemon/sources/perf_event.h"
 #include "daemon/sources/sample/records.h"
 #include "daemon/sources/watch/watch.h"
@@ -113,23 +114,31 @@ void perf_destroy(struct perf *perf)
 
 int perf_join(struct perf *perf, struct process *process, struct error *reason)
 {
-    size_t event_count = watch_next_event_count(perf->watch);
+    size_t event_count = watch_next_event_count(perf->watch, process);
     bool fits = event_count <= perf->recorder->options->max_perf_events;
     /* As many again may be for switches, and the rest is for segments, binaries and threads. */
     bool has_descriptors =
         event_count + (size_t)sysconf(_SC_NPROCESSORS_CONF) <= (size_t)getdtablesize() / 3;
+    bool from_exec = !process->was_running;
 
     process->followed =
-        fits && has_descriptors && watch_each_cpu(perf->watch, process->pid, true) == 0;
+        fits && has_descriptors && watch_each_cpu(perf->watch, process, from_exec) == 0;
+    /* Of a task that was born meanwhile, nobody can tell which events it has inherited. */
+    bool is_restless = process->followed && process->was_running && adopt_has_missed_tasks(process);
+    if (is_restless) {
+        watch_undo(perf->watch);
+        process->followed = false;
+    }
 
-    int result = process->followed ? 0 : watch_thread(perf->watch, process->main_thread, true);
+    int result = process->followed ? 0 : watch_thread(perf->watch, process->main_thread, from_exec);
     if (result < 0)
         return watch_explain(result, reason);
     if (!process->followed)
         error_set(reason, E2BIG,
                   "%s, so each thread is sampled only once it has been seen, and short ones may "
                   "be missed",
-                  !fits              ? "ranks times CPUs is past --max-perf-events"
+                  is_restless ? "a process was starting threads or children as perfd attached"
+                  : !fits     ? "ranks times CPUs is past --max-perf-events"
                   : !has_descriptors ? "ranks times CPUs is past a third of `ulimit -n`"
                                      : "perf_event could not be opened for each CPU");
     return 0;

@@ -47,6 +47,7 @@ static void fall_back(struct samples *samples, struct error *reason)
     int result = tracer_create(&samples->sampler, &samples->tracer, &ptrace_reason);
     enum source_state state = explain_fallback(result, &ptrace_reason, reason);
     recorder->kernel_is_sampled = false;
+    recorder->samples_are_traced = result == 0;
     recorder_set_source(recorder, SOURCE_SAMPLE, state, reason->text);
     if (state == SOURCE_OFF) {
         char *warning = text_format("no samples: %s", reason->text);

@@ -96,7 +96,7 @@ static void perf_destroy(void *tap)
 static int perf_join(void *tap, struct process *process, struct error *reason)
 {
     struct switches *switches = tap;
-    int result = process->followed ? watch_each_cpu(switches->watch, process->pid, false)
+    int result = process->followed ? watch_each_cpu(switches->watch, process, false)
                                    : watch_thread(switches->watch, process->main_thread, false);
 
     return result < 0 ? watch_explain(result, reason) : 0;

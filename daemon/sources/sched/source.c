@@ -91,7 +91,10 @@ static void sched_join(void *state, struct process *process)
     if (!sched->tap)
         return;
     if (sched->type->join(sched->tap, process, &reason) == 0) {
-        states_watch(process->main_thread, process->row->start_ns);
+        array_for_each(thread, &process->threads) {
+            if (*thread == process->main_thread || (process->followed && (*thread)->tid))
+                states_watch(*thread, (*thread)->start_ns);
+        }
         sched->has_joined = true;
     } else if (sched->has_joined) {
         recorder_note(sched->recorder, source_name(SOURCE_SCHED), "some processes are missing: %s",

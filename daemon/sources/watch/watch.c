@@ -36,6 +36,7 @@ struct watch {
 
     ARRAY(struct perf_buffer *) cpus; /* Null for one that is offline. */
     ARRAY(int) inherited_fds;
+    size_t earlier_fd_count;             /* Before the last process. */
     struct map thread_events;            /* By the thread's address. */
     ARRAY(struct perf_buffer *) buffers; /* The CPUs' and the threads'. */
     uint64_t told_lost_count;            /* As the records say. */
@@ -213,15 +214,14 @@ static int prepare_cpu_buffers(struct watch *watch)
     return result;
 }
 
-size_t watch_next_event_count(const struct watch *watch)
+size_t watch_next_event_count(const struct watch *watch, const struct process *process)
 {
-    return watch->inherited_fds.count + count_cpus();
+    return watch->inherited_fds.count + count_cpus() * process->threads.count;
 }
 
-int watch_each_cpu(struct watch *watch, pid_t tid, bool from_exec)
+static int open_inherited(struct watch *watch, pid_t tid, bool from_exec)
 {
-    size_t first = watch->inherited_fds.count;
-    int result = prepare_cpu_buffers(watch);
+    int result = 0;
 
     for (size_t cpu = 0; result == 0 && cpu < watch->cpus.count; cpu++) {
         const struct perf_buffer *buffer = watch->cpus.items[cpu];
@@ -236,9 +236,29 @@ int watch_each_cpu(struct watch *watch, pid_t tid, bool from_exec)
             array_append(&watch->inherited_fds, fd);
         result = fd < 0 ? fd : ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0 ? -errno : 0;
     }
-    while (result < 0 && watch->inherited_fds.count > first)
-        close(watch->inherited_fds.items[--watch->inherited_fds.count]);
     return result;
+}
+
+int watch_each_cpu(struct watch *watch, const struct process *process, bool from_exec)
+{
+    int result = prepare_cpu_buffers(watch);
+
+    watch->earlier_fd_count = watch->inherited_fds.count;
+    for (size_t i = 0; result == 0 && i < process->threads.count; i++) {
+        const struct thread *thread = process->threads.items[i];
+
+        if (thread->tid && !thread->end_ns)
+            result = open_inherited(watch, thread->tid, from_exec);
+    }
+    if (result < 0)
+        watch_undo(watch);
+    return result;
+}
+
+void watch_undo(struct watch *watch)
+{
+    while (watch->inherited_fds.count > watch->earlier_fd_count)
+        close(watch->inherited_fds.items[--watch->inherited_fds.count]);
 }
 
 static struct thread_event *event_of(const struct watch *watch, const struct thread *thread)

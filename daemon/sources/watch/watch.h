@@ -39,11 +39,13 @@ int watch_explain(int result, struct error *reason);
 struct watch *watch_create(struct recorder *recorder, const struct watch_plan *plan);
 void watch_destroy(struct watch *watch);
 
-/* How many events there are once one more task has inherited ones. */
-size_t watch_next_event_count(const struct watch *watch);
-/* Both return -ENOBUFS if no more memory may be locked. */
-int watch_each_cpu(struct watch *watch, pid_t tid, bool from_exec);
+/* How many events there are once this process too has inherited ones. */
+size_t watch_next_event_count(const struct watch *watch, const struct process *process);
+/* Both return -ENOBUFS if no more memory may be locked. The first covers all known threads. */
+int watch_each_cpu(struct watch *watch, const struct process *process, bool from_exec);
 int watch_thread(struct watch *watch, struct thread *thread, bool from_exec);
+/* Takes back the last watch_each_cpu(). */
+void watch_undo(struct watch *watch);
 void watch_remove_thread(struct watch *watch, struct thread *thread);
 
 /* Returns whether records may have been lost since the last drain. */

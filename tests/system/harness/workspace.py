@@ -87,6 +87,22 @@ class Workspace:
         wait_for(lambda: not job.processes(), lambda: f"the last process of {job}", timeout_s)
         return job.recording
 
+    def start_attached(self, *arguments, before=(), **start_options):
+        """Starts BEFORE perfd attach -o FOLDER ARGUMENTS, and waits until it is recording."""
+        recording = self.recording(f"run{next(self._numbers)}.perfd")
+        job = self.start(*before, self.installation.perfd, "attach", "-o", recording, *arguments,
+                         **start_options)
+        job.recording, recording.job = recording, job
+
+        def has_data():
+            assert job.returncode is None, job
+            report = self.perfd("report", recording, "--view", "processes", "--format", "csv",
+                                status=None)
+            return report.stdout.count("\n") > 1
+
+        wait_for(has_data)
+        return job
+
     def recording(self, path=None):
         """The recording at that path, or else the only one here."""
         if path is None:

@@ -1,0 +1,84 @@
+/* Prepares and runs an attachment. */
+#include "cli/attach/session.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "cli/launch/counters.h"
+#include "cli/launch/facts.h"
+#include "cli/launch/folder.h"
+#include "cli/launch/gpu_counters.h"
+#include "cli/launch/plugins.h"
+#include "daemon/daemon.h"
+#include "shared/segment/clock.h"
+
+static int name_job(struct session *session, struct error *error)
+{
+    struct options *options = session->options;
+    char **operands = options->operands;
+    pid_t pid = session->pids.items[0];
+    char *link = text_format("/proc/%d/cwd", pid);
+    char directory[PATH_MAX] = "";
+    text_list command = {0};
+    text_list environment = {0};
+
+    targets_read_strings(pid, "cmdline", &command);
+    targets_read_strings(pid, "environ", &environment);
+    options->operands = command.count ? command.items : (char *[]){"attached", NULL};
+    facts_gather(&options->daemon.facts, options->operands, environment.items,
+                 readlink(link, directory, sizeof(directory) - 1) > 0 ? directory : NULL);
+
+    int result = job_init(&session->job, options, error);
+    options->operands = operands;
+    text_list_finish(&command);
+    text_list_finish(&environment);
+    free(link);
+    return result;
+}
+
+int session_init(struct session *session, struct options *options, struct error *error)
+{
+    const struct target_request request = {options->operands, &options->names, options->slurm_job};
+
+    *session = (struct session){.options = options};
+    if (options->daemon.agent.flags & AGENT_START_PAUSED)
+        return error_set(error, EINVAL,
+                         "--start-paused and --capture need a job that perfd-run starts; use "
+                         "--delay and --duration");
+    if (plugins_check(&options->daemon, error) < 0 || counters_check(&options->daemon, error) < 0 ||
+        gpu_counters_check(&options->daemon.gpu_counters, error) < 0)
+        return -EINVAL;
+
+    int result = targets_find(&request, &session->pids, error);
+    if (result < 0)
+        return result;
+    if (name_job(session, error) < 0)
+        return -EINVAL;
+    if (counters_check_required(options, error) < 0 ||
+        folder_prepare(&session->job, options->force, &session->created_folder, error) < 0)
+        return -EIO;
+    options->daemon.job_key = session->job.key;
+    options->daemon.output = session->job.folder;
+    return 0;
+}
+
+void session_finish(struct session *session)
+{
+    array_finish(&session->pids);
+    job_finish(&session->job);
+}
+
+int session_record(struct session *session, struct error *error)
+{
+    struct options *options = session->options;
+    const struct attachment attachment = {&session->pids, options->duration_ns,
+                                          options->required_sources & ~REQUIRED_COUNTERS};
+
+    options->daemon.start_ns = clock_now_ns();
+
+    int result = daemon_attach(&options->daemon, &attachment, error);
+    if (result < 0)
+        folder_discard(&session->job, session->created_folder);
+    return result;
+}

@@ -1,0 +1,22 @@
+/* One attachment: from the options and the processes to a finished recording. */
+#pragma once
+
+#include "cli/attach/targets.h"
+#include "cli/launch/job.h"
+
+struct session {
+    struct options *options;
+    number_list pids; /* Without their descendants. */
+    struct job job;
+    bool created_folder;
+};
+
+/*
+ * Finds the processes that the options name, checks what can be checked, and makes the folder.
+ * Fails with -EINVAL for wrong usage. Finish the session even on failure.
+ */
+int session_init(struct session *session, struct options *options, struct error *error);
+void session_finish(struct session *session);
+
+/* Records in this process, until the duration is over, a signal comes or the job ends. */
+int session_record(struct session *session, struct error *error);

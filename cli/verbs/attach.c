@@ -1,0 +1,75 @@
+/* perfd attach: records processes that are running already, and leaves them as they were. */
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/attach/session.h"
+#include "cli/verbs/verbs.h"
+#include "shared/util/rank.h"
+
+static void print_help(void)
+{
+    puts("Usage: perfd attach [OPTIONS] [PID]...\n"
+         "\n"
+         "Records running processes of this node and their descendants, for --duration or\n"
+         "until Ctrl-C. They run on as before.\n"
+         "\n"
+         "  perfd attach --duration 10s $(pgrep mpirun)\n"
+         "  perfd attach --name lmp\n"
+         "\n"
+         "Options:");
+    options_print_help(stdout, OPTIONS_OF_ATTACH);
+}
+
+static void announce(const struct session *session)
+{
+    const struct options *options = session->options;
+
+    array_for_each(counter, &options->daemon.counters) {
+        if (counter->method == COUNTER_LACKING)
+            log_line("cannot count %s: %s", counter->name, counter->reason);
+    }
+    if (!options->quiet && !options->duration_ns)
+        log_line("Recording to %s; press Ctrl-C to detach.", job_folder_name(&session->job));
+}
+
+static int attach(struct options *options, struct error *error)
+{
+    struct timespec delay = {(time_t)(options->delay_ns / NS_PER_S),
+                             (long)(options->delay_ns % NS_PER_S)};
+    struct session session;
+
+    nanosleep(&delay, NULL);
+
+    int result = session_init(&session, options, error);
+    if (result == 0) {
+        announce(&session);
+        result = session_record(&session, error);
+    }
+    /* Under srun, there is one of these on each node. */
+    if (result == 0 && !options->quiet && rank_from_environment(NULL, NULL).rank <= 0)
+        result = report_brief(job_folder_name(&session.job), stderr, error);
+    session_finish(&session);
+    return result;
+}
+
+int verb_attach(int argc, char **argv)
+{
+    struct options options;
+    struct error error;
+    int result = options_parse(&options, OPTIONS_OF_ATTACH, argv + MIN(argc, 1), &error);
+    int code = result < 0 ? EXIT_USAGE : EXIT_SUCCESS;
+
+    if (result == 0 && options.request == OPTIONS_HELP) {
+        print_help();
+    } else if (result == 0 && options.request == OPTIONS_VERSION) {
+        puts("perfd " PERFD_VERSION);
+    } else if (result == 0) {
+        result = attach(&options, &error);
+        code = result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    }
+    if (result < 0)
+        log_line("%s", error.text);
+    options_finish(&options);
+    return code;
+}

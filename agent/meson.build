@@ -1,9 +1,9 @@
 agent_include = include_directories('include')
 
 agent_core = static_library('agent-core',
-  'api.c', 'budget.c', 'calls.c', 'functions.c', 'hooks.c', 'meters.c', 'module.c', 'names.c',
-  'paths.c', 'polls.c', 'process.c', 'readings.c', 'ranges.c', 'segment.c', 'spans.c', 'stack.c',
-  'sums.c', 'system.c', 'thread.c', 'timeline.c',
+  'api.c', 'budget.c', 'calls.c', 'functions.c', 'gpu.c', 'hooks.c', 'meters.c', 'module.c',
+  'names.c', 'paths.c', 'polls.c', 'process.c', 'readings.c', 'ranges.c', 'segment.c', 'spans.c',
+  'stack.c', 'sums.c', 'system.c', 'thread.c', 'timeline.c',
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,
@@ -30,6 +30,7 @@ import('pkgconfig').generate(libperfd,
 )
 
 subdir('mpi')
+subdir('cuda')
 subdir('nvtx')
 subdir('papi')
 subdir('preload')

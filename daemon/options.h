@@ -73,7 +73,8 @@ struct daemon_options {
     ARRAY(struct counter_definition) counters;
     struct gpu_counter_options gpu_counters;
     ARRAY(struct plugin_option) plugins;
-    char *working_folder; /* perfd-run's, for the plugins; may be null. */
+    const char *cuda_refusal; /* Why perfd-run did not set the cuda module up, or null. */
+    char *working_folder;     /* perfd-run's, for the plugins; may be null. */
 
     /* What the job's agents were told. The daemon listens on agent.socket. */
     struct agent_settings agent;

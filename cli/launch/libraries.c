@@ -12,14 +12,15 @@
 
 struct layout {
     const char *core; /* From the programs' folder. */
-    const char *mpi;  /* These three from the core's. */
+    const char *mpi;  /* These from the core's. */
     const char *preload;
     const char *papi;
+    const char *cuda;
 };
 
 static const struct layout layouts[] = {
-    {LIBDIR_FROM_BINDIR, "perfd", "perfd/preload", "perfd"},
-    {"../agent", "mpi", "preload", "papi"},
+    {LIBDIR_FROM_BINDIR, "perfd", "perfd/preload", "perfd", "perfd"},
+    {"../agent", "mpi", "preload", "papi", "cuda"},
 };
 
 static bool has_file(const char *folder, const char *name)
@@ -41,7 +42,8 @@ static bool try_layout(struct libraries *libraries, const char *programs,
     if (folder)
         *libraries = (struct libraries){folder, text_format("%s/%s", folder, layout->mpi),
                                         text_format("%s/%s", folder, layout->preload),
-                                        text_format("%s/%s", folder, layout->papi)};
+                                        text_format("%s/%s", folder, layout->papi),
+                                        text_format("%s/%s", folder, layout->cuda)};
     return folder != NULL;
 }
 
@@ -75,6 +77,7 @@ void libraries_finish(struct libraries *libraries)
     free(libraries->mpi_folder);
     free(libraries->preload_folder);
     free(libraries->papi_folder);
+    free(libraries->cuda_folder);
 }
 
 bool libraries_have_mpi(const struct libraries *libraries, const char *name)

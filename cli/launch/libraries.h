@@ -14,6 +14,7 @@ struct libraries {
     char *mpi_folder;     /* Holds LIBRARY_MPI and the module for each MPI, if they were built. */
     char *preload_folder; /* See agent/preload. */
     char *papi_folder;
+    char *cuda_folder;
 };
 
 /* Fails if the core is missing or cannot be preloaded. Finish the libraries even then. */

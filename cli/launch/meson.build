@@ -8,9 +8,9 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-sym
 launch = declare_dependency(
   link_with: static_library('launch',
     'child.c', 'command.c', 'counters.c', 'facts.c', 'folder.c', 'job.c', 'launcher.c', 'libraries.c',
-    'gpu_counters.c', 'nvtx.c', 'plugins.c', 'witness.c',
+    'cuda.c', 'gpu_counters.c', 'nvtx.c', 'plugins.c', 'witness.c',
     c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
-    dependencies: [cc.find_library('dl', required: false), client, options, store],
+    dependencies: [cc.find_library('dl', required: false), client, cupti_finder, options, store],
   ),
-  dependencies: [cc.find_library('dl', required: false), client, options, store],
+  dependencies: [cc.find_library('dl', required: false), client, cupti_finder, options, store],
 )

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/launch/counters.h"
+#include "cli/launch/cuda.h"
 #include "cli/launch/libraries.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
@@ -129,6 +130,14 @@ static void check_mpi(const struct libraries *libraries, const char *subject, co
     free(module);
 }
 
+static void check_cuda(const struct libraries *libraries)
+{
+    struct error finding;
+    bool works = cuda_check_module(libraries, &finding) == 0 && cuda_probe(&finding) == 0;
+
+    tell("CUDA", works ? SOURCE_ON : SOURCE_OFF, text_copy(finding.text));
+}
+
 static void check_libraries(void)
 {
     struct libraries libraries;
@@ -140,6 +149,7 @@ static void check_libraries(void)
         tell("agent", SOURCE_ON, text_format("%s/%s", libraries.core_folder, LIBRARY_CORE));
         check_mpi(&libraries, "Open MPI", "openmpi");
         check_mpi(&libraries, "MPICH", "mpich");
+        check_cuda(&libraries);
     }
     libraries_finish(&libraries);
 }

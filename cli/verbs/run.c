@@ -7,6 +7,7 @@
 #include "cli/launch/child.h"
 #include "cli/launch/command.h"
 #include "cli/launch/counters.h"
+#include "cli/launch/cuda.h"
 #include "cli/launch/facts.h"
 #include "cli/launch/folder.h"
 #include "cli/launch/gpu_counters.h"
@@ -31,6 +32,7 @@ struct run {
     struct job job;
     struct libraries libraries;
     uint32_t preloaded_sources;
+    struct error cuda_refusal;
     struct client client;
     struct child child;
     bool created_folder;
@@ -97,6 +99,22 @@ static int probe_sources(struct run *run, struct error *error)
     run->preloaded_sources &= ~(1U << SOURCE_MPI);
     return check_required(run, SOURCE_MPI, "perfd was built with no MPI; see `perfd doctor`",
                           error);
+}
+
+/* Whether the job will use a GPU is not known, so only --require looks for a driver. */
+static int probe_cuda(struct run *run, struct error *error)
+{
+    struct error *reason = &run->cuda_refusal;
+
+    if (!(run->options.daemon.sources & 1U << SOURCE_CUDA))
+        return 0;
+    if (!run->libraries.core_folder)
+        libraries_init(&run->libraries, reason);
+    if (cuda_check_module(&run->libraries, reason) == 0 &&
+        (!(run->options.required_sources & 1U << SOURCE_CUDA) || cuda_probe(reason) == 0))
+        return 0;
+    run->options.daemon.cuda_refusal = reason->text;
+    return check_required(run, SOURCE_CUDA, reason->text, error);
 }
 
 /* Under an outer perfd-run on this node, that one has said it. */
@@ -168,6 +186,8 @@ static void export_settings(const struct run *run)
     if (run->preloaded_sources & 1U << SOURCE_REGIONS && !nvtx_export(&run->libraries))
         warn(run, NVTX_VARIABLE " names another tool",
              "NVTX ranges go to that one; unset it to record them");
+    if (run->options.daemon.sources & 1U << SOURCE_CUDA && !run->options.daemon.cuda_refusal)
+        cuda_export(&run->libraries);
     if (run->preloaded_sources)
         libraries_preload(&run->libraries, run->preloaded_sources & 1U << SOURCE_MPI);
 }
@@ -185,7 +205,8 @@ static int await_join(struct run *run, struct error *error)
         return 0;
     }
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-        if (!(reply.working_sources & 1U << id) &&
+        /* The daemon hears of a GPU only once the job uses one. */
+        if (id != SOURCE_CUDA && !(reply.working_sources & 1U << id) &&
             check_required(run, id, reply.reasons[id], error) < 0)
             return -ENOTSUP;
     }
@@ -278,7 +299,7 @@ static int record(struct run *run, int *wait_status)
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
     if (run->folder_is_unusable)
         return run_unrecorded(run, &error);
-    if (probe_sources(run, &error) < 0)
+    if (probe_sources(run, &error) < 0 || probe_cuda(run, &error) < 0)
         return refuse(&error);
     warn_of_counters(run);
     if (connect_daemon(run, &error) < 0)

@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import ROOT, Installation, Workspace  # noqa: E402
+from harness.gpu import Gpu  # noqa: E402
 
 # The workers of pytest-xdist inherit it, and so share one installation and one set of programs.
 SHARED_VARIABLE = "SYSTEM_TESTS_FOLDER"
@@ -44,6 +45,12 @@ def installation():
 def program(installation):
     """Compiles from tests/programs: see Installation.program."""
     return installation.program
+
+
+@pytest.fixture(scope="session")
+def gpu(installation):
+    """Runs scripts on a stand-in for a GPU: see harness/gpu.py."""
+    return Gpu(installation)
 
 
 def open_workspace(request, installation):

@@ -42,7 +42,8 @@ static void explain_silence(struct gpu_node *node)
         node->driver =
             access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ? 1 : -1;
     recorder_set_source(recorder, SOURCE_CUDA, SOURCE_OFF,
-                        node->driver < 0
+                        recorder->options->cuda_refusal ? recorder->options->cuda_refusal
+                        : node->driver < 0
                             ? "this node has no NVIDIA driver (no /dev/nvidiactl)"
                             : "no process has started CUDA with perfd's module; if one uses a GPU, "
                               "pass CUDA_INJECTION64_PATH on to it, and see `perfd doctor`");

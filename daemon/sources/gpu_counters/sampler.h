@@ -21,6 +21,3 @@ struct gpu_wishes {
 /* Call it before the fork. It loads nothing. */
 const struct perfd_plugin *gpu_sampler_prepare(const struct gpu_counter_options *options,
                                                const struct gpu_wishes *wishes);
-
-/* As nvidia-smi -L prints it. */
-void gpu_format_uuid(char name[GPU_WISH_SIZE], const uint8_t uuid[16]);

@@ -1,7 +1,4 @@
 /* Runs the sampler of GPU counters, tells it which GPUs are the job's, and when to give way. */
-#include "daemon/sources/gpu_counters/source.h"
-
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -12,25 +9,21 @@
 #include "shared/util/memory.h"
 
 #define VISIBLE_VARIABLE "CUDA_VISIBLE_DEVICES"
+/* For processes whose new mappings no perf event reports. */
+#define MAPPINGS_INTERVAL_NS NS_PER_S
 
 struct gpu_counters {
     struct recorder *recorder;
     struct gpu_wishes *wishes;
     struct plugin_option option;
     void *plugins;
+    uint32_t devices_seen;
     bool gives_way;
+    uint64_t mappings_due_ns;
 };
 
 /* A tool that reads a GPU's counters loads one of these. Tracing alone does not need them. */
 static const char *const profiler_files[] = {"libnvperf_", "libcuda-injection.so"};
-
-void gpu_format_uuid(char name[GPU_WISH_SIZE], const uint8_t uuid[16])
-{
-    char *end = stpcpy(name, "GPU");
-
-    for (int i = 0; i < 16; i++)
-        end += sprintf(end, "%s%02x", i <= 10 && i % 2 == 0 && i != 2 ? "-" : "", uuid[i]);
-}
 
 static void add_wish(struct gpu_wishes *wishes, const char *name)
 {
@@ -62,17 +55,16 @@ static void add_visible(struct gpu_wishes *wishes, const char *visible)
     text_list_finish(&names);
 }
 
-void gpu_counters_note_use(struct recorder *recorder, const uint8_t uuid[16])
+/* The source of GPU activity adds a row for each device that the job turns out to use. */
+static void add_used(struct gpu_counters *counters)
 {
-    char name[GPU_WISH_SIZE];
+    const struct ledger *ledger = &counters->recorder->ledger;
 
-    for (size_t i = 0; i < SOURCE_TYPE_COUNT; i++) {
-        struct gpu_counters *counters = recorder->source_states[i];
+    while (counters->devices_seen < ledger_count(ledger, LEDGER_DEVICES)) {
+        const Perfd__V1__Device *row = ledger_row(ledger, LEDGER_DEVICES, ++counters->devices_seen);
 
-        if (source_types[i] == &gpu_counters_source && counters) {
-            gpu_format_uuid(name, uuid);
-            add_wish(counters->wishes, name);
-        }
+        if (*row->uuid)
+            add_wish(counters->wishes, row->uuid);
     }
 }
 
@@ -116,6 +108,17 @@ static void gpu_counters_join(void *state, struct process *process)
     free(visible);
 }
 
+static void reread_mappings(struct gpu_counters *counters, uint64_t now_ns)
+{
+    if (now_ns < counters->mappings_due_ns)
+        return;
+    counters->mappings_due_ns = now_ns + MAPPINGS_INTERVAL_NS;
+    array_for_each(process, &counters->recorder->processes) {
+        if (!(*process)->followed && !(*process)->end_noticed_ns && (*process)->execs)
+            address_space_read(&(*process)->space, counters->recorder->binaries, (*process)->pid);
+    }
+}
+
 static void watch_for_profiler(struct gpu_counters *counters)
 {
     array_for_each(process, &counters->recorder->processes) {
@@ -141,8 +144,11 @@ static void gpu_counters_drain(void *state, uint64_t horizon_ns)
     if (!counters)
         return;
     plugins_source.drain(counters->plugins, horizon_ns);
-    if (counters->gives_way)
+    add_used(counters);
+    if (counters->gives_way) {
+        reread_mappings(counters, horizon_ns);
         watch_for_profiler(counters);
+    }
 }
 
 static void gpu_counters_conclude(void *state)

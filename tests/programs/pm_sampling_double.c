@@ -1,12 +1,11 @@
 /*
- * Stands in for the driver, and for the calls of CUPTI that need a device. It links the real CUPTI,
- * where all other functions are found. It aborts at a call that the headers forbid.
+ * Stands in for the driver, and for the calls of CUPTI that need a device. All others are
+ * the real CUPTI's. It aborts at a call that the headers forbid.
  *
  * DOUBLE_CHIPS names the devices' chips, and DOUBLE_FAULT a misbehaviour. Calls are logged to the
  * file "calls". A sample lasts 10 ms. In it, a metric in bytes is 1000 * (device + 1), a hit rate
  * is not a number, and any other is 80 if the file "load" exists, or else 5.
  */
-#define _GNU_SOURCE
 #include <assert.h>
 #include <cuda.h>
 #include <cupti_pmsampling.h>
@@ -23,6 +22,7 @@
 #include <unistd.h>
 
 #define SAMPLE_NS 10000000
+#define REAL(name) ((__typeof__(&(name)))dlsym(dlopen("libcupti.so.13", RTLD_LAZY), #name))
 #define CHECK(type, p) assert((p)->structSize == type##_Params_STRUCT_SIZE && !(p)->pPriv)
 
 struct CUpti_PmSampling_Object {
@@ -151,11 +151,9 @@ CUptiResult cuptiPmSamplingGetCounterAvailability(CUpti_PmSampling_GetCounterAva
 /* Only a device can make an image of available counters that the real one would take. */
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *p)
 {
-    __typeof__(&cuptiProfilerHostInitialize) real = dlsym(RTLD_NEXT, __func__);
-
     assert(!p->pCounterAvailabilityImage || *p->pCounterAvailabilityImage == 'A');
     p->pCounterAvailabilityImage = NULL;
-    return real(p);
+    return REAL(cuptiProfilerHostInitialize)(p);
 }
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *p)
@@ -185,7 +183,7 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *p)
         p->structSize != offsetof(CUpti_PmSampling_SetConfig_Params, hwBufferAppendMode))
         return CUPTI_ERROR_INVALID_PARAMETER;
     assert(device->enabled);
-    assert(cuptiProfilerHostGetNumOfPasses(&passes) == CUPTI_SUCCESS && passes.numOfPasses == 1);
+    assert(REAL(cuptiProfilerHostGetNumOfPasses)(&passes) == CUPTI_SUCCESS && passes.numOfPasses == 1);
     assert(!(is_turing || strcmp(device->chip, "GA100") == 0) ||
            p->triggerMode == CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
     assert(!is_turing ||

@@ -31,18 +31,17 @@ def real(space, toolkit):
 def gpus(space, program, toolkit):
     """Gives the workspace these chips."""
     includes, cupti = toolkit
-    double = program("pm_sampling_double.c", name="double.so", flags=[
-        "-shared", "-fPIC", "-Wl,-soname,double.so,--no-as-needed", cupti,
-        f"-Wl,-rpath,{cupti.rpartition('/')[0]}", f"-I{ROOT}/daemon/sources/gpu_counters/shim",
-        *(f"-I{folder}" for folder in includes)])
-    # Apart, or the double would find itself in place of the real CUPTI.
-    driver, root = space.path / "driver", space.path / "root"
-    for link in driver / "libcuda.so.1", root / "libcupti.so.13":
-        link.parent.mkdir()
-        link.symlink_to(double)
+    double = program("pm_sampling_double.c", name="libcuda.so.1", flags=[
+        "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1",
+        f"-I{ROOT}/daemon/sources/gpu_counters/shim", *(f"-I{folder}" for folder in includes)])
+    # An empty library, in which functions are found first in the double and then in CUPTI.
+    front = program("/dev/null", compiler="gcc", name="libcupti.so.13", flags=[
+        "-shared", "-Wl,--no-as-needed", double, cupti,
+        f"-Wl,-rpath,{double.parent}:{cupti.rpartition('/')[0]}"])
 
     def install(*chips, fault=""):
-        space.environment.update(PERFD_CUDA_ROOT=str(root), LD_LIBRARY_PATH=str(driver),
+        space.environment.update(PERFD_CUDA_ROOT=str(front.parent),
+                                 LD_LIBRARY_PATH=str(double.parent),
                                  DOUBLE_CHIPS=",".join(chips), DOUBLE_FAULT=fault)
     return install
 

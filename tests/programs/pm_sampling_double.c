@@ -108,7 +108,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
-    memset(uuid, 0xa0 + devices[device].number, sizeof(*uuid));
+    memset(uuid, 0xd0 + devices[device].number, sizeof(*uuid));
     return CUDA_SUCCESS;
 }
 
@@ -183,7 +183,8 @@ CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *p)
         p->structSize != offsetof(CUpti_PmSampling_SetConfig_Params, hwBufferAppendMode))
         return CUPTI_ERROR_INVALID_PARAMETER;
     assert(device->enabled);
-    assert(REAL(cuptiProfilerHostGetNumOfPasses)(&passes) == CUPTI_SUCCESS && passes.numOfPasses == 1);
+    assert(REAL(cuptiProfilerHostGetNumOfPasses)(&passes) == CUPTI_SUCCESS &&
+           passes.numOfPasses == 1);
     assert(!(is_turing || strcmp(device->chip, "GA100") == 0) ||
            p->triggerMode == CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
     assert(!is_turing ||

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from harness import OPEN_MPI, ROOT, wait_for
+from harness.gpu import Gpu
 from harness.installation import run_tool
 
 BUSY = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"
@@ -14,11 +15,15 @@ WAIT = ["sh", "-c", "echo ready; cat; exit 3"]
 
 
 @pytest.fixture(scope="module")
-def toolkit():
+def activity(installation):
+    return Gpu(installation)
+
+
+@pytest.fixture(scope="module")
+def toolkit(activity):
     """The folders of CUDA's headers, and the real CUPTI."""
-    root = run_tool(ROOT / "scripts/find-cuda").strip()
-    includes = run_tool(ROOT / "scripts/find-cuda", "--includes", root).split()
-    return includes, run_tool("find", f"{root}/", "-name", "libcupti.so.1?").split()[0]
+    includes = run_tool(ROOT / "scripts/find-cuda", "--includes", activity.toolkit).split()
+    return includes, str(activity.real_cupti)
 
 
 @pytest.fixture
@@ -137,7 +142,7 @@ def test_values_follow_the_load_on_each_device(space, gpus):
         assert (busy["min"], busy["max"], busy["unit"], busy["total"]) == (5, 80, "%", None)
         assert (read["total"], read["unit"]) == (read["count"] * 1000 * (number + 1), "B")
         assert read["per_second"] == pytest.approx(100_000 * (number + 1), rel=0.05)
-    means = [row["mean"] for row in recording.rows("counters", "--by", "time")
+    means = [row["mean"] for row in recording.rows("counters", "--by", "time", "--interval", "10ms")
              if row["name"] == "gpu0.busy"]
     assert (means[0], means[-1]) == pytest.approx((5, 80))
     assert (source_of(recording)["state"], source_of(recording)["lost"]) == ("on", 0)
@@ -164,7 +169,7 @@ def test_hidden_gpus_are_not_opened_and_the_rest_keep_their_numbers(space, gpus)
 def test_ranks_that_differ_get_all_their_gpus_and_no_other(space, gpus):
     gpus("GH100", "GH100", "GH100")
     choose = ('[ $OMPI_COMM_WORLD_RANK = 0 ] && export CUDA_VISIBLE_DEVICES=2 ||'
-              ' export CUDA_VISIBLE_DEVICES=GPU-a1a1a1a1-a1; exec "$@"')
+              ' export CUDA_VISIBLE_DEVICES=GPU-d1d1d1d1-d1; exec "$@"')
     job = start(space, command=["sh", "-c", "echo ready; until [ -e end ]; do sleep 0.05; done"],
                 launcher=[*OPEN_MPI.run(2), "sh", "-c", choose, "sh"])
     wait_for(lambda: {"gpu1.busy", "gpu2.busy"} <= set(counters(job.recording)))
@@ -183,6 +188,20 @@ def test_gpus_that_the_job_neither_names_nor_uses_are_left_alone(space, gpus):
     assert calls(space, "enable") == []
 
 
+def test_gpu_is_sampled_once_the_job_is_seen_to_use_it(space, gpus, activity):
+    gpus("GH100", "GH100", "GH100")
+    script = "kernel axpy 0 1 device=1\nsay ready\nawait\n"
+    job = start(space, command=["env", "-u", "LD_LIBRARY_PATH",
+                                f"PERFD_CUDA_ROOT={activity.cupti.parent}",
+                                *activity.command(space, script)])
+    wait_for(lambda: "gpu1.busy" in counters(job.recording))
+    job.write("\n")
+    job.finish()
+    space.wait_until_idle()
+    assert calls(space, "enable") == [1]
+    assert source_of(job.recording)["state"] == "on"
+
+
 def test_without_activity_to_go_by_every_gpu_is_sampled(space, gpus):
     gpus("GH100", "GH100")
     finish(start(space, [*BOTH, "--without", "cuda"]), "gpu0.busy", "gpu1.busy")
@@ -191,9 +210,8 @@ def test_without_activity_to_go_by_every_gpu_is_sampled(space, gpus):
 
 def test_metrics_that_do_not_fit_are_named_and_the_rest_are_sampled(space, gpus):
     gpus("GH100", "GH100")
-    crowd = [f"l1tex__t_sectors_pipe_lsu_mem_{space_name}_op_{op}_lookup_{result}.sum"
-             for space_name in ("global", "local") for op in ("ld", "st")
-             for result in ("hit", "miss")]
+    listed = space.perfd("list", "gpu-counters", "l1tex__t_sectors_pipe").stdout
+    crowd = re.findall(r"^(l1tex\S+) +#", listed, re.MULTILINE)[:10]
     options = [*BOTH, "--gpu-counters", ",".join([
         "wide=sm__throughput.avg.pct_of_peak_sustained_elapsed", "foreign=TPC.TriageAC.rtcore__cycles_executed.sum",
         *(f"c{i}={metric}" for i, metric in enumerate(crowd))])]

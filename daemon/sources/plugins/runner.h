@@ -11,7 +11,7 @@
 #include "daemon/options.h"
 
 #define RUNNER_COUNTERS_MAX 256
-#define RUNNER_TEXT_SIZE_MAX 1024
+#define RUNNER_TEXT_SIZE_MAX 4000 /* With its message, less than PIPE_BUF. */
 /* From the daemon: the job has ended. */
 #define RUNNER_STOP_SIGNAL SIGRTMIN
 

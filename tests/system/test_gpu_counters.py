@@ -213,7 +213,8 @@ def test_metrics_that_do_not_fit_are_named_and_the_rest_are_sampled(space, gpus)
     listed = space.perfd("list", "gpu-counters", "l1tex__t_sectors_pipe").stdout
     crowd = re.findall(r"^(l1tex\S+) +#", listed, re.MULTILINE)[:10]
     options = [*BOTH, "--gpu-counters", ",".join([
-        "wide=sm__throughput.avg.pct_of_peak_sustained_elapsed", "foreign=TPC.TriageAC.rtcore__cycles_executed.sum",
+        "wide=sm__throughput.avg.pct_of_peak_sustained_elapsed",
+        "foreign=TPC.TriageAC.rtcore__cycles_executed.sum",
         *(f"c{i}={metric}" for i, metric in enumerate(crowd))])]
     job = start(space, options, env={"CUDA_VISIBLE_DEVICES": "0,1"})
     recording = finish(job, "gpu1.busy")

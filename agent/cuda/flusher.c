@@ -19,13 +19,13 @@
 static pthread_t thread;
 static atomic_bool finishing;
 
-static void report_lost(void)
+static void report_lost(bool is_last)
 {
     sender_count_lost(tracing_take_dropped() + pool_take_discarded());
-    sender_report_lost();
+    sender_report_lost(is_last);
 }
 
-/* Returns once no buffer is waiting and the deadline has passed, or at once if it is woken. */
+/* Until the deadline, or until the job ends. With no deadline, it sends those that are waiting. */
 static void send_buffers(uint64_t deadline_ns)
 {
     struct pool_buffer buffer;
@@ -34,12 +34,12 @@ static void send_buffers(uint64_t deadline_ns)
         keep_buffer(&buffer);
         activity_send(&buffer);
         pool_release(&buffer);
-        report_lost();
+        report_lost(false);
         /* A stream of full buffers must not put off the flush of the others for ever. */
         if (deadline_ns && (finishing || clock_now_ns() > deadline_ns))
             return;
     }
-    report_lost();
+    report_lost(false);
 }
 
 static void *run(UNUSED void *argument)
@@ -51,6 +51,7 @@ static void *run(UNUSED void *argument)
     while (!finishing && tracing_flush());
     tracing_finish();
     send_buffers(0);
+    report_lost(true);
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
+#include "agent/module.h"
 #include "shared/segment/clock.h"
 
 #define WAIT_STEP_NS NS_PER_MS
@@ -43,23 +44,28 @@ void sender_count_lost(uint64_t records)
     lost += records;
 }
 
-void sender_report_lost(void)
+void sender_report_lost(bool is_last)
 {
     struct gpu_record record = {.kind = GPU_DROPPED, .device = GPU_NO_DEVICE, .bytes = lost};
 
-    if (lost && deliver(&record))
+    /* With nobody reading, the room that the ring keeps for this must last to the end. */
+    if (lost && (is_last || !gave_up) && deliver(&record))
         lost = 0;
 }
 
 void sender_tell_state(enum gpu_state state, const char *reason)
 {
-    perfd_module_gpu_send(&(struct gpu_record){
+    struct gpu_record record = {
         .kind = GPU_STATE,
         .flags = (uint8_t)state,
         .device = GPU_NO_DEVICE,
         .name = perfd_module_gpu_name(reason),
         .start_ns = clock_now_ns(),
-    });
+    };
+
+    /* A thread of the job cannot wait for room, and a note needs none. */
+    if (perfd_module_gpu_send(&record) < 0 && reason)
+        perfd_module_note("cuda", reason);
 }
 
 void sender_hurry(void)

@@ -7,7 +7,7 @@
 void sender_send(const struct gpu_record *record);
 
 void sender_count_lost(uint64_t records);
-void sender_report_lost(void);
+void sender_report_lost(bool is_last);
 
 /* These may be called from any thread. `reason` may be null. */
 void sender_tell_state(enum gpu_state state, const char *reason);

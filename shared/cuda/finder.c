@@ -115,6 +115,12 @@ static bool take(struct search *search, void *handle)
 
     dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map);
     snprintf(library->path, sizeof(library->path), "%s", map ? map->l_name : "CUPTI");
+    /* With no driver, CUPTI 13.2 overflows its stack in any call. This function came with it. */
+    if (!search->driver_major && dlsym(handle, "cuptiActivityEnable_v2"))
+        return refuse(search,
+                      "%s cannot run without NVIDIA's driver; use a node that has one, or " REMEDY
+                      " before 13.2",
+                      library->path);
     if (!get_version || get_version(&library->version) != 0)
         return refuse(search, "%s does not tell its version; " REMEDY, library->path);
 

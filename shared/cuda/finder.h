@@ -25,7 +25,7 @@ int cupti_driver_version(void);
 
 /*
  * Returns 0, -ENOENT if there is no CUPTI, or -ENOTSUP if there is none that will do. A
- * `driver_version` of 0 rules out none.
+ * `driver_version` of 0 stands for no driver, and rules out only a CUPTI that needs one.
  */
 int cupti_find(struct cupti_library *library, int driver_version);
 

@@ -3,11 +3,15 @@ import os
 import re
 import shutil
 import signal
-import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, ROOT, wait_for
+from harness import PROGRAMS, wait_for
+from harness.installation import run_tool
+
+KERNELS = "kernel axpy 0 0.001 repeat={} every=0.001"
+AT_MOST_LENT = 256
 
 
 def source(recording):
@@ -66,3 +70,360 @@ def test_every_kind_of_record_arrives(space, gpu):
         ("device", 100, 0), ("managed", 300, 300), ("pinned", 200, 200)]
     assert recording.facts()["gpu"] == "Double GPU"
     assert (source(recording)["state"], source(recording)["lost"]) == ("on", 0)
+
+
+def test_module_links_no_library_of_cuda_and_exports_one_function(space, installation):
+    module = installation.libdir / "perfd" / "libperfd-cuda.so"
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", space.run("readelf", "-d", module).stdout)
+    assert "libperfd.so.0" in needed and not [name for name in needed if name.startswith("libcu")]
+    assert re.findall(r" T (\w+)", space.run("nm", "-D", module).stdout) == ["InitializeInjection"]
+
+
+def test_real_program_behaves_as_without_perfd(space, gpu):
+    job = space.path / "saxpy"
+    run_tool(gpu.toolkit / "bin" / "nvcc", "-cudart=static", PROGRAMS / "saxpy.cu", "-o", job)
+    alone = space.run(job, status=None)
+    recording = space.record(job, status=alone.returncode, options=["-q"])
+    assert (recording.job.stdout, recording.job.stderr) == (alone.stdout, alone.stderr)
+    if alone.returncode == 0:
+        assert calls(recording) == {"saxpy": 1}
+    else:
+        assert source(recording)["state"] == "off"
+        assert source(recording)["reason"] in recording.text()
+
+
+def test_job_runs_with_the_source_off(space, gpu):
+    job = gpu.record(space, "describe\nsay done", options=["--without", "cuda"]).job
+    assert job.stdout == "done\n"
+
+
+def test_module_works_with_nothing_preloaded(space, gpu):
+    recording = gpu.record(space, KERNELS.format(3), options=["--without", "regions,mpi"])
+    assert calls(recording) == {"axpy": 3}
+
+
+def test_tool_in_the_injection_variable_comes_first(space, gpu):
+    other = {"CUDA_INJECTION64_PATH": "/opt/tool.so"}
+    recording = space.record("printenv", "CUDA_INJECTION64_PATH", env=other)
+    assert recording.job.stdout == "/opt/tool.so\n"
+    assert source(recording)["state"] == "off" and "/opt/tool.so" in source(recording)["reason"]
+    job = space.perfd_run("--require", "cuda", "true", env=other, status=125)
+    assert source(recording)["reason"] in job.stderr
+
+
+def test_inner_perfd_run_does_not_take_the_module_for_another_tool(space, gpu):
+    recording = gpu.record(space, KERNELS.format(3), before=["perfd-run", "--require", "cuda"],
+                           env={"LD_LIBRARY_PATH": gpu.driver.parent})
+    assert calls(recording) == {"axpy": 3}
+
+
+@pytest.mark.parametrize("changes, state, words", [
+    ({}, "ok", "with a driver for CUDA"),
+    ({"DOUBLE_DRIVER_VERSION": 0}, "off", "no NVIDIA driver"),
+    ({"PERFD_CUDA_ROOT": "/dev"}, "off", "under /dev; set PERFD_CUDA_ROOT"),
+])
+def test_doctor_and_require_agree(space, gpu, changes, state, words):
+    env = {**gpu.environment, "LD_LIBRARY_PATH": gpu.driver.parent, **changes}
+    [(found, text)] = re.findall(r"^CUDA +(\w+) +(.*)", space.perfd("doctor", env=env).stdout, re.M)
+    assert found == state and words in text
+    job = space.perfd_run("-q", "--require", "cuda", "true", env=env,
+                          status=0 if state == "ok" else 125)
+    assert job.stderr == ("" if state == "ok" else f"perfd: --require cuda is not met: {text}\n")
+
+
+def test_missing_module_is_named_with_its_build_option(space, installation):
+    copy = shutil.copytree(installation.prefix, space.path / "copy", symlinks=True,
+                           ignore=shutil.ignore_patterns("libperfd-cuda.so"))
+    assert "CUDA_INJECTION64_PATH" not in space.run(copy / "bin/perfd-run", "env").stdout
+    assert "-Dcuda=enabled" in source(space.recording())["reason"]
+
+
+def place_cupti(space, gpu, folder, major=None):
+    path = space.path / folder / f"libcupti.so.{major or gpu.major}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return shutil.copy(gpu.cupti, path)
+
+
+def chosen_cupti(space, gpu, env, script=""):
+    """Has CUPTI refuse, since the module then names the file."""
+    env = {"PERFD_CUDA_ROOT": "", "DOUBLE_REFUSED_KIND": 10, **env}
+    reason = source(gpu.record(space, script, env=env))["reason"]
+    return re.search(r"cuptiActivityEnable of (\S+) failed", reason)[1].replace("/./", "/")
+
+
+@pytest.mark.parametrize("variable, folder", [
+    ("PERFD_CUDA_ROOT", "extras/CUPTI/lib64"),
+    ("PERFD_CUDA_ROOT", "targets/x86_64-linux/lib"),
+    ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cuda_cupti/lib"),
+    ("VIRTUAL_ENV", "lib/python3.13/site-packages/nvidia/cu13/lib"),
+    ("CONDA_PREFIX", "lib"),
+])
+def test_cupti_is_found_in_each_layout(space, gpu, variable, folder):
+    path = place_cupti(space, gpu, f"my[env]/{folder}")
+    assert chosen_cupti(space, gpu, {variable: space.path / "my[env]"}) == str(path)
+
+
+def test_cupti_beside_the_jobs_runtime_comes_before_the_environments(space, gpu):
+    place_cupti(space, gpu, "conda/lib")
+    path = place_cupti(space, gpu, "wheels/nvidia/cuda_cupti/lib")
+    runtime = space.path / "wheels/nvidia/cuda_runtime/lib"
+    runtime.mkdir(parents=True)
+    env = {"LD_PRELOAD": shutil.copy(gpu.runtime, runtime), "CONDA_PREFIX": space.path / "conda"}
+    assert chosen_cupti(space, gpu, env) == str(path)
+
+
+def test_loaded_cupti_comes_before_all_others(space, gpu):
+    place_cupti(space, gpu, "root")
+    assert chosen_cupti(space, gpu, {"PERFD_CUDA_ROOT": space.path / "root"},
+                        "tool load {linked}\ninit") == str(gpu.cupti)
+
+
+def test_cupti_that_the_driver_serves_is_chosen(space, gpu):
+    older = place_cupti(space, gpu, "root", 12)
+    place_cupti(space, gpu, "root", 13)
+    assert chosen_cupti(space, gpu, {"PERFD_CUDA_ROOT": space.path / "root",
+                                     "DOUBLE_DRIVER_VERSION": 12040,
+                                     "DOUBLE_CUPTI_VERSION": 22}) == str(older)
+
+
+@pytest.mark.parametrize("env, words", [
+    ({"DOUBLE_CUPTI_VERSION": 17}, "is older than the CUPTI of CUDA 12 and 13"),
+    ({"DOUBLE_CUPTI_VERSION": 140000}, "is newer than the CUPTI of CUDA 12 and 13"),
+    ({"DOUBLE_DRIVER_VERSION": 11080}, "the driver serves only CUDA 11; update the driver"),
+    ({"PERFD_CUDA_ROOT": "/dev"}, "there is no libcupti.so.12 or .13 under /dev"),
+    ({"DOUBLE_REFUSED_KIND": 10, "DOUBLE_REFUSAL": 35}, "NVreg_RestrictProfilingToAdminUsers"),
+    ({"DOUBLE_REFUSED_KIND": 10, "DOUBLE_REFUSAL": 39}, "another tool holds CUPTI"),
+])
+def test_job_runs_without_a_cupti_that_will_do(space, gpu, env, words):
+    recording = gpu.record(space, KERNELS.format(3) + "\nsay done", env=env)
+    assert recording.job.stdout == "done\n" and calls(recording) == {}
+    assert source(recording)["state"] == "off" and words in source(recording)["reason"]
+
+
+def test_kind_that_cupti_refuses_is_named_and_the_rest_recorded(space, gpu):
+    recording = gpu.record(space, KERNELS.format(3), env={"DOUBLE_REFUSED_KIND": 49})
+    assert calls(recording) == {"axpy": 3}
+    assert source(recording)["state"] == "fallback"
+    assert "does not record allocations" in source(recording)["reason"]
+
+
+@pytest.mark.parametrize("before, after", [
+    ("tool load {linked} now=1", ""),
+    ("tool load {linked}", ""),
+    ("", "tool load {linked} now=1"),
+    ("", "tool load {dlsym}"),
+    ("tool load {linked}\ntool subscribe", ""),
+], ids=["bound", "lazy", "loaded_late", "dlsym", "as_pytorch"])
+def test_late_profiler_gets_cupti_as_if_perfd_were_not_there(space, gpu, before, after):
+    recording = gpu.record(space, f"""
+        {before}
+        init
+        kernel early 0 0.001 repeat=5
+        kernel unfinished +0 +600000
+        {after}
+        tool start
+        kernel late 0 0.001 repeat=7
+        call cudaGetDevice
+        allocate 0x1000 bytes=1
+        tool stop
+        tool report
+        exit
+    """)
+    assert printed(recording.job, "tool") == dict(errors=0, kernels=7, calls=9, surprises=0)
+    assert calls(recording) == {"early": 5}
+    assert (source(recording)["state"], source(recording)["lost"]) == ("fallback", 1)
+    assert "profiler took over CUPTI" in source(recording)["reason"]
+
+
+def test_profiler_that_is_tracing_already_is_left_alone(space, gpu):
+    recording = gpu.record(space, f"""
+        tool load {{linked}}
+        tool start
+        init
+        {KERNELS.format(4)}
+        tool stop
+        tool report
+    """)
+    assert printed(recording.job, "tool") == dict(errors=0, kernels=4, calls=4, surprises=0)
+    assert source(recording)["state"] == "off"
+    assert "another tool holds CUPTI" in source(recording)["reason"]
+
+
+def test_tool_that_only_subscribes_gets_the_subscription_and_tracing_goes_on(space, gpu):
+    recording = gpu.record(space, f"""
+        describe
+        tool load {{linked}}
+        tool subscribe
+        {KERNELS.format(4)}
+        tool report
+    """, static_runtime=True)
+    assert printed(recording.job, "cupti")["subscribed"] == 1
+    assert printed(recording.job, "tool")["errors"] == 0
+    assert calls(recording) == {"axpy": 4} and source(recording)["state"] == "on"
+
+
+def test_profiler_that_comes_unnoticed_can_free_the_buffer_that_it_gets(space, gpu):
+    recording = gpu.record(space, """
+        tool load {early}
+        init
+        kernel unfinished +0 +600000
+        tool start
+        tool stop
+        tool report
+        exit
+    """)
+    assert printed(recording.job, "tool")["kernels"] == 1
+    assert source(recording)["state"] == "fallback"
+    assert "another tool has taken it over" in source(recording)["reason"]
+
+
+def test_second_copy_of_cupti_ends_the_tracing(space, gpu):
+    job = gpu.start(space, KERNELS.format(4) + "\ntool load {copy}\ntool subscribe\nawait\ndescribe")
+    wait_for(lambda: job.recording.files() and "--without cuda" in space.perfd(
+        "report", job.recording, "--view", "sources", "--format", "csv", status=None).stdout)
+    assert printed(job.finish(), "cupti")["tracing"] == 0
+    space.wait_until_idle()
+    assert calls(job.recording) == {"axpy": 4}
+
+
+@pytest.mark.parametrize("static_runtime", [False, True], ids=["shared", "static"])
+@pytest.mark.parametrize("paused", [False, True], ids=["running", "paused"])
+def test_profiler_start_and_stop_resume_and_pause(space, gpu, static_runtime, paused):
+    recording = gpu.record(space, """
+        kernel first +0 +0.001
+        sleep 1
+        profiler start
+        sleep 1
+        kernel second +0 +0.001
+        sleep 1
+        profiler stop
+        sleep 1
+        kernel third +0 +0.001
+        describe
+    """, static_runtime=static_runtime, options=["--start-paused"] * paused)
+    assert set(calls(recording)) == ({"second"} if paused else {"first", "second"})
+    assert printed(recording.job, "cupti")["subscribed"] == (static_runtime or paused)
+
+
+def test_profiler_stop_that_cannot_be_followed_is_told(space, gpu):
+    recording = gpu.record(space, "tool load {linked}\ninit\nprofiler stop", static_runtime=True)
+    assert "call perfd_resume and perfd_pause" in " ".join(recording.text().split())
+
+
+def test_first_launches_all_have_their_callers(space, gpu):
+    recording = gpu.record(space, """
+        kernel axpy 0 0.001 from=solver repeat=30
+        kernel axpy 0 0.001 from=loader repeat=20 thread=1
+    """)
+    launches = {"solver": 0, "loader": 0}
+    for row in recording.rows("gpu-paths"):
+        if row["name"] == "axpy":
+            [caller] = launches.keys() & row["called_from"]
+            launches[caller] += row["calls"]
+    assert launches == {"solver": 30, "loader": 20}
+
+
+def test_step_of_the_wall_clock_moves_no_record(space, gpu, program):
+    library = program("stepped_clock.c", flags=["-shared", "-fPIC"], name="stepped_clock.so")
+    job = gpu.start(space, "say ready\nawait\nenter late\nkernel axpy +0 +2\nleave late",
+                    env={"LD_PRELOAD": library, "STEP_FILE": space.path / "step"})
+    job.wait_for_output("ready")
+    (space.path / "step").touch()
+    job.finish()
+    space.wait_until_idle()
+    row = job.recording.named("gpu")["axpy"]
+    assert (row["total_s"], row["launched_from"]) == (0.002, ["late"])
+
+
+def test_dropped_and_unfinished_records_are_counted(space, gpu):
+    recording = gpu.record(space, """
+        drop 5
+        kernel done 0 0.001
+        kernel unfinished +0 +600000 repeat=2
+        exit
+    """)
+    assert calls(recording) == {"done": 1} and source(recording)["lost"] == 7
+
+
+def test_killed_job_keeps_what_was_flushed(space, gpu):
+    recording = gpu.record(space, KERNELS.format(100) + "\nsettle\nkill", status=-signal.SIGKILL)
+    assert calls(recording) == {"axpy": 100}
+    assert recording.facts()["gpu"] == "Double GPU"
+
+
+def test_records_of_a_gpu_that_is_never_idle_come_while_it_runs(space, gpu):
+    job = gpu.start(space, "kernel axpy 200 300 repeat=3000 every=100 paced=1")
+    wait_for(lambda: job.recording.files() and "axpy" in space.perfd(
+        "report", job.recording, "--view", "gpu", status=None).stdout)
+    assert job.returncode is None
+
+
+def test_forked_child_ends_and_repeats_no_record(space, gpu):
+    recording = gpu.record(space, f"{KERNELS.format(3)}\nfork repeat=20\n{KERNELS.format(4)}")
+    assert calls(recording) == {"axpy": 7} and source(recording)["state"] == "on"
+
+
+def test_modules_thread_takes_no_signal(space, gpu):
+    job = gpu.start(space, "say ready\nawait")
+    job.wait_for_output("ready")
+    [pid] = job.processes("gpu_job")
+    [status] = wait_for(lambda: [path.read_text() for path in Path(f"/proc/{pid}").glob("task/*/status")
+                                 if "perfd-cuda" in path.read_text()])
+    blocked = int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16)
+    assert all(blocked >> (number - 1) & 1
+               for number in (signal.SIGINT, signal.SIGALRM, signal.SIGCHLD, signal.SIGRTMAX))
+
+
+def test_small_ring_loses_nothing(space, gpu):
+    recording = gpu.record(space, KERNELS.format(3000), options=["--ring-size", "64K", "--lossless"])
+    assert calls(recording) == {"axpy": 3000} and source(recording)["lost"] == 0
+
+
+@pytest.mark.parametrize("at_exit", [False, True], ids=["goes_on", "exits"])
+def test_stopped_daemon_delays_no_launch_and_each_loss_is_counted(space, gpu, at_exit):
+    launches = 200000
+    job = gpu.start(space, f"""
+        say ready
+        await
+        {KERNELS.format(launches)}
+        say launched
+        {"" if at_exit else "await"}
+    """)
+    job.wait_for_output("ready")
+    daemon = job.daemon_pid()
+    os.kill(daemon, signal.SIGSTOP)
+    job.write("\n")
+    job.wait_for_output("launched")
+    if at_exit:
+        wait_for(lambda: not job.processes("gpu_job"))
+    os.kill(daemon, signal.SIGCONT)
+    job.finish()
+    space.wait_until_idle()
+    kept = calls(job.recording)["axpy"] + calls(job.recording, "gpu-calls")["cudaLaunchKernel"]
+    assert 0 < source(job.recording)["lost"] == 2 * launches - kept
+
+
+def test_buffers_that_cupti_keeps_are_bounded(space, gpu):
+    launches = 300000
+    recording = gpu.record(space, f"kernel stuck 0 600000 repeat={launches}\ndescribe\nexit",
+                           env={"DOUBLE_CUPTI_VERSION": 27})
+    assert printed(recording.job, "cupti")["most_buffers"] == AT_MOST_LENT
+    kept = calls(recording, "gpu-calls")["cudaLaunchKernel"]
+    assert source(recording)["lost"] == 2 * launches - kept
+
+
+def test_cupti_that_cannot_be_refused_a_buffer_is_stopped(space, gpu):
+    job = gpu.start(space, "kernel stuck 0 600000 repeat=600000\nawait\ndescribe\nexit",
+                    env={"DOUBLE_CUPTI_VERSION": 26})
+    wait_for(lambda: job.recording.files() and "too many buffers" in space.perfd(
+        "report", job.recording, "--view", "sources", "--format", "csv", status=None).stdout)
+    assert printed(job.finish(), "cupti")["tracing"] == 0
+
+
+def test_raw_buffers_can_be_kept(space, gpu):
+    gpu.record(space, "copy htod 0 1 bytes=0x1122334455", env={"PERFD_CUDA_KEEP": space.path})
+    kept = b"".join(path.read_bytes() for path in space.path.glob("cupti-*.bin"))
+    assert (0x1122334455).to_bytes(8, "little") in kept
+
+    recording = gpu.record(space, "copy htod 0 1", env={"PERFD_CUDA_KEEP": "/dev/null"})
+    assert "PERFD_CUDA_KEEP" in recording.text()

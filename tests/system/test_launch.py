@@ -121,7 +121,8 @@ def test_only_the_documented_variables_change(space):
     changed = {name for name in plain.keys() | recorded.keys()
                if plain.get(name) != recorded.get(name) and name != "SYSTEM_TEST_JOB"}
     assert {name for name in changed if not name.startswith("PERFD_JOB_")} == {
-        "LD_PRELOAD", "ASAN_OPTIONS", "PERFD_AGENT"}
+        "LD_PRELOAD", "ASAN_OPTIONS", "PERFD_AGENT", "CUDA_INJECTION64_PATH",
+        "NVTX_INJECTION64_PATH"}
     assert recorded["LD_PRELOAD"].startswith("libm.so.6:")
 
 

@@ -50,6 +50,8 @@ class Gpu:
         self.real_cupti = next(path for folder in ("lib*", "lib/*-linux-gnu", "extras/CUPTI/lib64")
                                for path in self.toolkit.glob(f"{folder}/libcupti.so.1[23]"))
         self.major = int(self.real_cupti.suffix[1:])
+        assert b"cuptiActivityEnable_v2" not in self.real_cupti.read_bytes(), (
+            f"{self.real_cupti} crashes without a real driver; set -Dtoolkit to CUDA 13.1 or older")
 
         # Under its own name, the real one would be taken for a second profiler's copy.
         self._walker = installation.folder / "walker" / "real.so"
@@ -58,6 +60,8 @@ class Gpu:
                 self._walker.symlink_to(self.real_cupti)
         self.driver = self._library("cuda_double_driver.c", "libcuda.so.1")
         self.cupti = self._cupti(self.real_cupti.name)
+        self.runtime = self._library("cuda_double_runtime.c", f"libcudart.so.{self.major}",
+                                     *self._link(self.driver))
         self.environment = {"PERFD_CUDA_ROOT": self.cupti.parent}
 
     @staticmethod
@@ -87,8 +91,7 @@ class Gpu:
         if static_runtime:
             sources.append("cuda_double_runtime.c")
         else:
-            flags += self._link(self._library("cuda_double_runtime.c", f"libcudart.so.{self.major}",
-                                              *self._link(self.driver)))
+            flags += self._link(self.runtime)
         return self._installation.program(*sources, flags=flags, perfd=True, name="gpu_job")
 
     def command(self, space, script, static_runtime=False):

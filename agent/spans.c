@@ -248,8 +248,12 @@ void spans_settle(struct thread *thread)
         return;
     for (struct frame *frame = thread->top; frame > thread->frames && thread->slot->stopped_spans;
          frame--) {
-        if (frame->key & KEY_SPAN && span_of(frame->key)->stopped_on_path && !thread->excess)
-            calls_close(thread, frame);
+        if (!(frame->key & KEY_SPAN) || !span_of(frame->key)->stopped_on_path || thread->excess)
+            continue;
+        /* Calls on another stack cannot move. They start anew, as at any switch. */
+        if (thread->switched && thread->switched > frame)
+            calls_close_above(thread, thread->switched - 1);
+        calls_close(thread, frame);
     }
 }
 

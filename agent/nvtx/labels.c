@@ -77,7 +77,8 @@ static uint32_t give_name(const char *text, size_t length)
         return perfd_region_id("(other ranges)");
     }
     name_count++;
-    return entry->name = perfd_region_id(text);
+    entry->name = perfd_region_id(text);
+    return entry->name;
 }
 
 static uint32_t name_new_text(const char *text, size_t length)

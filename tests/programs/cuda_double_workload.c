@@ -13,6 +13,9 @@
 
 #include "cuda_double.h"
 
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter): the signatures are CUDA's.
+ */
+
 #define KERNELS_MAX 16
 #define WORK_NS_MIN 1000
 #define CALL(name, version) add_call(CUPTI_RUNTIME_TRACE_CBID_##name##_##version)
@@ -274,7 +277,9 @@ cudaError_t cudaDeviceSynchronize(void)
 
 cudaError_t cudaEventCreate(cudaEvent_t *event)
 {
-    *event = calloc(1, sizeof(uint64_t));
+    uint64_t *time_ns = calloc(1, sizeof(*time_ns));
+
+    *event = (cudaEvent_t)time_ns;
     return cudaSuccess;
 }
 
@@ -335,6 +340,7 @@ const char *cudaGetErrorString(cudaError_t error)
 {
     return "no error";
 }
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */
 
 __attribute__((constructor)) static void start(void)
 {

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "measured.h"
@@ -233,6 +234,31 @@ static void forks(void)
     nvtxRangeEnd(epoch);
 }
 
+static struct watched across;
+
+PLAIN static void coroutine(void)
+{
+    nvtxRangePushA("away");
+    end_watched(&across);
+    nvtxRangePop();
+}
+
+static void switches(void)
+{
+    static char stack[256 * 1024];
+    ucontext_t own;
+    ucontext_t other;
+
+    CHECK(getcontext(&other) == 0);
+    other.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof(stack)};
+    other.uc_link = &own;
+    makecontext(&other, coroutine, 0);
+    across = start_watched("across");
+    usleep(10000);
+    CHECK(swapcontext(&own, &other) == 0);
+    push_and_pop("back");
+}
+
 static void steps(void)
 {
     REPEAT(10) {
@@ -299,5 +325,6 @@ static void mistakes(void)
 }
 
 MAIN(SCENARIO(forms), SCENARIO(domains), SCENARIO(overlaps), SCENARIO(same_name),
-     SCENARIO(other_threads), SCENARIO(killed), SCENARIO(races), SCENARIO(forks), SCENARIO(steps),
-     SCENARIO(numbered), SCENARIO(countless), SCENARIO(deep), SCENARIO(mistakes))
+     SCENARIO(other_threads), SCENARIO(killed), SCENARIO(races), SCENARIO(forks),
+     SCENARIO(switches), SCENARIO(steps), SCENARIO(numbered), SCENARIO(countless), SCENARIO(deep),
+     SCENARIO(mistakes))

@@ -73,7 +73,8 @@ def test_libraries_that_enter_the_job_need_only_an_old_glibc(bundle):
 @needs_root
 @pytest.mark.parametrize("old", [False, True], ids=["own_glibc", "older_glibc"])
 def test_bundle_records_on_a_node_with_nothing_installed(space, program, bundle, old):
-    run = make_node(space, bundle, program("faults.c", flags=["-Wl,--no-as-needed", "-lm"], perfd=True), old=old)
+    job = program("faults.c", flags=["-Wl,--no-as-needed", "-lm"], perfd=True)
+    run = make_node(space, bundle, job, old=old)
     run("/opt/bin/perfd-run", "--require", "sample", "--counters", "perf::PAGE-FAULTS", "--",
         "/faults", "neighbours")
     space.wait_until_idle()

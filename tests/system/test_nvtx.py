@@ -107,6 +107,12 @@ def test_ranges_lie_among_instrumented_functions(space, program, flags):
                                         "overlaps/first/second": 1, "overlaps/second/inside": 1}
 
 
+def test_range_may_end_in_a_coroutine(space, ranges):
+    recording = space.record(ranges, "switches")
+    assert calls_by_path(recording) == {"across": 1, "(switched stack)/away": 1, "back": 1}
+    assert_times_as_printed(recording, "across")
+
+
 def test_forked_child_counts_only_its_own_ranges(space, ranges):
     recording = space.record(ranges, "forks")
     assert calls_by_path(recording) == {

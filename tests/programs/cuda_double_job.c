@@ -1,5 +1,6 @@
 /* Follows the script in the file that it is given: see tests/system/harness/gpu.py. */
 #include <dlfcn.h>
+#include <limits.h>
 #include <perfd.h>
 #include <pthread.h>
 #include <signal.h>
@@ -317,7 +318,7 @@ static void initialize(void)
 static void act(const struct line *line)
 {
     const char *verb = line->words[0];
-    const char *argument = line->words[1];
+    const char *argument = line->words[1] ? line->words[1] : "";
 
     if (IS(verb, "init"))
         initialize();
@@ -381,17 +382,21 @@ int main(int argc, char **argv)
 {
     FILE *script = argc == 2 ? fopen(argv[1], "r") : NULL;
     uint64_t rank = double_setting("RANK", double_setting("OMPI_COMM_WORLD_RANK", 0));
-    char text[1024];
+    /* No line is overwritten, since records point to the names of kernels. */
+    static char lines[1 << 22];
+    char *text = lines;
     pthread_t thread;
 
     double_require(script, "usage: cuda_double_job SCRIPT");
     setvbuf(stdout, NULL, _IOLBF, 0);
     /* A child's exit would move the offset of a buffered file. */
     setvbuf(script, NULL, _IONBF, 0);
-    while (fgets(text, sizeof(text), script)) {
-        /* Never freed, since records point to the names of kernels. */
-        struct line line = {.words = {strtok(strdup(text), " \n")}};
+    while (fgets(text, LINE_MAX, script)) {
+        size_t length = strlen(text) + 1;
+        struct line line = {.words = {strtok(text, " \n")}};
 
+        text += length;
+        double_require(text + LINE_MAX < lines + sizeof(lines), "the script is too long");
         for (size_t i = 1; i < WORDS_MAX && line.words[i - 1]; i++)
             line.words[i] = strtok(NULL, " \n");
         if (!line.words[0] || number(&line, "rank", rank) != rank)

@@ -27,6 +27,12 @@ def printed(job, speaker):
     return {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", line)}
 
 
+def wait_for_report(job, view, text):
+    """While the job runs, and its recording may not be readable yet."""
+    wait_for(lambda: text in job.recording.workspace.perfd(
+        "report", job.recording, "--view", view, "--format", "csv", status=None).stdout)
+
+
 def test_every_kind_of_record_arrives(space, gpu):
     recording = gpu.record(space, """
         enter step
@@ -200,6 +206,12 @@ def test_job_runs_without_a_cupti_that_will_do(space, gpu, env, words):
     assert source(recording)["state"] == "off" and words in source(recording)["reason"]
 
 
+def test_real_cupti_can_be_watched_and_tells_why_it_cannot_trace(space, gpu):
+    recording = gpu.record(space, "say done", env={"LD_PRELOAD": gpu.real_cupti})
+    assert recording.job.stdout == "done\n"
+    assert f"of {gpu.real_cupti} failed with CUPTI_ERROR_" in source(recording)["reason"]
+
+
 def test_kind_that_cupti_refuses_is_named_and_the_rest_recorded(space, gpu):
     recording = gpu.record(space, KERNELS.format(3), env={"DOUBLE_REFUSED_KIND": 49})
     assert calls(recording) == {"axpy": 3}
@@ -278,9 +290,13 @@ def test_profiler_that_comes_unnoticed_can_free_the_buffer_that_it_gets(space, g
 
 
 def test_second_copy_of_cupti_ends_the_tracing(space, gpu):
-    job = gpu.start(space, KERNELS.format(4) + "\ntool load {copy}\ntool subscribe\nawait\ndescribe")
-    wait_for(lambda: job.recording.files() and "--without cuda" in space.perfd(
-        "report", job.recording, "--view", "sources", "--format", "csv", status=None).stdout)
+    job = gpu.start(space, KERNELS.format(4) + """
+        tool load {copy}
+        tool subscribe
+        await
+        describe
+    """)
+    wait_for_report(job, "sources", "--without cuda")
     assert printed(job.finish(), "cupti")["tracing"] == 0
     space.wait_until_idle()
     assert calls(job.recording) == {"axpy": 4}
@@ -353,8 +369,7 @@ def test_killed_job_keeps_what_was_flushed(space, gpu):
 
 def test_records_of_a_gpu_that_is_never_idle_come_while_it_runs(space, gpu):
     job = gpu.start(space, "kernel axpy 200 300 repeat=3000 every=100 paced=1")
-    wait_for(lambda: job.recording.files() and "axpy" in space.perfd(
-        "report", job.recording, "--view", "gpu", status=None).stdout)
+    wait_for_report(job, "gpu", "axpy")
     assert job.returncode is None
 
 
@@ -367,15 +382,16 @@ def test_modules_thread_takes_no_signal(space, gpu):
     job = gpu.start(space, "say ready\nawait")
     job.wait_for_output("ready")
     [pid] = job.processes("gpu_job")
-    [status] = wait_for(lambda: [path.read_text() for path in Path(f"/proc/{pid}").glob("task/*/status")
-                                 if "perfd-cuda" in path.read_text()])
+    threads = list(Path(f"/proc/{pid}").glob("task/*/status"))
+    [status] = wait_for(lambda: [text for text in map(Path.read_text, threads)
+                                 if "perfd-cuda" in text])
     blocked = int(re.search(r"SigBlk:\s*(\w+)", status)[1], 16)
     assert all(blocked >> (number - 1) & 1
                for number in (signal.SIGINT, signal.SIGALRM, signal.SIGCHLD, signal.SIGRTMAX))
 
 
 def test_small_ring_loses_nothing(space, gpu):
-    recording = gpu.record(space, KERNELS.format(3000), options=["--ring-size", "64K", "--lossless"])
+    recording = gpu.record(space, KERNELS.format(3000), options=["--ring-size", "64K"])
     assert calls(recording) == {"axpy": 3000} and source(recording)["lost"] == 0
 
 
@@ -415,8 +431,7 @@ def test_buffers_that_cupti_keeps_are_bounded(space, gpu):
 def test_cupti_that_cannot_be_refused_a_buffer_is_stopped(space, gpu):
     job = gpu.start(space, "kernel stuck 0 600000 repeat=600000\nawait\ndescribe\nexit",
                     env={"DOUBLE_CUPTI_VERSION": 26})
-    wait_for(lambda: job.recording.files() and "too many buffers" in space.perfd(
-        "report", job.recording, "--view", "sources", "--format", "csv", status=None).stdout)
+    wait_for_report(job, "sources", "too many buffers")
     assert printed(job.finish(), "cupti")["tracing"] == 0
 
 

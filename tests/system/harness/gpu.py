@@ -27,7 +27,7 @@ of its work. That work is unfinished until its END, and the job waits for the la
 
 Any line takes rank=N (for that rank only), thread=1 (on a new thread), from=solver|loader (through
 that function), and repeat=COUNT every=TIME, with paced=1 to wait that long between the calls too.
-A GPU's UUID is made of the byte 0xd0 plus its number on the machine.
+A grid is N x 2 x 3, and a block N x 4 x 1. A GPU's UUID is made of the byte 0xd0 plus its number on the machine.
 """
 import functools
 import itertools
@@ -42,7 +42,8 @@ class Gpu:
     def __init__(self, installation):
         self._installation = installation
         self._numbers = itertools.count()
-        options = json.loads((installation.build / "meson-info/intro-buildoptions.json").read_text())
+        listing = installation.build / "meson-info" / "intro-buildoptions.json"
+        options = json.loads(listing.read_text())
         [chosen] = [option["value"] for option in options if option["name"] == "toolkit"]
         self.toolkit = Path(run_tool(ROOT / "scripts/find-cuda", chosen).strip())
         includes = run_tool(ROOT / "scripts/find-cuda", "--includes", self.toolkit).split()

@@ -8,6 +8,9 @@
 
 #define TOO_OLD "PM sampling needs a GPU of the Turing generation or later"
 
+/* CUPTI_ERROR_INVALID_CHIP_NAME, which the headers of CUDA 12 lack. */
+#define UNKNOWN_CHIP 46
+
 int chip_open(struct chip *chip, struct error *error)
 {
     /* Later headers have more fields, which earlier libraries do not know. */
@@ -23,7 +26,7 @@ int chip_open(struct chip *chip, struct error *error)
     chip->host = result == CUPTI_SUCCESS ? host.pHostObject : NULL;
     if (result == CUPTI_ERROR_NOT_SUPPORTED)
         return error_set(error, ENOTSUP, "%s cannot be sampled; " TOO_OLD, chip->name);
-    if (result == CUPTI_ERROR_INVALID_CHIP_NAME)
+    if (result == UNKNOWN_CHIP)
         return error_set(error, ENOENT,
                          "this CUPTI does not know the chip %s; set " CUPTI_ROOT_VARIABLE
                          " to a newer CUDA Toolkit",

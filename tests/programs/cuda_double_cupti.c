@@ -13,6 +13,10 @@
 
 #include "cuda_double.h"
 
+#ifndef REAL_CUPTI
+#define REAL_CUPTI "libcupti.so"
+#endif
+
 #define BUFFERS_MAX 4096
 #define KINDS_MAX 128
 #define CALLS_MAX 2048

@@ -18,8 +18,8 @@ int cudaProfilerStart(void);
 int cudaProfilerStop(void);
 
 struct line {
-    char *words[WORDS_MAX + 1];
-    uint64_t shift_ns; /* Of this repetition. */
+    const char *words[WORDS_MAX]; /* The unused ones are empty. */
+    uint64_t shift_ns;            /* Of this repetition. */
 };
 
 struct held {
@@ -40,7 +40,7 @@ static const char *option(const struct line *line, const char *key, const char *
 {
     size_t length = strlen(key);
 
-    for (char *const *word = line->words; *word; word++) {
+    for (const char *const *word = line->words; word < line->words + WORDS_MAX; word++) {
         if (strncmp(*word, key, length) == 0 && (*word)[length] == '=')
             return *word + length + 1;
     }
@@ -54,7 +54,7 @@ static uint64_t number(const struct line *line, const char *key, uint64_t usual)
 
 static uint64_t to_ns(const char *ms)
 {
-    double_require(ms, "the script lacks a time");
+    double_require(*ms, "the script lacks a time");
     return (uint64_t)(strtod(ms, NULL) * 1e6 + 0.5);
 }
 
@@ -171,8 +171,9 @@ static void launch(const struct line *line)
 {
     ADD_WORK(CUpti_ActivityKernel9, CONCURRENT_KERNEL,
              number(line, "graph", 0) ? "cudaGraphLaunch" : "cudaLaunchKernel",
-             .name = line->words[1], .gridX = number(line, "grid", 1), .gridY = 2, .gridZ = 3,
-             .blockX = number(line, "block", 32), .blockY = 4, .blockZ = 1,
+             .name = line->words[1], .gridX = number(line, "grid", 1),
+             .gridY = number(line, "grid_y", 1), .gridZ = number(line, "grid_z", 1),
+             .blockX = number(line, "block", 32), .blockY = number(line, "block_y", 1), .blockZ = 1,
              .registersPerThread = number(line, "registers", 16),
              .staticSharedMemory = number(line, "shared", 0),
              .dynamicSharedMemory = number(line, "dynamic", 0));
@@ -270,9 +271,9 @@ static void use_gpu(const struct line *line)
     else if (IS(verb, "overhead"))
         add_overhead(line);
     else if (IS(verb, "hold"))
-        holding = argument ? argument : "all";
+        holding = *argument ? argument : "all";
     else if (IS(verb, "release"))
-        release(argument && IS(argument, "reversed"));
+        release(IS(argument, "reversed"));
     else if (IS(verb, "drop"))
         double_tracer->drop(strtoull(argument, NULL, 0));
     else if (IS(verb, "settle"))
@@ -318,7 +319,7 @@ static void initialize(void)
 static void act(const struct line *line)
 {
     const char *verb = line->words[0];
-    const char *argument = line->words[1] ? line->words[1] : "";
+    const char *argument = line->words[1];
 
     if (IS(verb, "init"))
         initialize();
@@ -393,13 +394,13 @@ int main(int argc, char **argv)
     setvbuf(script, NULL, _IONBF, 0);
     while (fgets(text, LINE_MAX, script)) {
         size_t length = strlen(text) + 1;
-        struct line line = {.words = {strtok(text, " \n")}};
+        struct line line = {0};
 
+        for (size_t i = 0; i < WORDS_MAX; i++)
+            line.words[i] = strtok(i ? NULL : text, " \n") ?: "";
         text += length;
         double_require(text + LINE_MAX < lines + sizeof(lines), "the script is too long");
-        for (size_t i = 1; i < WORDS_MAX && line.words[i - 1]; i++)
-            line.words[i] = strtok(NULL, " \n");
-        if (!line.words[0] || number(&line, "rank", rank) != rank)
+        if (!*line.words[0] || number(&line, "rank", rank) != rank)
             continue;
         if (number(&line, "thread", 0) && pthread_create(&thread, NULL, repeat, &line) == 0)
             pthread_join(thread, NULL);

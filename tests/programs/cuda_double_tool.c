@@ -73,6 +73,16 @@ void tool_subscribe(void)
     errors += CUPTI(cuptiSubscribe)(&handle, on_callback, NULL) != CUPTI_SUCCESS;
 }
 
+static uint64_t read_clock(void)
+{
+    return double_now_ns(CLOCK_REALTIME);
+}
+
+void tool_clock(void)
+{
+    errors += CUPTI(cuptiActivityRegisterTimestampCallback)(read_clock) != CUPTI_SUCCESS;
+}
+
 void tool_start(void)
 {
     errors += register_callbacks(lend, take_back) != CUPTI_SUCCESS;

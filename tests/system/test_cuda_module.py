@@ -34,9 +34,10 @@ def wait_for_report(job, view, text):
 
 
 def test_every_kind_of_record_arrives(space, gpu):
-    recording = gpu.record(space, """
+    resources = "registers=40 shared=1024 dynamic=512 stream=9"
+    recording = gpu.record(space, f"""
         enter step
-        kernel _Z4axpyPf 1 3 grid=70000 block=64 registers=40 shared=1024 dynamic=512 stream=9
+        kernel _Z4axpyPf 1 3 grid=70000 grid_y=2 grid_z=3 block=64 block_y=4 {resources}
         kernel node 3 4 graph=1
         kernel node 4 5 graph=1 again=1
         kernel direct 5 6 call=cuLaunchKernel device=1
@@ -224,7 +225,7 @@ def test_kind_that_cupti_refuses_is_named_and_the_rest_recorded(space, gpu):
     ("tool load {linked}", ""),
     ("", "tool load {linked} now=1"),
     ("", "tool load {dlsym}"),
-    ("tool load {linked}\ntool subscribe", ""),
+    ("tool load {linked}\ntool subscribe", "tool clock"),
 ], ids=["bound", "lazy", "loaded_late", "dlsym", "as_pytorch"])
 def test_late_profiler_gets_cupti_as_if_perfd_were_not_there(space, gpu, before, after):
     recording = gpu.record(space, f"""
@@ -337,6 +338,15 @@ def test_first_launches_all_have_their_callers(space, gpu):
             [caller] = launches.keys() & row["called_from"]
             launches[caller] += row["calls"]
     assert launches == {"solver": 30, "loader": 20}
+
+
+def test_later_launches_have_their_callers_now_and_then(space, gpu):
+    recording = gpu.record(space, """
+        kernel axpy 0 0.001 from=loader repeat=2000
+        kernel axpy 0 0.001 from=solver repeat=20000 every=0.05 paced=1
+    """)
+    rows = [row for row in recording.rows("gpu-paths") if "solver" in (row["called_from"] or [])]
+    assert rows and all(row["estimated"] for row in rows if row["name"] == "axpy")
 
 
 def test_step_of_the_wall_clock_moves_no_record(space, gpu, program):

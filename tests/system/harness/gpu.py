@@ -12,7 +12,7 @@ Times are milliseconds from `init`, which is the first line unless the script ha
 before START, both times count from now. A call is made when its line is reached, whatever the times
 of its work. That work is unfinished until its END, and the job waits for the last before it ends.
 
-    kernel NAME START END   grid= block= registers= shared= dynamic=
+    kernel NAME START END   grid= grid_y= grid_z= block= block_y= registers= shared= dynamic=
     copy htod|dtoh|dtod|peer START END   bytes= pageable=1
     set BYTES START END     all three: device= stream= graph=1 call=NAME again=1 (no new call)
     allocate ADDRESS, free ADDRESS       bytes= device= space=pinned|managed|static
@@ -22,12 +22,12 @@ of its work. That work is unfinished until its END, and the job waits for the la
     drop COUNT              CUPTI reports so many dropped records
     settle                  waits until all records so far are on the ring
     describe                prints CUPTI's state
-    tool load {linked}|{dlsym}|{early}|{copy} now=1, tool subscribe|start|stop|report
+    tool load {linked}|{dlsym}|{early}|{copy} now=1, tool subscribe|clock|start|stop|report
     say WORD                await (a byte of input)     fork     exit (at once)     kill
 
 Any line takes rank=N (for that rank only), thread=1 (on a new thread), from=solver|loader (through
 that function), and repeat=COUNT every=TIME, with paced=1 to wait that long between the calls too.
-A grid is N x 2 x 3, and a block N x 4 x 1. A GPU's UUID is made of the byte 0xd0 plus its number on the machine.
+A GPU's UUID is made of the byte 0xd0 plus its number on the machine.
 """
 import functools
 import itertools

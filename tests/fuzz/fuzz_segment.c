@@ -79,7 +79,10 @@ static void fill_segment(struct segment_header *header)
         .start_ticks = clock_now_ns(),
         .name_count = NAMES,
         .slot_count = SLOTS,
+        .span_count = 1,
     };
+    *segment_spans(header, &geometry) = (struct tally_span){
+        .pathless = {.name = NAME_FIRST_FREE + 1, .calls = 1}, .stopped_ticks = 1, .tid = getpid()};
     memcpy((char *)header + segment_text_offset(&geometry), "name\0unit", sizeof("name\0unit"));
     for (uint32_t id = NAME_FIRST_FREE; id < NAMES; id++)
         segment_names(header)[id] = (struct segment_name){
@@ -90,7 +93,7 @@ static void fill_segment(struct segment_header *header)
         struct segment_slot *slot = slot_at(header, index);
 
         *slot = (struct segment_slot){SLOT_ACTIVE, getpid() + (pid_t)index, .node_count = NODES,
-                                      .sum_count = SUMS};
+                                      .sum_count = SUMS, .stopped_spans = 1};
         for (uint32_t node = 1; node < NODES; node++)
             slot_nodes(slot)[node] = (struct tally_node){node / 2, NAME_FIRST_FREE + node % 3,
                                                          .calls = node, .total_ticks = node};
@@ -109,7 +112,8 @@ static void add_word(struct segment_slot *slot, uint64_t word)
 static void write_to(struct segment_header *header, const struct step *step)
 {
     struct segment_slot *slot = slot_at(header, step->slot);
-    size_t head_words = (segment_text_offset(&geometry) + TEXT_BYTES) / sizeof(uint32_t);
+    size_t head_words =
+        (segment_spans_offset(&geometry) + sizeof(struct tally_span)) / sizeof(uint32_t);
     size_t slot_words = slot_bytes(&geometry) / sizeof(uint32_t);
     uint64_t ticks = header->start_ticks;
 

@@ -1,4 +1,6 @@
 /* Loads a recording: finds its files, and reads the totals of each. */
+#include "cli/profile/load.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
@@ -20,10 +22,9 @@
 /* A daemon writes every few seconds, but NFS may hide that for a minute. */
 #define SILENCE_MAX_S 90
 
-struct loader {
-    struct profile *profile;
-    struct map hosts;
-    struct rows rows; /* Of the file that is being read. */
+struct reading {
+    struct rows rows;
+    struct text_pool *texts;
 };
 
 static int compare_paths(const void *left, const void *right)
@@ -31,7 +32,7 @@ static int compare_paths(const void *left, const void *right)
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
-static int list_files(const char *path, text_list *paths, struct error *error)
+int load_list_files(const char *path, text_list *paths, struct error *error)
 {
     DIR *folder = opendir(path);
 
@@ -117,9 +118,9 @@ static uint32_t find_host(struct loader *loader, const struct file *file)
 
 static void merge_frame(void *context, const struct store_frame *frame)
 {
-    struct loader *loader = context;
+    struct reading *reading = context;
 
-    rows_merge(&loader->rows, frame->message, &loader->profile->texts);
+    rows_merge(&reading->rows, frame->message, reading->texts);
 }
 
 static void describe_file(struct file *file, const struct rows *rows)
@@ -143,48 +144,63 @@ static void describe_file(struct file *file, const struct rows *rows)
         file->state = daemon_lives(&file->node, rows) ? FILE_GROWING : FILE_ENDED_EARLY;
 }
 
-static int load_file(struct loader *loader, const char *path, struct error *error)
+void loader_init(struct loader *loader)
+{
+    *loader = (struct loader){.profile = memory_new(1, sizeof(*loader->profile))};
+    link_init(loader->profile);
+}
+
+struct file *loader_add(struct loader *loader, const char *path, struct rows *rows,
+                        struct store_health health, const char *failure)
 {
     struct profile *profile = loader->profile;
     struct file *file = array_push(&profile->files);
-    struct store_reader *reader = NULL;
-    int result = store_reader_open(path, &reader, error);
 
     file->path = text_copy(path);
     file->name = text_pool_keep(&profile->texts, basename(path));
+    file->health = health;
     perfd__v1__node__init(&file->node);
-    if (result < 0) {
+    describe_file(file, rows);
+    if (failure) {
         file->state = FILE_UNREADABLE;
-        file->failure = text_pool_keep(&profile->texts, error->text);
-    } else {
-        store_read_totals(reader, merge_frame, loader);
-        file->health = store_reader_health(reader);
-        store_reader_close(reader);
-        describe_file(file, &loader->rows);
+        file->failure = text_pool_keep(&profile->texts, failure);
     }
     file->host = find_host(loader, file);
     profile->world_size = MAX(profile->world_size, MIN(file->node.world_size, INT32_MAX));
-    link_file(profile, file, &loader->rows);
-    series_link(profile, file, &loader->rows);
-    gpu_link(profile, file, &loader->rows);
-    spells_link(profile, file, &loader->rows);
-    rows_finish(&loader->rows);
-    loader->rows = (struct rows){0};
+    link_file(profile, file, rows);
+    series_link(profile, file, rows);
+    gpu_link(profile, file, rows);
+    spells_link(profile, file, rows);
+    return file;
+}
+
+static int load_file(struct loader *loader, const char *path, struct error *error)
+{
+    struct reading reading = {.texts = &loader->profile->texts};
+    struct store_health health = {0};
+    struct store_reader *reader = NULL;
+    int result = store_reader_open(path, &reader, error);
+
+    if (result == 0) {
+        store_read_totals(reader, merge_frame, &reading);
+        health = store_reader_health(reader);
+        store_reader_close(reader);
+    }
+    loader_add(loader, path, &reading.rows, health, result < 0 ? error->text : NULL);
+    rows_finish(&reading.rows);
     return result;
 }
 
 /* A file that cannot be opened is only missing, unless that goes for all of them. */
-static int load_files(struct profile *profile, const text_list *paths, struct error *error)
+static int load_files(struct loader *loader, const text_list *paths, struct error *error)
 {
-    struct loader loader = {.profile = profile};
     bool any_opened = false;
     int result = 0;
 
     for (size_t i = 0; i < paths->count && result != -EPROTONOSUPPORT; i++) {
-        result = load_file(&loader, paths->items[i], error);
+        result = load_file(loader, paths->items[i], error);
         any_opened |= result == 0;
     }
-    map_finish(&loader.hosts);
     return any_opened && result != -EPROTONOSUPPORT ? 0 : result;
 }
 
@@ -212,26 +228,35 @@ static const char *name_recording(struct profile *profile, const char *path)
     return name;
 }
 
-int profile_load(const char *path, struct profile **loaded, struct error *error)
+struct profile *loader_finish(struct loader *loader, const char *path)
 {
-    struct profile *profile = memory_new(1, sizeof(*profile));
-    text_list paths = {0};
-    int result = list_files(path, &paths, error);
+    struct profile *profile = loader->profile;
 
-    link_init(profile);
-    if (result == 0)
-        result = load_files(profile, &paths, error);
-    if (result == 0)
-        result = refuse_if_empty(profile, path, error);
-    text_list_finish(&paths);
-    if (result < 0) {
-        profile_destroy(profile);
-        return result;
-    }
+    map_finish(&loader->hosts);
     profile->name = name_recording(profile, path);
     clocks_align(profile);
     measures_settle(profile);
     roles_assign(profile);
-    *loaded = profile;
-    return 0;
+    return profile;
+}
+
+int profile_load(const char *path, struct profile **loaded, struct error *error)
+{
+    struct loader loader;
+    text_list paths = {0};
+    int result = load_list_files(path, &paths, error);
+
+    loader_init(&loader);
+    if (result == 0)
+        result = load_files(&loader, &paths, error);
+    if (result == 0)
+        result = refuse_if_empty(loader.profile, path, error);
+    text_list_finish(&paths);
+
+    struct profile *profile = loader_finish(&loader, path);
+    if (result < 0)
+        profile_destroy(profile);
+    else
+        *loaded = profile;
+    return result;
 }

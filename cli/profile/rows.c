@@ -93,14 +93,25 @@ static size_t place_row(struct rows *rows, size_t kind, const ProtobufCMessage *
     return place->number - 1;
 }
 
-/* A row's key is its first `key_fields` fields. A list's position in struct rows is its kind. */
+size_t rows_find(const struct rows *rows, size_t kind, uint32_t id)
+{
+    uint8_t key[1 + sizeof(id)] = {(uint8_t)kind};
+
+    memcpy(key + 1, &id, sizeof(id));
+    return map_get(&rows->places, key, sizeof(key)).number - 1;
+}
+
+/* A row's key is its first `key_fields` fields. */
 #define MERGE(list, key_fields)                                                        \
     for (size_t i = 0; i < message->n_##list; i++) {                                   \
         __typeof__(*rows->list.items) row = *message->list[i];                         \
-        size_t kind = offsetof(struct rows, list) / sizeof(rows->list);                \
+        size_t kind = ROWS_KIND(list);                                                 \
                                                                                        \
         detach(&row.base, pool);                                                       \
         size_t index = place_row(rows, kind, &row.base, key_fields, rows->list.count); \
+        if (index != SIZE_MAX && rows->watch)                                          \
+            rows->watch(rows, &row.base, index,                                        \
+                        index < rows->list.count ? &rows->list.items[index] : NULL);   \
         if (index != SIZE_MAX)                                                         \
             *array_at(&rows->list, index) = row;                                       \
     }

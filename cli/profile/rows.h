@@ -54,8 +54,16 @@ struct rows {
     ARRAY(Perfd__V1__MemoryTotal) memory_totals;
     struct map places; /* From a row's kind and key to its index plus 1. */
     bool overflowed;
+    /* If set, it is told of each row before it is stored. `old` is null for a new one. */
+    void (*watch)(struct rows *rows, const ProtobufCMessage *row, size_t index, const void *old);
 };
 
 /* Adds a frame's rows, or replaces the earlier ones. Their strings then belong to the pool. */
 void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct text_pool *pool);
 void rows_finish(struct rows *rows);
+
+/* A list's position in struct rows is its kind. */
+#define ROWS_KIND(list) (offsetof(struct rows, list) / sizeof(((struct rows *)NULL)->list))
+
+/* Returns the index of the row with that id, or SIZE_MAX. The list must not have been sorted. */
+size_t rows_find(const struct rows *rows, size_t kind, uint32_t id);

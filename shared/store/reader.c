@@ -91,15 +91,16 @@ static void judge_tail(struct store_reader *reader, uint64_t offset)
     }
 }
 
-static int index_frames(struct store_reader *reader, const char *path, struct error *error)
+static int index_frames(struct store_reader *reader, const char *path,
+                        const struct store_cursor *from, struct error *error)
 {
     struct store_health *health = &reader->health;
-    uint64_t next_sequence = 0;
-    uint64_t frames_end = 0;
+    uint64_t next_sequence = from->sequence;
+    uint64_t frames_end = from->offset;
     /* A short write leaves a frame smaller than it claims, so a search starts inside the last. */
-    uint64_t search_from = 1;
+    uint64_t search_from = from->offset + 1;
 
-    for (uint64_t offset = 0;;) {
+    for (uint64_t offset = from->offset;;) {
         struct frame_header header = {0};
         int result = read_header(reader, offset, &header);
         uint64_t end = offset + FRAME_HEADER_SIZE + header.payload_size;
@@ -154,27 +155,42 @@ static bool decompress(struct store_reader *reader, struct entry *entry)
     return entry->verdict == WHOLE;
 }
 
-static int open_indexed(const char *path, struct store_reader **opened, struct error *error)
+static int open_regular(const char *path, struct stat *status, struct error *error)
 {
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat status;
 
     if (fd < 0)
         return error_set(error, errno, "cannot read %s: %s", path, strerror(errno));
-    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) {
+    if (fstat(fd, status) < 0 || !S_ISREG(status->st_mode)) {
         close(fd);
         return error_set(error, EINVAL, "cannot read %s: it is not a regular file", path);
     }
+    return fd;
+}
 
+static struct store_reader *create_reader(int fd, const struct stat *status)
+{
     struct store_reader *reader = memory_new(1, sizeof(*reader));
+
     reader->fd = fd;
-    reader->health.size_bytes = (uint64_t)status.st_size;
+    reader->health.size_bytes = (uint64_t)status->st_size;
     reader->codec = frame_codec_create();
     reader->payload = memory_resize(NULL, FRAME_SIZE_MAX, 1);
     reader->message = memory_resize(NULL, FRAME_MESSAGE_MAX, 1);
+    return reader;
+}
 
-    int result = index_frames(reader, path, error);
+static int open_indexed(const char *path, struct store_reader **opened, struct error *error)
+{
+    struct stat status = {0};
+    int fd = open_regular(path, &status, error);
+
+    if (fd < 0)
+        return fd;
+
+    struct store_reader *reader = create_reader(fd, &status);
+    int result = index_frames(reader, path, &(struct store_cursor){0}, error);
     if (result < 0) {
         store_reader_close(reader);
         return result;
@@ -211,12 +227,12 @@ void store_reader_close(struct store_reader *reader)
     free(reader);
 }
 
-/* Returns the index of the first frame of the last whole checkpoint, or SIZE_MAX. */
-static size_t find_checkpoint(struct store_reader *reader)
+/* Returns the index of the first frame of the last whole checkpoint before `end`, or SIZE_MAX. */
+static size_t find_checkpoint(struct store_reader *reader, size_t end)
 {
     bool whole_to_last = false;
 
-    for (size_t index = reader->entries.count; index-- > 0;) {
+    for (size_t index = end; index-- > 0;) {
         struct entry *entry = &reader->entries.items[index];
 
         whole_to_last = entry->header.kind == FRAME_CHECKPOINT &&
@@ -247,9 +263,9 @@ static bool visit_frame(struct store_reader *reader, struct entry *entry, bool a
     return true;
 }
 
-void store_read_totals(struct store_reader *reader, store_visitor *visit, void *context)
+static void read_totals_from(struct store_reader *reader, size_t checkpoint, store_visitor *visit,
+                             void *context)
 {
-    size_t checkpoint = find_checkpoint(reader);
     bool lost = false;
 
     for (size_t index = checkpoint == SIZE_MAX ? 0 : checkpoint; index < reader->entries.count;
@@ -262,6 +278,89 @@ void store_read_totals(struct store_reader *reader, store_visitor *visit, void *
             lost = !visit_frame(reader, entry, lost, visit, context);
     }
     reader->health.totals_damaged |= lost;
+}
+
+void store_read_totals(struct store_reader *reader, store_visitor *visit, void *context)
+{
+    read_totals_from(reader, find_checkpoint(reader, reader->entries.count), visit, context);
+}
+
+/* The rest of an update may be yet to come, and NFS may show a file's end before its content. */
+static void leave_unfinished_update(struct store_reader *reader)
+{
+    while (reader->entries.count > 0) {
+        struct entry *last = &reader->entries.items[reader->entries.count - 1];
+
+        if (!holds_totals(last) || (last->header.flags & FRAME_LAST && decompress(reader, last)))
+            return;
+        reader->health.lost_frames -= last->verdict == BROKEN;
+        reader->entries.count--;
+    }
+}
+
+/* Returns how many frames lie before the file's last `history_ns`. */
+static size_t count_earlier(const struct store_reader *reader, uint64_t history_ns)
+{
+    uint64_t latest_ns = 0;
+
+    for (size_t count = reader->entries.count; count > 0; count--) {
+        const struct entry *entry = &reader->entries.items[count - 1];
+
+        if (!holds_totals(entry))
+            continue;
+        latest_ns = MAX(latest_ns, entry->header.end_ns);
+        if (latest_ns - entry->header.end_ns >= history_ns)
+            return count;
+    }
+    return 0;
+}
+
+static void read_on(struct store_reader *reader, struct store_cursor *cursor, uint64_t history_ns,
+                    store_visitor *visit, void *context)
+{
+    leave_unfinished_update(reader);
+    if (reader->entries.count == 0)
+        return;
+
+    const struct entry *last = &reader->entries.items[reader->entries.count - 1];
+    size_t end = cursor->offset ? 0 : count_earlier(reader, history_ns);
+    read_totals_from(reader, find_checkpoint(reader, end), visit, context);
+    cursor->offset = last->offset + FRAME_HEADER_SIZE + last->header.payload_size;
+    cursor->sequence = last->header.sequence + 1;
+    cursor->health.whole_frames += reader->health.whole_frames;
+    cursor->health.lost_frames += reader->health.lost_frames;
+    cursor->health.totals_damaged |= reader->health.totals_damaged;
+}
+
+int store_follow(const char *path, struct store_cursor *cursor, uint64_t history_ns,
+                 store_visitor *visit, void *context, struct error *error)
+{
+    /* On NFS, only opening a file anew is sure to show what another machine has added. */
+    struct stat status = {0};
+    int fd = open_regular(path, &status, error);
+
+    if (fd < 0)
+        return fd;
+
+    uint64_t size = (uint64_t)status.st_size;
+    uint64_t changed_ns =
+        (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    bool replaced = cursor->offset && (status.st_ino != cursor->inode || size < cursor->offset);
+    if (replaced || (size == cursor->health.size_bytes && changed_ns == cursor->changed_ns)) {
+        close(fd);
+        return replaced ? error_set(error, ESTALE, "%s has been replaced", path) : 0;
+    }
+
+    struct store_reader *reader = create_reader(fd, &status);
+    int result = index_frames(reader, path, cursor, error);
+    if (result == 0) {
+        read_on(reader, cursor, history_ns, visit, context);
+        cursor->inode = status.st_ino;
+        cursor->changed_ns = changed_ns;
+        cursor->health.size_bytes = size;
+    }
+    store_reader_close(reader);
+    return result;
 }
 
 void store_read_timeline(struct store_reader *reader, store_visitor *visit, void *context)

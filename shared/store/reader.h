@@ -47,4 +47,21 @@ typedef void store_lister(void *context, const struct frame_header *header, uint
  */
 void store_list_timeline(const char *path, store_lister *list, void *context);
 
+/* How far a growing file has been read. All zeros is its start. */
+struct store_cursor {
+    uint64_t offset;
+    uint64_t sequence;
+    uint64_t inode;
+    uint64_t changed_ns;
+    struct store_health health;
+};
+
+/*
+ * Visits the updates and checkpoints that have become whole since the last call, and reads nothing
+ * before them. The first call starts at the last checkpoint that leaves `history_ns` to be visited.
+ * Returns -ESTALE if another file has taken the place of the cursor's.
+ */
+int store_follow(const char *path, struct store_cursor *cursor, uint64_t history_ns,
+                 store_visitor *visit, void *context, struct error *error);
+
 struct store_health store_reader_health(const struct store_reader *reader);

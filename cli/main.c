@@ -16,6 +16,7 @@ static const struct verb verbs[] = {
     {"run", verb_run, "Record a job; the same as perfd-run"},
     {"attach", verb_attach, "Record a job that is running already"},
     {"report", verb_report, "Print a view of a recording"},
+    {"top", verb_top, "Watch a running job's ranks and hot code"},
     {"list", verb_list, "List the views, counters or GPU counters"},
     {"doctor", verb_doctor, "Show what works on this machine, and how to turn on the rest"},
     {NULL, NULL, NULL},

@@ -5,6 +5,7 @@ subdir('profile')
 subdir('analysis')
 subdir('render')
 subdir('views')
+subdir('top')
 
 verb_sources = files(
   'verbs/attach.c',
@@ -13,11 +14,13 @@ verb_sources = files(
   'verbs/report.c',
   'verbs/report_options.c',
   'verbs/run.c',
+  'verbs/top.c',
 )
 verb_dependencies = [
   attach,
   launch,
   daemon,
+  top,
   util,
   views,
 ]

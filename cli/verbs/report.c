@@ -29,8 +29,7 @@ static uint64_t last_written_ns(const char *recording)
     return latest_ns;
 }
 
-/* Returns the name of the newest recording in the working folder, allocated, or null. */
-static char *find_newest(void)
+char *report_find_newest(void)
 {
     DIR *folder = opendir(".");
     char *newest = NULL;
@@ -112,7 +111,7 @@ static int run(const struct report_options *options, struct error *error)
         return EXIT_SUCCESS;
     }
 
-    char *recording = options->recording ? text_copy(options->recording) : find_newest();
+    char *recording = options->recording ? text_copy(options->recording) : report_find_newest();
     if (!recording) {
         error_set(error, ENOENT,
                   "there is no recording (*" STORE_FOLDER_SUFFIX

@@ -169,17 +169,18 @@ void perfd_module_number(uint32_t ticket, uint32_t number)
     add_word(RING_NUMBER, ring_pair(number, ticket), CALLER_STACK_POINTER());
 }
 
-void perfd_module_await(int32_t peer, int32_t tag, uint64_t communicator)
+struct tally_wait *perfd_module_await(void)
 {
     struct thread *thread = thread_acquire(CALLER_STACK_POINTER());
 
     if (!thread)
-        return;
+        return NULL;
 
-    uint32_t node = thread->top->node;
-    thread->slot->wait =
-        (struct tally_wait){node, peer, tag, communicator, thread_tally(thread, node)->start_ticks};
+    struct tally_wait *wait = &thread->slot->wait;
+    wait->node = thread->top->node;
+    wait->start_ticks = thread_tally(thread, wait->node)->start_ticks;
     thread_release(thread);
+    return wait;
 }
 
 void perfd_module_set_rank(int32_t rank, int32_t world_size)

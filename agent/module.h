@@ -7,8 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shared/segment/tally.h"
+
 #define MODULE_NO_RANK (-1)
-#define MODULE_NO_TAG (-1)
 
 /* Returns the id of an MPI function's name. The same name gives the same id. */
 uint32_t perfd_module_mpi_name(const char *name);
@@ -53,8 +54,8 @@ void perfd_module_neighbour(int32_t peer);
 void perfd_module_post(uint32_t ticket);
 void perfd_module_done(uint32_t ticket);
 void perfd_module_number(uint32_t ticket, uint32_t number);
-/* Says whom the call is about to block on. It holds until the call is left. */
-void perfd_module_await(int32_t peer, int32_t tag, uint64_t communicator);
+/* Returns where to say whom the call is about to block on, from `kind` on; or null. */
+struct tally_wait *perfd_module_await(void);
 
 void perfd_module_set_rank(int32_t rank, int32_t world_size);
 

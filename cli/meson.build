@@ -15,6 +15,7 @@ verb_sources = files(
   'verbs/report_options.c',
   'verbs/run.c',
   'verbs/top.c',
+  'verbs/stacks.c',
 )
 verb_dependencies = [
   attach,

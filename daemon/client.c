@@ -2,6 +2,7 @@
 #include "daemon/client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -45,7 +46,7 @@ static int await_readable(int socket, int timeout_s)
     return -ETIMEDOUT;
 }
 
-static int receive_reply(struct client *client, int timeout_s, struct control_reply *reply)
+static int receive_packet(struct client *client, int timeout_s, struct control_reply *reply)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
     struct msghdr message = {
@@ -78,6 +79,15 @@ static int receive_reply(struct client *client, int timeout_s, struct control_re
     for (enum source_id id = 0; id < SOURCE_COUNT; id++)
         reply->reasons[id][sizeof(reply->reasons[id]) - 1] = '\0';
     return 0;
+}
+
+static int receive_reply(struct client *client, int timeout_s, struct control_reply *reply)
+{
+    int result;
+
+    while ((result = receive_packet(client, timeout_s, reply)) == 0 && reply->is_notice)
+        log_line("%s", reply->warning);
+    return result;
 }
 
 static int fail(struct client *client, int result, struct error *error)
@@ -260,6 +270,24 @@ int client_await_join(struct client *client, struct control_reply *reply, struct
     int result = receive_reply(client, ANSWER_TIMEOUT_S, reply);
 
     return result < 0 ? fail(client, result, error) : 0;
+}
+
+void client_listen(const struct client *client, bool listens)
+{
+    if (client->socket < 0)
+        return;
+    fcntl(client->socket, F_SETOWN, getpid());
+    fcntl(client->socket, F_SETSIG, SIGIO);
+    fcntl(client->socket, F_SETFL, listens ? O_ASYNC : 0);
+}
+
+void client_show_notices(struct client *client)
+{
+    struct control_reply notice;
+
+    while (client->socket >= 0 && poll(&(struct pollfd){client->socket, POLLIN, 0}, 1, 0) > 0 &&
+           receive_packet(client, 1, &notice) == 0)
+        log_line("%s", notice.warning);
 }
 
 int client_report_end(struct client *client, struct control_request request,

@@ -31,6 +31,10 @@ void client_close(struct client *client);
 void client_send_join(const struct client *client);
 int client_await_join(struct client *client, struct control_reply *reply, struct error *error);
 
+/* While it listens, a notice from the daemon raises SIGIO, with the socket as `si_fd`. */
+void client_listen(const struct client *client, bool listens);
+void client_show_notices(struct client *client);
+
 /* Sends ENDED with the request's other fields, and waits until the recording is up to date. */
 int client_report_end(struct client *client, struct control_request request,
                       struct control_reply *reply, struct error *error);

@@ -35,6 +35,7 @@ struct control_request {
 };
 
 struct control_reply {
+    uint32_t is_notice;       /* It answers no request, and has only a warning. */
     uint32_t working_sources; /* JOIN: those that are on, or on a fallback, for this process. */
     uint32_t finished;        /* ENDED: this node's file is complete. */
     char output[PATH_MAX];    /* The folder that the daemon writes to. */

@@ -36,6 +36,19 @@ static void show_warnings(struct recorder *recorder)
         log_line("%s", recorder->warnings.items[recorder->shown_warnings++]);
 }
 
+static void raise_alarm(struct daemon *daemon)
+{
+    char *text = daemon->recorder->alarm;
+    uint64_t count = snapshots_write_now(&daemon->snapshots, true);
+
+    if (daemon->server)
+        server_announce(daemon->server, text, count);
+    else
+        log_line("%s", text);
+    daemon->recorder->alarm = NULL;
+    free(text);
+}
+
 static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
     struct daemon *daemon = context;
@@ -51,7 +64,9 @@ static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context
         event_base_loopbreak(recorder->events);
         return;
     }
-    if (daemon->was_warned)
+    if (recorder->alarm)
+        raise_alarm(daemon);
+    else if (daemon->was_warned)
         snapshots_write_now(&daemon->snapshots, true);
     else
         snapshots_write_if_due(&daemon->snapshots);
@@ -202,6 +217,8 @@ int daemon_attach(const struct daemon_options *options, const struct attachment 
         if (attachment->duration_ns)
             event_base_once(recorder->events, -1, EV_TIMEOUT, on_detach, &daemon, &duration);
         event_base_dispatch(recorder->events);
+        if (attachment->looks)
+            SOURCES_EACH(recorder, look);
         while (recorder->processes.count)
             tasks_remove_process(recorder->processes.items[0]);
         recorder_take_horizon(recorder);

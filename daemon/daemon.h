@@ -19,6 +19,7 @@ struct attachment {
     const number_list *pids;   /* Their descendants are recorded too. */
     uint64_t duration_ns;      /* 0 for no end. */
     uint32_t required_sources; /* It fails unless these work. */
+    bool looks;                /* It ends by taking the stack of every thread. */
 };
 
 /*

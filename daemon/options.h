@@ -62,6 +62,8 @@ struct daemon_options {
     uint32_t rate_hz;
     uint32_t max_perf_events; /* Past this many ranks × CPUs, threads are sampled one by one. */
 
+    uint64_t hang_ns; /* 0 for never. */
+
     bool timeline;
     rank_list timeline_ranks;
     uint64_t max_bytes;

@@ -73,6 +73,13 @@ void recorder_warn(struct recorder *recorder, const char *text)
     array_append(&recorder->warnings, text_copy(text));
 }
 
+void recorder_alarm(struct recorder *recorder, const char *text)
+{
+    free(recorder->alarm);
+    recorder->alarm = text_copy(text);
+    recorder_drain_within(recorder, 0);
+}
+
 static void describe_processor(struct recorder *recorder, const char *machine)
 {
     char *text = file_read("/proc/cpuinfo", 4 * KIB, NULL);
@@ -174,6 +181,7 @@ void recorder_destroy(struct recorder *recorder)
     map_finish(&recorder->processes_by_pid);
     map_finish(&recorder->threads_by_tid);
     text_list_finish(&recorder->warnings);
+    free(recorder->alarm);
     free(recorder);
 }
 

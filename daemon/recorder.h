@@ -56,6 +56,7 @@ struct recorder {
     uint64_t drain_interval_ns;
     bool snapshot_is_wanted;
     bool job_has_ended;
+    char *alarm; /* Until it has been told. */
     text_list warnings;
     size_t shown_warnings;
 };
@@ -83,3 +84,5 @@ void recorder_note(struct recorder *recorder, const char *source, const char *fo
     PRINTF_LIKE(3);
 /* Has a perfd-run tell its user, once. */
 void recorder_warn(struct recorder *recorder, const char *text);
+/* The same, but at once, and after writing all that there is. */
+void recorder_alarm(struct recorder *recorder, const char *text);

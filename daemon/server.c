@@ -44,6 +44,8 @@ struct server {
     struct event *event;
     ARRAY(struct connection *) connections;
     bool has_had_client;
+    char *notice;
+    uint64_t notice_count;
 };
 
 struct packet {
@@ -298,11 +300,38 @@ static bool is_ready_to_flush(const struct connection *connection, uint64_t now_
             now_ns >= connection->linger_until_ns + NAMES_PATIENCE_NS);
 }
 
+void server_announce(struct server *server, const char *text, uint64_t count)
+{
+    free(server->notice);
+    server->notice = text_copy(text);
+    server->notice_count = count;
+}
+
+static void send_notice(struct server *server)
+{
+    struct control_reply notice = {.is_notice = true};
+
+    if (!snapshots_stored(server->snapshots, server->notice_count)) {
+        recorder_drain_within(server->recorder, RECORDER_GLANCE_NS);
+        return;
+    }
+    snprintf(notice.warning, sizeof(notice.warning), "%s", server->notice);
+    array_for_each(item, &server->connections) {
+        if ((*item)->state == CONNECTION_CLIENT && (*item)->child &&
+            send((*item)->fd, &notice, sizeof(notice), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
+            break;
+    }
+    free(server->notice);
+    server->notice = NULL;
+}
+
 void server_answer(struct server *server)
 {
     uint64_t now_ns = clock_now_ns();
     uint64_t count = 0;
 
+    if (server->notice)
+        send_notice(server);
     array_for_each(item, &server->connections) {
         struct connection *connection = *item;
 
@@ -352,5 +381,6 @@ void server_destroy(struct server *server)
         close_connection(connection);
     }
     array_finish(&server->connections);
+    free(server->notice);
     free(server);
 }

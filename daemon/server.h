@@ -17,6 +17,9 @@ void server_poll(struct server *server);
 /* After a drain: answers the clients that wait for the recording, where it is time to. */
 void server_answer(struct server *server);
 
+/* Has one perfd-run show this while its job runs, once snapshots_stored() says so of `count`. */
+void server_announce(struct server *server, const char *text, uint64_t count);
+
 /* Is there a perfd-run whose job has yet to start or end? */
 bool server_is_needed(const struct server *server);
 

@@ -24,7 +24,7 @@ mpi_thin_layer = shared_library('perfd-mpi',
 )
 
 mpi_wrapper_sources = files(
-  'wrappers/batch.c', 'wrappers/collective.c', 'wrappers/communicator.c', 'wrappers/handles.c',
+  'wrappers/await.c', 'wrappers/batch.c', 'wrappers/collective.c', 'wrappers/communicator.c', 'wrappers/handles.c',
   'wrappers/library.c', 'wrappers/message.c', 'wrappers/request.c', 'wrappers/type.c',
   'wrappers/world.c', 'wrappers/call.c', 'wrappers/neighbours.c', 'wrappers/group.c',
   'wrappers/order.c',

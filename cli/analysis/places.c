@@ -3,6 +3,7 @@
 
 #include "cli/profile/link.h"
 #include "shared/util/memory.h"
+#include "shared/util/rank.h"
 #include "shared/util/text.h"
 
 /* A daemon gives out fewer. */
@@ -15,8 +16,6 @@ static const char *const own_modules[] = {"libperfd", "mpi-openmpi.so", "mpi-mpi
 static const char *const system_modules[] = {"libc.so",  "libc-2",     "libm.so",     "libm-2",
                                              "ld-",      "[vdso]",     "libperfd",    "libstdc++",
                                              "libgcc_s", "libpthread", "libgfortran", NULL};
-static const char *const polls[] = {
-    "MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Request_get_status", "MPI_Win_test", NULL};
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -80,7 +79,7 @@ const struct path_place *places_resolve_path(struct places *places, uint32_t fil
         .is_hidden = linked.hidden,
         .is_mpi = linked.node && profile_path_is_mpi(profile, linked.node),
         .is_in_mpi = lies_in_mpi(profile, linked.node),
-        .is_poll = starts_with_any(profile->names.items[node.name].text, polls),
+        .is_poll = mpi_call_is_poll(profile->names.items[node.name].text),
     };
     if (path.is_mpi && !path.outside) {
         uint32_t caller = link_caller_name(profile, &profile->files.items[file], id);

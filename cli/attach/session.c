@@ -73,7 +73,8 @@ int session_record(struct session *session, struct error *error)
 {
     struct options *options = session->options;
     const struct attachment attachment = {&session->pids, options->duration_ns,
-                                          options->required_sources & ~REQUIRED_COUNTERS};
+                                          options->required_sources & ~REQUIRED_COUNTERS,
+                                          session->looks};
 
     options->daemon.start_ns = clock_now_ns();
 

@@ -9,6 +9,7 @@ struct session {
     number_list pids; /* Without their descendants. */
     struct job job;
     bool created_folder;
+    bool looks; /* Set it to end with the stack of every thread. */
 };
 
 /*

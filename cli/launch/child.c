@@ -172,11 +172,13 @@ static bool has_ended(const struct child *child, struct control_request *end)
     return true;
 }
 
-int child_wait(struct child *child, struct control_request *end)
+int child_wait(struct child *child, struct client *client, struct control_request *end)
 {
     sigset_t all;
 
     sigfillset(&all);
+    client_listen(client, true);
+    client_show_notices(client);
     while (!has_ended(child, end)) {
         siginfo_t signal;
 
@@ -186,9 +188,13 @@ int child_wait(struct child *child, struct control_request *end)
             if (sigwaitinfo(&all, &signal) < 0)
                 continue;
         }
-        if (is_owed(child, &signal))
+        if (signal.si_signo == SIGIO && signal.si_code >= POLL_IN && signal.si_code <= POLL_HUP &&
+            signal.si_fd == client->socket)
+            client_show_notices(client);
+        else if (is_owed(child, &signal))
             pass_on(child, &signal);
     }
+    client_listen(client, false);
     witness_stop(&child->witness);
     return receive_number(child->channel, MSG_DONTWAIT);
 }

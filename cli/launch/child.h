@@ -22,9 +22,10 @@ void child_release(struct child *child, bool run);
 
 /*
  * Passes signals on until the child has ended, and leaves it unreaped for the daemon to look at.
+ * Meanwhile it shows the daemon's notices.
  * Fills in how it ended. Returns the errno if exec failed, and else 0.
  */
-int child_wait(struct child *child, struct control_request *end);
+int child_wait(struct child *child, struct client *client, struct control_request *end);
 
 void child_reap(struct child *child);
 

@@ -107,7 +107,7 @@ static int check_verb(enum options_verb verb, const setting_list *settings, stru
 {
     array_for_each(setting, settings) {
         if (setting->type->traits & OPTION_OF_ATTACH &&
-            (verb != OPTIONS_OF_ATTACH || setting->origin != ORIGIN_FLAG))
+            (verb == OPTIONS_OF_RUN || setting->origin != ORIGIN_FLAG))
             return error_set(error, EINVAL, "%s: this is only a flag of `perfd attach`",
                              setting->place);
     }
@@ -149,7 +149,8 @@ int options_parse(struct options *options, enum options_verb verb, char **argume
     setting_list settings = {0};
 
     *options = (struct options){0};
-    read_environment(&settings);
+    if (verb != OPTIONS_OF_STACKS)
+        read_environment(&settings);
     int result = read_flags(options, verb, arguments, &settings, error);
     if (result == 0 && options->request == OPTIONS_RECORD) {
         result = read_config(&settings, error);

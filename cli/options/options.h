@@ -12,6 +12,7 @@
 enum options_verb {
     OPTIONS_OF_RUN,
     OPTIONS_OF_ATTACH, /* It has some more, and they may follow its operands. */
+    OPTIONS_OF_STACKS, /* The same, but the environment is not read. */
 };
 
 struct options {

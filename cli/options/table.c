@@ -227,6 +227,14 @@ static int set_delay(struct options *options, const char *value, struct error *e
     return quantity_parse_time(value, &options->delay_ns, error);
 }
 
+static int set_hang_after(struct options *options, const char *value, struct error *error)
+{
+    options->daemon.hang_ns = 0;
+    return strcasecmp(value, "off") == 0
+               ? 0
+               : quantity_parse_time(value, &options->daemon.hang_ns, error);
+}
+
 static int set_duration(struct options *options, const char *value, struct error *error)
 {
     if (quantity_parse_time(value, &options->duration_ns, error) < 0)
@@ -437,6 +445,8 @@ const struct option_type option_types[] = {
      "Go on sampling them when the job loads a profiler that may need them"},
     {"plugin", 0, "FILE[:ARGS]", NULL, set_plugin, OPTION_REPEATS,
      "A counter plugin, built with perfd_plugin.h; repeats"},
+    {"hang-after", 0, "TIME|off", "5m", set_hang_after, 0,
+     "Warn once, and keep all stacks, when every rank on a node has waited in MPI for this long"},
     {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,
      "Past this many ranks times CPUs, sample thread by thread"},
     {"name", 0, "GLOB", NULL, set_name, OPTION_REPEATS | OPTION_OF_ATTACH,

@@ -67,6 +67,28 @@ static const struct file *file_of(const struct profile *profile, uint32_t thread
     return &profile->files.items[profile_process_of(profile, thread)->file];
 }
 
+static int compare_positions(const void *left, const void *right, void *profile)
+{
+    uint32_t one = ((const struct position *)left)->origin.thread;
+    uint32_t other = ((const struct position *)right)->origin.thread;
+
+    return COMPARE(profile_process_of(profile, one)->rank, profile_process_of(profile, other)->rank)
+               ?: COMPARE(one, other);
+}
+
+static void convert_positions(struct profile *profile, position_list *positions)
+{
+    array_for_each(position, positions) {
+        const struct file *file = file_of(profile, position->origin.thread);
+
+        position->seen_ns = file_time_ns(file, position->seen_ns);
+        position->sampled_ns = file_time_ns(file, position->sampled_ns);
+    }
+    if (positions->count)
+        qsort_r(positions->items, positions->count, sizeof(*positions->items), compare_positions,
+                profile);
+}
+
 void clocks_align(struct profile *profile)
 {
     fit_files(profile);
@@ -90,9 +112,6 @@ void clocks_align(struct profile *profile)
     }
     array_for_each(mark, &profile->marks)
         mark->time_ns = file_time_ns(file_of(profile, mark->origin.thread), mark->time_ns);
-    array_for_each(position, &profile->positions) {
-        const struct file *file = file_of(profile, position->origin.thread);
-
-        position->sampled_ns = file_time_ns(file, position->sampled_ns);
-    }
+    convert_positions(profile, &profile->positions);
+    convert_positions(profile, &profile->hang_positions);
 }

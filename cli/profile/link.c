@@ -6,6 +6,9 @@
 
 #include "shared/util/text.h"
 
+/* Until then, a thread that polls in vain may well be working in between. */
+#define POLLING_MIN_NS (500 * NS_PER_MS)
+
 /* file->ids maps a kind and an id to an index plus 1, and a second number above it. */
 enum id_kind {
     ID_MODULE,
@@ -361,21 +364,39 @@ static void link_sums(struct profile *profile, struct file *file, const struct r
     }
 }
 
-static void link_position(struct profile *profile, struct file *file,
-                          const Perfd__V1__Position *row)
+/* `seen_ns` is 0 for the process's end. */
+static struct position link_position(struct profile *profile, struct file *file,
+                                     const Perfd__V1__Position *row, uint64_t seen_ns)
 {
     struct origin origin = link_origin(profile, file, row->thread, row->path);
     struct linked_stack stack =
         row->stack ? link_stack(profile, file, row->stack) : (struct linked_stack){0};
-    uint64_t end_ns = profile_process_of(profile, origin.thread)->life.end_ns;
+    uint32_t poll = link_path(profile, file, row->poll_path).node;
 
-    *array_push(&profile->positions) = (struct position){
+    seen_ns = seen_ns ?: profile_process_of(profile, origin.thread)->life.end_ns;
+
+    bool is_polling =
+        row->poll_path && subtract_capped(seen_ns, row->polling_ns) >= POLLING_MIN_NS &&
+        (origin.path == poll || origin.path == profile->paths.nodes.items[poll].parent ||
+         profile_path_is_mpi(profile, origin.path));
+    uint64_t entered_ns = is_polling ? row->polling_ns : row->entered_ns;
+    uint32_t call_site = look_up(file, ID_CALLER, is_polling ? row->poll_path : row->path).index;
+    origin.path = is_polling ? poll : origin.path;
+
+    bool is_in_mpi = profile_path_is_mpi(profile, origin.path);
+    return (struct position){
         .origin = origin,
         .stack = stack.node,
         .location = stack.location,
-        .peer = profile_path_is_mpi(profile, origin.path) ? MAX(row->peer, -1) : -1,
-        .inside_ns = row->entered_ns ? subtract_capped(end_ns, row->entered_ns) : 0,
+        .call_site = is_in_mpi && call_site != PROFILE_NONE ? call_site : 0,
+        .seen_ns = seen_ns,
+        .inside_ns = entered_ns ? subtract_capped(seen_ns, entered_ns) : 0,
         .sampled_ns = row->sampled_ns,
+        .is_polling = is_polling,
+        .wait = is_in_mpi ? row->wait : PERFD__V1__POSITION__WAIT__NONE,
+        .peers = is_in_mpi ? row->peers : "",
+        .communicator = row->communicator,
+        .number = row->number,
     };
 }
 
@@ -389,8 +410,11 @@ void link_file(struct profile *profile, struct file *file, struct rows *rows)
 
     array_for_each(position, &rows->positions) {
         if (!position->gone)
-            link_position(profile, file, position);
+            array_append(&profile->positions, link_position(profile, file, position, 0));
     }
+    array_for_each(position, &rows->hang_positions)
+        array_append(&profile->hang_positions,
+                     link_position(profile, file, position, file->node.hang_ns));
     array_for_each(mark, &rows->marks) {
         struct origin origin = link_origin(profile, file, mark->thread, mark->path);
 

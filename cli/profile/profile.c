@@ -42,6 +42,7 @@ void profile_destroy(struct profile *profile)
     array_finish(&profile->gpu_rows);
     array_finish(&profile->allocations);
     array_finish(&profile->positions);
+    array_finish(&profile->hang_positions);
     array_finish(&profile->misuses);
     text_pool_finish(&profile->texts);
     map_finish(&profile->name_indexes);

@@ -271,14 +271,24 @@ struct mark {
     const char *text;
 };
 
+/* perfd.v1.Position explains the fields. A thread that polls in vain counts as inside its poll. */
 struct position {
     struct origin origin;
     uint32_t stack;      /* Of the last sample, or 0. */
     uint32_t location;   /* Of the last sample. */
-    int32_t peer;        /* Or -1. */
+    uint32_t call_site;  /* The location of the open MPI call, or 0. */
+    uint64_t seen_ns;    /* When the thread stood here. */
     uint64_t inside_ns;  /* For how long it had been in the innermost call, or 0 if unknown. */
     uint64_t sampled_ns; /* When the last sample was taken. */
+    bool is_polling;
+    Perfd__V1__Position__Wait wait;
+    const char *peers;
+    uint64_t communicator;
+    uint32_t number;
 };
+
+/* In order of rank and thread. */
+typedef ARRAY(struct position) position_list;
 
 struct misuse {
     uint32_t name;
@@ -318,7 +328,8 @@ struct profile {
     ARRAY(Perfd__V1__GpuShape) gpu_shapes;
     ARRAY(struct gpu_work) gpu_rows; /* With nothing counted: what the timeline's entries name. */
     ARRAY(struct allocations) allocations;
-    ARRAY(struct position) positions; /* Of threads that lived as long as their process. */
+    position_list positions; /* Of threads that lived as long as their process. */
+    position_list hang_positions;
     ARRAY(struct misuse) misuses;
     struct text_pool texts;
     struct map name_indexes;

@@ -146,6 +146,7 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(gpu_shapes, 1)
     MERGE(gpu_totals, 1)
     MERGE(memory_totals, 1)
+    MERGE(hang_positions, 1)
 }
 
 void rows_finish(struct rows *rows)
@@ -177,5 +178,6 @@ void rows_finish(struct rows *rows)
     array_finish(&rows->gpu_shapes);
     array_finish(&rows->gpu_totals);
     array_finish(&rows->memory_totals);
+    array_finish(&rows->hang_positions);
     map_finish(&rows->places);
 }

@@ -11,3 +11,6 @@
 /* With `says_cut`, a last line tells which rows and columns were left out. */
 void grid_print(const struct table *table, const struct screen *screen, const char *indent,
                 bool says_cut, FILE *stream);
+
+/* For a table with the columns of the stacks view. */
+void stack_text_print(const struct table *table, const struct screen *screen, FILE *stream);

@@ -15,6 +15,7 @@ struct section {
     const char *name; /* Its key in JSON and CSV, or its title in text. */
     enum audience audience;
     struct table table;
+    bool has_stacks;   /* It has the columns that stack_text_print() needs. */
     text_list remarks; /* Text prints them under the table. */
 };
 

@@ -47,6 +47,10 @@ static void print_section(const struct document *document, const struct section 
 {
     const char *indent = document->composite ? "  " : "";
 
+    if (section->has_stacks && table_row_count(&section->table)) {
+        stack_text_print(&section->table, &screen, stream);
+        return;
+    }
     fputc('\n', stream);
     if (document->composite) {
         screen.width = MIN(screen.width, COMPOSITE_WIDTH_MAX);

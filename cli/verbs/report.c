@@ -93,6 +93,7 @@ static int report(const struct report_options *options, const char *recording, s
 
     if (profile_load(recording, &profile, error) < 0)
         return status;
+    profile->name = options->title ?: profile->name;
     if (view_run(options->view, profile, &options->query, &document, error) < 0) {
         status = EXIT_USAGE;
     } else if (write_document(options, &document, error) == 0) {
@@ -104,7 +105,7 @@ static int report(const struct report_options *options, const char *recording, s
     return status;
 }
 
-static int run(const struct report_options *options, struct error *error)
+int report_run(const struct report_options *options, struct error *error)
 {
     if (options->help) {
         report_options_print_help(stdout);
@@ -128,8 +129,9 @@ int verb_report(int argc, char **argv)
 {
     struct report_options options;
     struct error error;
-    int status =
-        report_options_parse(&options, argc, argv, &error) < 0 ? EXIT_USAGE : run(&options, &error);
+    int status = report_options_parse(&options, argc, argv, &error) < 0
+                     ? EXIT_USAGE
+                     : report_run(&options, &error);
 
     if (status != EXIT_SUCCESS)
         log_line("%s", error.text);

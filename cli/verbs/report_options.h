@@ -6,6 +6,7 @@
 struct report_options {
     bool help;
     const char *recording; /* Or null. */
+    const char *title;     /* In place of the recording's name; or null. */
     const char *output;    /* Or null. */
     const struct view *view;
     const struct format *format;
@@ -17,5 +18,8 @@ struct report_options {
 int report_options_parse(struct report_options *options, int argc, char **argv,
                          struct error *error);
 void report_options_finish(struct report_options *options);
+
+/* Loads the recording, and prints the view. Returns the exit code. */
+int report_run(const struct report_options *options, struct error *error);
 
 void report_options_print_help(FILE *stream);

@@ -251,7 +251,7 @@ static int supervise(struct run *run, int *wait_status)
 
     bool refused = await_join(run, &error) < 0;
     child_release(&run->child, !refused);
-    int exec_code = child_wait(&run->child, &end);
+    int exec_code = child_wait(&run->child, &run->client, &end);
     bool complete = report_end(run, end);
     child_reap(&run->child);
 

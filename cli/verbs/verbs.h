@@ -11,6 +11,7 @@ int verb_run(int argc, char **argv);
 int verb_attach(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_top(int argc, char **argv);
+int verb_stacks(int argc, char **argv);
 int verb_list(int argc, char **argv);
 int verb_doctor(int argc, char **argv);
 

@@ -6,6 +6,7 @@
 #include "cli/analysis/efficiency.h"
 #include "cli/analysis/laggards.h"
 #include "cli/render/words.h"
+#include "cli/views/standstill_text.h"
 #include "shared/util/memory.h"
 
 #define FINDINGS_MAX 5
@@ -348,6 +349,21 @@ static void judge_library(const struct judge *judge)
     }
 }
 
+static void judge_standstill(const struct judge *judge)
+{
+    struct standstill_story story = standstill_tell(judge->profile, &judge->profile->positions);
+    const char *view = "stacks";
+
+    if (!story.is_deadlock) {
+        free(story.text);
+        story = standstill_tell(judge->profile, &judge->profile->hang_positions);
+        view = "hang";
+    }
+    if (story.text)
+        *array_push(judge->findings) = (struct finding){
+            story.is_deadlock ? "deadlock" : "hang", story.text, story.waited_ns, story.rank, view};
+}
+
 static int compare_costs(const void *left, const void *right)
 {
     const struct finding *one = left;
@@ -370,6 +386,7 @@ void judge_job(const struct profile *profile, const struct analysis *analysis,
     judge_scheduling(profile, judge.hindrance, findings);
     free(judge.hindrance);
     judge_gpus(profile, findings);
+    judge_standstill(&judge);
     array_sort(findings, compare_costs);
     while (findings->count > FINDINGS_MAX)
         free(findings->items[--findings->count].text);

@@ -78,8 +78,10 @@ static void note_place(const struct profile *profile, const struct process *proc
     if (position && position->origin.path) {
         char *place = paths_spell(profile, &profile->paths, position->origin.path, PLACE_WIDTH);
 
-        if (position->peer >= 0)
-            notes_add(notes, "It was last seen in %s, waiting for rank %d.", place, position->peer);
+        if (*position->peers && !strpbrk(position->peers, ",-") &&
+            position->wait != PERFD__V1__POSITION__WAIT__COLLECTIVE)
+            notes_add(notes, "It was last seen in %s, waiting for rank %s.", place,
+                      position->peers);
         else
             notes_add(notes, "It was last seen in %s.", place);
         free(place);

@@ -12,6 +12,7 @@ enum query_option {
     BY_THREAD = 1 << 3,
     BY_REGION = 1 << 4,
     BY_TIME = 1 << 5,
+    BY_ANY = (1 << 6) - 1,
     SELECT_RANK = 1 << 6,
     SELECT_REGION = 1 << 7,
     SELECT_WINDOW = 1 << 8,

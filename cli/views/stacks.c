@@ -1,23 +1,29 @@
-/* The stacks view: where each thread stood at the end, with equal places merged. */
+/* The stacks and hang views: where each thread stood, with equal places merged. */
 #include "cli/views/paths.h"
 #include "cli/views/rank_text.h"
-#include "shared/util/memory.h"
+#include "cli/views/standstill_text.h"
 
-/* In a subject, it tells a sampled stack from a measured path. */
-#define SAMPLED_BIT (UINT64_C(1) << 63)
+/* In a region, a sample that is older no longer tells threads apart. */
+#define FRESH_SAMPLE_NS (2 * NS_PER_S)
 
 struct place {
     struct position latest; /* Of the thread that was sampled last. */
+    uint32_t stack;         /* What all its threads have in common, or 0. */
     uint32_t caller; /* The stack around the open MPI call; 0 if unknown, or PROFILE_NONE if they
                         differ. */
     rank_list ranks;
+    ARRAY(int32_t) awaited;
+    enum verdict verdict;
     uint64_t threads;
     uint64_t inside_ns; /* The longest. */
 };
 
 struct stacks {
     struct grouping grouping;
+    struct standstill standstill;
     ARRAY(struct place) rows;
+    struct map subjects;
+    struct map added_sets; /* By row and set. */
     const struct table_path *measured;
     const struct table_path *sampled;
     bool any_measured;
@@ -27,10 +33,12 @@ static const struct column columns[] = {
     {"ranks", COLUMN_RANKS, 0},
     {"threads", COLUMN_COUNT, 0},
     {"path", COLUMN_PATH, 0},
+    {"call_site", COLUMN_TEXT, COLUMN_SPARE},
     {"called_from", COLUMN_PATH, 0},
     {"waiting_on", COLUMN_RANKS, 0},
     {"waiting_s", COLUMN_SECONDS, 0},
     {"deadlocked", COLUMN_BOOLEAN, 0},
+    {"polling", COLUMN_BOOLEAN, COLUMN_DATA_ONLY},
     {"sample_age_s", COLUMN_SECONDS, COLUMN_DETAIL},
     {"sampled_path", COLUMN_PATH, COLUMN_DETAIL},
 };
@@ -50,40 +58,79 @@ static bool is_shown(const struct profile *profile, const struct position *posit
            profile->threads.items[position->origin.thread].process == program;
 }
 
+/* Returns the outermost frame of a stack that is an MPI function, or 0. */
+static uint32_t find_mpi_frame(const struct profile *profile, uint32_t stack)
+{
+    const struct tree_node *nodes = profile->stacks.nodes.items;
+    uint32_t frame = 0;
+
+    for (uint32_t node = stack; node; node = nodes[node].parent) {
+        const char *name = profile->names.items[nodes[node].name].text;
+
+        if (text_after(name, "MPI_") || text_after(name, "PMPI_") || text_after(name, "wrap_MPI_"))
+            frame = node;
+    }
+    return frame;
+}
+
 /* Returns the callers of the open MPI call, if the last sample was taken inside it, or else 0. */
 static uint32_t find_caller(const struct profile *profile, const struct position *position)
 {
-    const struct tree_node *nodes = profile->stacks.nodes.items;
-    const char *call = profile_path_name(profile, position->origin.path)->text;
-    uint64_t end_ns = profile_process_of(profile, position->origin.thread)->life.end_ns;
-    uint32_t caller = 0;
+    uint32_t frame = find_mpi_frame(profile, position->stack);
 
     if (!profile_path_is_mpi(profile, position->origin.path) ||
-        add_capped(position->sampled_ns, position->inside_ns) < end_ns)
+        add_capped(position->sampled_ns, position->inside_ns) < position->seen_ns)
         return 0;
-    for (uint32_t node = position->stack; node; node = nodes[node].parent) {
-        if (text_ends_with(profile->names.items[nodes[node].name].text, call))
-            caller = nodes[node].parent;
-    }
-    return caller;
+    return frame ? profile->stacks.nodes.items[frame].parent : 0;
 }
 
-static void add_position(struct stacks *stacks, const struct position *position)
+/* Ranks that wait in one MPI call are caught anywhere in its loop, which must not tell them apart.
+ */
+static uint32_t find_telling_stack(const struct profile *profile, const struct position *position)
+{
+    if (profile_path_is_mpi(profile, position->origin.path) ||
+        (position->origin.path && position->sampled_ns + FRESH_SAMPLE_NS < position->seen_ns))
+        return 0;
+    return find_mpi_frame(profile, position->stack) ?: position->stack;
+}
+
+static void add_wait(struct stacks *stacks, size_t row, size_t index)
+{
+    const struct standstill *standstill = &stacks->standstill;
+    const uint32_t key[] = {(uint32_t)row, standstill->set_of[index]};
+    struct place *place = &stacks->rows.items[row];
+
+    place->verdict = standstill->verdicts[index];
+    if (key[1] == PROFILE_NONE || map_put(&stacks->added_sets, key, sizeof(key))->number++)
+        return;
+    array_for_each(rank, &standstill->sets.items[key[1]].ranks)
+        array_append(&place->awaited, *rank);
+}
+
+static void add_position(struct stacks *stacks, size_t index)
 {
     struct grouping *grouping = &stacks->grouping;
+    const struct position *position = &stacks->standstill.positions->items[index];
     const struct origin *origin = &position->origin;
     int32_t rank = profile_process_of(grouping->profile, origin->thread)->rank;
-    uint64_t subject = origin->path ? (uint64_t)((uint32_t)position->peer + 1) << 31 | origin->path
-                                    : SAMPLED_BIT | position->stack;
-    size_t index = grouping_find(grouping, grouping_split(grouping, origin, origin->path), subject);
-    struct place *place = array_at(&stacks->rows, index);
+    uint32_t stack = find_telling_stack(grouping->profile, position);
+    const uint32_t key[] = {origin->path, stack, position->call_site,
+                            stacks->standstill.verdicts[index]};
+    union map_value *subject = map_put(&stacks->subjects, key, sizeof(key));
 
+    subject->number = subject->number ?: stacks->subjects.count;
+
+    size_t row =
+        grouping_find(grouping, grouping_split(grouping, origin, origin->path), subject->number);
+    struct place *place = array_at(&stacks->rows, row);
     if (place->threads++ == 0) {
-        /* Measured places come first, then sampled ones, each in order of their first rank. */
-        uint64_t vagueness = origin->path ? 0 : 1 + !position->stack;
+        /* Measured places come first, then main threads, each in order of their first rank. */
+        bool is_main = grouping->profile->threads.items[origin->thread].number == 0;
+        uint64_t vagueness = origin->path ? 0 : !position->stack ? 3 : 2 - is_main;
 
-        grouping->groups.items[index].order = vagueness << 32 | (uint32_t)rank;
+        grouping->groups.items[row].order = vagueness << 32 | (uint32_t)rank;
         place->latest = *position;
+        place->stack = stack;
     }
     if (position->stack &&
         (!place->latest.stack || position->sampled_ns > place->latest.sampled_ns))
@@ -95,72 +142,127 @@ static void add_position(struct stacks *stacks, const struct position *position)
     stacks->any_measured |= origin->path != 0;
     place->inside_ns = MAX(place->inside_ns, position->inside_ns);
     rank_text_add(&place->ranks, rank);
+    add_wait(stacks, row, index);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+}
+
+/* One that takes a message from anybody does not wait for itself. */
+static struct cell spell_awaited(const struct stacks *stacks, struct place *place,
+                                 struct table *table)
+{
+    int32_t own = profile_process_of(stacks->grouping.profile, place->latest.origin.thread)->rank;
+    rank_list awaited = {0};
+
+    array_sort(&place->awaited, compare_ranks);
+    array_for_each(rank, &place->awaited) {
+        if (*rank != own || place->threads > 1 || place->awaited.count == 1)
+            rank_text_add(&awaited, *rank);
+    }
+
+    struct cell cell = table_keep(table, rank_text_spell(&awaited));
+    array_finish(&awaited);
+    return cell;
 }
 
 static void add_cells(const void *context, const struct group *group UNUSED, size_t index,
                       struct table *table)
 {
     const struct stacks *stacks = context;
-    const struct place *place = &stacks->rows.items[index];
-    uint32_t path = place->latest.origin.path;
-    int32_t peer = place->latest.peer;
-    struct cell sampled =
-        cell_if(place->latest.stack != 0, paths_cell(stacks->sampled, place->latest.stack));
-    uint64_t end_ns =
-        profile_process_of(stacks->grouping.profile, place->latest.origin.thread)->life.end_ns;
-    bool waiting = profile_path_is_mpi(stacks->grouping.profile, path) && place->inside_ns > 0;
+    const struct profile *profile = stacks->grouping.profile;
+    struct place *place = &stacks->rows.items[index];
+    const struct position *latest = &place->latest;
+    uint32_t path = latest->origin.path;
+    char *site = standstill_spell_call_site(profile, latest);
+    bool waiting = profile_path_is_mpi(profile, path) && place->inside_ns > 0;
 
     table_add(
         table, table_keep(table, rank_text_spell(&place->ranks)), cell_count(place->threads),
-        path ? paths_cell(stacks->measured, path) : sampled,
+        path ? paths_cell(stacks->measured, path)
+             : cell_if(place->stack, paths_cell(stacks->sampled, place->stack)),
+        site ? table_keep(table, site) : CELL_NULL,
         place->caller && place->caller != PROFILE_NONE ? paths_cell(stacks->sampled, place->caller)
                                                        : CELL_NULL,
-        peer < 0 ? CELL_NULL : table_keep(table, text_format("%d", peer)),
-        cell_if(waiting, cell_seconds(place->inside_ns)), CELL_NULL,
-        cell_if(sampled.known, cell_seconds(subtract_capped(end_ns, place->latest.sampled_ns))),
-        sampled);
+        spell_awaited(stacks, place, table), cell_if(waiting, cell_seconds(place->inside_ns)),
+        cell_if(place->verdict != VERDICT_UNKNOWN,
+                cell_boolean(place->verdict == VERDICT_DEADLOCKED)),
+        cell_if(waiting, cell_boolean(latest->is_polling)),
+        cell_if(latest->stack, cell_seconds(subtract_capped(latest->seen_ns, latest->sampled_ns))),
+        cell_if(latest->stack, paths_cell(stacks->sampled, latest->stack)));
 }
 
-static int compare_ranks(const void *left, const void *right, void *context)
-{
-    uint32_t a = ((const struct position *)left)->origin.thread;
-    uint32_t b = ((const struct position *)right)->origin.thread;
-    int order = COMPARE(profile_process_of(context, a)->rank, profile_process_of(context, b)->rank);
-
-    return order ? order : COMPARE(a, b);
-}
-
-static void fill(const struct profile *profile, const struct query *query, struct table *table)
+static void fill(const struct profile *profile, const position_list *positions,
+                 const struct query *query, struct table *table)
 {
     static const struct row_layout layout = {columns, LENGTH(columns), false, add_cells};
-    size_t count = profile->positions.count;
-    struct position *positions = memory_copy(profile->positions.items, count * sizeof(*positions));
     struct stacks stacks = {
         .measured = paths_for_table(profile, &profile->paths, table),
         .sampled = paths_for_table(profile, &profile->stacks, table),
     };
 
-    qsort_r(positions, count, sizeof(*positions), compare_ranks, (void *)profile);
     grouping_init(&stacks.grouping, profile, query);
-    for (size_t i = 0; i < count; i++) {
-        if (is_shown(profile, &positions[i]) &&
-            grouping_selects(&stacks.grouping, &positions[i].origin))
-            add_position(&stacks, &positions[i]);
+    standstill_init(&stacks.standstill, profile, positions);
+    for (size_t i = 0; i < positions->count; i++) {
+        if (is_shown(profile, &positions->items[i]) &&
+            grouping_selects(&stacks.grouping, &positions->items[i].origin))
+            add_position(&stacks, i);
     }
     grouping_write(&stacks.grouping, &layout, &stacks, table);
     /* With no measured call, the last column only repeats the path. */
     if (!stacks.any_measured)
         table->columns.items[table->columns.count - 1].flags = COLUMN_DATA_ONLY;
+    standstill_finish(&stacks.standstill);
     grouping_finish(&stacks.grouping);
-    array_for_each(place, &stacks.rows)
+    array_for_each(place, &stacks.rows) {
         array_finish(&place->ranks);
+        array_finish(&place->awaited);
+    }
     array_finish(&stacks.rows);
-    free(positions);
+    map_finish(&stacks.subjects);
+    map_finish(&stacks.added_sets);
+}
+
+static void fill_stacks(const struct profile *profile, const struct query *query,
+                        struct table *table)
+{
+    fill(profile, &profile->positions, query, table);
+}
+
+static void fill_hang(const struct profile *profile, const struct query *query, struct table *table)
+{
+    fill(profile, &profile->hang_positions, query, table);
+}
+
+static char *explain_stacks(const struct profile *profile)
+{
+    return standstill_tell(profile, &profile->positions).text;
+}
+
+static char *explain_hang(const struct profile *profile)
+{
+    return standstill_tell(profile, &profile->hang_positions).text;
 }
 
 const struct view stacks_view = {
     .name = "stacks",
-    .description = "where each thread was at the end",
+    .description = "where each thread stands, or stood at its end",
     .options = SPLIT_AND_SELECT & ~(BY_TIME | SELECT_WINDOW),
-    .fill = fill,
+    .source = "stacks",
+    .has_stacks = true,
+    .fill = fill_stacks,
+    .explain = explain_stacks,
+};
+
+const struct view hang_view = {
+    .name = "hang",
+    .description = "where each thread was when its node seemed to hang",
+    .options = SPLIT_AND_SELECT & ~(BY_TIME | SELECT_WINDOW),
+    .when_empty = "No node's ranks all waited in MPI for as long as --hang-after.",
+    .source = "stacks",
+    .has_stacks = true,
+    .fill = fill_hang,
+    .explain = explain_hang,
 };

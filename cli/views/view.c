@@ -10,7 +10,8 @@
 #include "cli/views/overview.h"
 
 extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view,
-    critical_path_view, sched_view, noise_view, gpu_paths_view, gpu_calls_view, memory_view;
+    critical_path_view, sched_view, noise_view, gpu_paths_view, gpu_calls_view, memory_view,
+    hang_view;
 
 /* clang-format off */
 const struct view *const views[] = {
@@ -38,6 +39,7 @@ const struct view *const views[] = {
     &memory_view,
     &counters_view,
     &stacks_view,
+    &hang_view,
     NULL,
 };
 /* clang-format on */
@@ -104,6 +106,11 @@ static int fill_document(const struct view *view, const struct profile *profile,
     section->name = view->name;
     notes_add(&document->headings, "%s: %s", profile->name, view->description);
     view->fill(profile, query, &section->table);
+    section->has_stacks = view->has_stacks && !(query->options & BY_ANY);
+
+    char *sentence = view->explain ? view->explain(profile) : NULL;
+    if (sentence)
+        array_append(&document->alerts, sentence);
     if (query->sort && sort_table(view, &section->table, query->sort, error) < 0)
         return -EINVAL;
 

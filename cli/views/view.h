@@ -21,12 +21,15 @@ struct view {
     const char *own_time;     /* With GROUP_NAMES: the column that adds up to a group's time. */
     const char *source;       /* Whose limits and losses it tells of; or null. */
     const char *when_empty;   /* Why a recording may have no row, and how to get some; or null. */
+    bool has_stacks;          /* Text shows its rows as blocks of frames, unless they are split. */
     enum replay_need replays; /* For a window. */
     enum analysis_need analyses;
     /* A view has one of these two. One that is composed can be neither sorted nor limited. */
     void (*fill)(const struct profile *profile, const struct query *query, struct table *table);
     void (*compose)(const struct profile *profile, const struct query *query,
                     struct document *document);
+    /* May be null. Returns a sentence that stands before the table, allocated, or null. */
+    char *(*explain)(const struct profile *profile);
 };
 
 /* Ended by null. The first is the default. */

@@ -143,7 +143,6 @@ struct thread *tasks_add_thread(struct process *process, pid_t tid, uint64_t sta
         thread->row->tid = (uint32_t)tid;
         thread->position = ledger_add(&recorder->ledger, LEDGER_POSITIONS);
         thread->position->thread = thread->row->id;
-        thread->position->peer = -1;
     }
     process->row->thread_count++;
     ledger_touch(process->row);

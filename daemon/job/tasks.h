@@ -33,6 +33,7 @@ struct thread {
     size_t merged_count;
     uint32_t late_total_count; /* Its totals of samples that came after the node's cap. */
     struct track track;
+    uint64_t mpi_progress_ns;     /* When it was last seen to have got somewhere in MPI, or 0. */
     struct history *history;      /* Null unless its process keeps them. */
     struct schedule *schedule;    /* The sched source's; null until it watches the thread. */
     struct thread_spells *spells; /* Null until there is one. */

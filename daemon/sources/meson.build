@@ -1,5 +1,5 @@
 daemon_sources += files(
-  'coverage.c', 'list.c', 'scan.c', 'usage.c',
+  'coverage.c', 'hang.c', 'list.c', 'scan.c', 'usage.c',
   'agent/events.c', 'agent/names.c', 'agent/segment.c', 'agent/slot.c', 'agent/source.c',
   'node/devices.c', 'node/meters.c', 'node/source.c',
   'plugins/runner.c', 'plugins/source.c',
@@ -7,7 +7,7 @@ daemon_sources += files(
   'counters/source.c',
   'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
   'sample/stop.c', 'sample/tracer.c',
-  'agent/gpu.c',
+  'agent/gpu.c', 'agent/position.c', 'sample/look.c',
   'gpu/idle.c', 'gpu/launches.c', 'gpu/memory.c', 'gpu/records.c', 'gpu/source.c', 'gpu/totals.c',
   'watch/buffer.c', 'watch/watch.c',
 )

@@ -17,6 +17,8 @@ struct source_type {
     void (*glance)(void *state);
     /* Brings its rows up to date, since they are about to be written. */
     void (*snapshot)(void *state);
+    /* Takes the present stack of every thread. */
+    void (*look)(void *state);
     /* The job has ended and its totals are stored: takes in last values, and may wait for them. */
     void (*conclude)(void *state);
 
@@ -36,12 +38,13 @@ extern const struct source_type agent_source;
 extern const struct source_type counters_source;
 extern const struct source_type gpu_source;
 extern const struct source_type usage_source;
+extern const struct source_type hang_source;
 extern const struct source_type coverage_source;
 extern const struct source_type node_source;
 extern const struct source_type plugins_source;
 extern const struct source_type gpu_counters_source;
 
-#define SOURCE_TYPE_COUNT 11
+#define SOURCE_TYPE_COUNT 12
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

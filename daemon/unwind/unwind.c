@@ -97,12 +97,21 @@ static const struct rule *find_rule(struct unwinder *unwinder, struct code_locat
     return LIKELY(number) ? &unwinder->rules.items[number - 1] : add_rule(unwinder, binary, &key);
 }
 
+void unwind_input_from_pointers(struct unwind_input *input, uint64_t stack_pointer,
+                                uint64_t program_counter)
+{
+    input->registers.values[processor.stack_pointer] = stack_pointer;
+    input->registers.values[processor.program_counter] = program_counter;
+    input->unknown =
+        ~(REGISTER_BIT(processor.stack_pointer) | REGISTER_BIT(processor.program_counter));
+}
+
 void unwind(struct unwinder *unwinder, const struct address_space *space,
             const struct unwind_input *input, struct unwind_result *result)
 {
     struct frame frame = {
         .registers = input->registers,
-        .known = REGISTER_BIT(processor.program_counter + 1) - 1,
+        .known = (REGISTER_BIT(processor.program_counter + 1) - 1) & ~input->unknown,
         .is_interrupted = true,
         .stack = input->stack,
         .stack_address = unwind_stack_pointer(&input->registers),

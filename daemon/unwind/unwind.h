@@ -14,6 +14,7 @@ struct unwind_input {
     struct unwind_registers registers;
     const uint8_t *stack; /* From the stack pointer upward. */
     size_t stack_size;
+    uint64_t unknown; /* A bit for each register that has no value. */
 };
 
 struct unwind_result {
@@ -26,6 +27,10 @@ struct unwind_result {
 /* It keeps the rules that it has compiled, for each binary. Destroy it before the binaries. */
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
+
+/* For a thread of which only these two registers are known. */
+void unwind_input_from_pointers(struct unwind_input *input, uint64_t stack_pointer,
+                                uint64_t program_counter);
 
 void unwind(struct unwinder *unwinder, const struct address_space *space,
             const struct unwind_input *input, struct unwind_result *result);

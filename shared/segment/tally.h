@@ -97,11 +97,29 @@ struct tally_sum {
     };
 };
 
-/* The peer that the open call waits for, while `node` is open and was entered at `start_ticks`. */
+enum tally_wait_kind {
+    WAIT_TO_SEND = 1,
+    WAIT_TO_RECEIVE,
+    WAIT_TO_EXCHANGE,
+    WAIT_TO_MEET, /* In a collective. The ranks are all its members. */
+};
+
+#define WAIT_RANGES_MAX 8
+
+/* World ranks, in equal steps. */
+struct wait_range {
+    int32_t first;
+    uint32_t count;
+    uint32_t stride;
+};
+
+/* Whom a call waits for, while `node` is open and was entered at `start_ticks`. */
 struct tally_wait {
     uint32_t node;
-    int32_t peer;
-    int32_t tag;
-    uint64_t communicator;
+    uint32_t kind;
     uint64_t start_ticks;
+    uint64_t communicator;
+    uint32_t number;      /* Of a collective. */
+    uint32_t range_count; /* 0 if they are not known, or do not fit. */
+    struct wait_range ranges[WAIT_RANGES_MAX];
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "shared/util/quantity.h"
+#include "shared/util/text.h"
 
 struct launcher {
     const char *rank;
@@ -46,4 +47,16 @@ struct rank_place rank_from_environment(rank_lookup *lookup, void *context)
         return (struct rank_place){rank, world_size > rank ? (uint32_t)world_size : 0};
     }
     return (struct rank_place){.rank = -1};
+}
+
+bool mpi_call_is_poll(const char *name)
+{
+    static const char *const starts[] = {"MPI_Test", "MPI_Iprobe", "MPI_Improbe",
+                                         "MPI_Request_get_status", "MPI_Win_test"};
+
+    for (size_t i = 0; i < LENGTH(starts); i++) {
+        if (text_after(name, starts[i]))
+            return true;
+    }
+    return false;
 }

@@ -1,6 +1,7 @@
 /* A process's place in its job, as the launcher's variables tell it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Returns a variable's value, or null. */
@@ -13,3 +14,6 @@ struct rank_place {
 
 /* A null `lookup` reads this process's own environment. */
 struct rank_place rank_from_environment(rank_lookup *lookup, void *context);
+
+/* Whether this MPI function returns at once if it finds nothing. */
+bool mpi_call_is_poll(const char *name);

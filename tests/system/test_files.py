@@ -169,7 +169,7 @@ def test_huge_ids_counts_and_cycles_take_little_memory(space):
     file.rows.call_totals.add(thread=most, path=most, calls=2**64 - 1, total_ns=2**64 - 1)
     file.rows.sample_totals.add(thread=most, stack=most, samples=2**64 - 1, cpu_ns=2**64 - 1)
     file.rows.traffic_totals.add(thread=most, path=most, peer=2**31 - 1, bytes=2**64 - 1)
-    file.rows.positions.add(thread=most, path=most, peer=2**31 - 1)
+    file.rows.positions.add(thread=most, path=most, peers=f"{2**31 - 1},0-{2**64}/0")
     recording = save(space, file)
     documents = {view: report_in_little_memory(space, recording, "--view", view)
                  for view in view_names(space)}

@@ -106,7 +106,7 @@ def test_signal_from_outside_is_explained(space, number, words):
 def test_dead_job_leads_with_the_rank_that_ended_first_and_where_it_was(space):
     file, threads = mpi_job(killed(signal.SIGTERM, 7), killed(signal.SIGSEGV, 6),
                             launcher_end={"exit_code": 139})
-    file.position(threads[0], "MPI_Recv", entered=5, peer=1, stack="main/halo/MPI_Recv", sampled=6)
+    file.position(threads[0], "MPI_Recv", entered=5, peers=1, stack="main/halo/MPI_Recv", sampled=6)
     file.position(threads[1], "step", entered=5, sampled=5.996,
                   stack="_start/__libc_start_main/main/divide@12")
     recording = save(space, file)

@@ -90,8 +90,12 @@ def test_csv_and_text_hold_the_rows_of_json(model, view):
 
     heading, _, names, *body = model.text(view).splitlines()
     assert heading.startswith("job.perfd: ")
-    assert set(names.split()) <= set(rows[0])
-    assert len(body) == len(rows)
+    if view == "stacks":
+        assert [names, *body] == ["ranks 0-2, 3 threads: as sampled 1.50 s before", "    poll",
+                                  "    main"]
+    else:
+        assert set(names.split()) <= set(rows[0])
+        assert len(body) == len(rows)
 
 
 def test_text_is_aligned_and_indents_a_tree(model):
@@ -115,7 +119,7 @@ def test_listed_views_are_those_that_are_tested(space):
     listed = {line.split()[0] for line in space.perfd("list", "views").stdout.splitlines()}
     assert listed == {*ANSWERS, "summary", "job", "counters",
                       "findings", "waits", "critical-path", "efficiency", "sched", "noise",
-                      "gpu", "gpu-paths", "gpu-calls", "memory"}
+                      "hang", "gpu", "gpu-paths", "gpu-calls", "memory"}
 
 
 def test_view_with_no_rows_keeps_its_columns_and_says_why(space):
@@ -231,7 +235,7 @@ def test_stacks_merge_equal_places_and_say_who_waits(space):
             file.position(thread, stack="main/spin", sampled=9)
             file.position(file.thread(file.rows.threads[-1].process, 1), "ended", gone=True)
         else:
-            file.position(thread, "halo/MPI_Recv", entered=3 + rank, peer=2)
+            file.position(thread, "halo/MPI_Recv", entered=3 + rank, peers=2)
     recording = save(space, file)
     assert recording.columns("stacks", "ranks threads path waiting_on waiting_s") == [
         ([0, 1, 3, 4], 4, ["halo", "MPI_Recv"], [2], 7), ([2], 1, ["main", "spin"], None, None)]
@@ -241,11 +245,11 @@ def test_stacks_merge_equal_places_and_say_who_waits(space):
 def test_open_mpi_call_gets_its_callers_only_from_a_sample_inside_it(space):
     file = File()
     for rank, sampled in enumerate([6, 4]):
-        file.position(file.rank(rank), "MPI_Recv", entered=5, sampled=sampled, peer=1 - rank,
+        file.position(file.rank(rank), "MPI_Recv", entered=5, sampled=sampled, peers=1 - rank,
                       stack="main/halo/wrap_MPI_Recv/PMPI_Recv/poll")
     stack = ["main", "halo", "PMPI_Recv", "poll"]
-    assert save(space, file).columns("stacks", "called_from sample_age_s sampled_path") == [
-        (["main", "halo"], 4, stack), (None, 6, stack)]
+    assert save(space, file).columns("stacks", "called_from sample_age_s sampled_path", "--by",
+                                     "rank") == [(["main", "halo"], 4, stack), (None, 6, stack)]
 
 
 def test_later_rows_replace_earlier_ones_and_names_may_come_late(space):

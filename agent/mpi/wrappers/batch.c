@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "agent/mpi/wrappers/await.h"
 #include "agent/mpi/wrappers/message.h"
 
 static bool is_pending_receive(const struct request *request)
@@ -65,21 +66,20 @@ MPI_Status *batch_statuses(struct batch *batch, MPI_Status *statuses)
 /* Sends often end without their peer, so they count only where there is no receive. */
 void batch_await(const struct batch *batch)
 {
-    const struct request *first = NULL;
+    struct tally_wait *wait = NULL;
 
     for (int i = 0; i < batch->count; i++) {
         const struct request *request = batch->requests[i];
 
-        if (!request || !request->active || request->receives != batch->receives)
+        if (!request || !request->active || request->receives != batch->receives ||
+            request->peer == MPI_PROC_NULL)
             continue;
-        if (!first)
-            first = request;
-        else if (communicator_world_rank(request->communicator, request->peer) !=
-                 communicator_world_rank(first->communicator, first->peer))
+        wait = wait
+                   ?: await_begin(batch->receives ? WAIT_TO_RECEIVE : WAIT_TO_SEND,
+                                  request->communicator);
+        if (!wait || !await_add_peer(wait, request->communicator, request->peer))
             return;
     }
-    if (first)
-        message_await_on(first->communicator, first->peer, first->tag);
 }
 
 void batch_started(struct batch *batch)

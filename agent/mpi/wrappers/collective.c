@@ -1,6 +1,7 @@
 /* Works out the bytes that a rank gives to and gets from each kind of collective. */
 #include "agent/mpi/wrappers/collective.h"
 
+#include "agent/mpi/wrappers/await.h"
 #include "agent/mpi/wrappers/type.h"
 
 /* A rank's part in a collective with a root. The root's own group has none if there are two. */
@@ -70,6 +71,7 @@ void collective_report(struct call *call, int root, uint64_t sent_bytes, uint64_
 void collective_finalize(struct call *call)
 {
     call_use(call, library.comm_world);
+    await_collective(call);
     if (call->communicator)
         collective_report(call, MODULE_NO_RANK, 0, 0);
 }

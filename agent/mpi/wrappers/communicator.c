@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/mpi/wrappers/await.h"
 #include "agent/mpi/wrappers/world.h"
 #include "shared/util/hash.h"
 #include "shared/util/macros.h"
@@ -80,6 +81,7 @@ void communicators_start(void)
     communicator_world.peer_count = communicator_world.size;
     communicator_world.same_as_world = true;
     communicator_world.members = hash_members(&communicator_world);
+    await_describe_members(&communicator_world);
     library.PMPI_Comm_group(library.comm_world, &world_group);
     library.PMPI_Comm_create_keyval(skip_attribute, delete_attribute, &keyval, NULL);
 }
@@ -110,6 +112,7 @@ static struct communicator *translate(MPI_Group group, int count)
             communicator->world_ranks[peer] = MODULE_NO_RANK;
     communicator->size = communicator->peer_count = count;
     communicator->members = hash_members(communicator);
+    await_describe_members(communicator);
     return communicator;
 }
 
@@ -262,6 +265,8 @@ struct communicator *communicator_duplicate(struct communicator *parent)
     child->inter = parent->inter;
     child->same_as_world = parent->same_as_world;
     memcpy(child->world_ranks, parent->world_ranks, (size_t)rank_count * sizeof(int));
+    child->range_count = parent->range_count;
+    memcpy(child->ranges, parent->ranges, sizeof(child->ranges));
     name_child(parent, child, 0);
     return child;
 }

@@ -21,6 +21,8 @@ struct communicator {
     struct handles births; /* How many children it has had with each list of members. */
     struct order order;
     uint32_t collective_count;
+    uint32_t range_count; /* Of its peers; 0 if they do not fit. */
+    struct wait_range ranges[WAIT_RANGES_MAX];
     int *sources; /* Its topology's; null until they are needed. */
     int source_count;
     int world_ranks[]; /* By peer. */

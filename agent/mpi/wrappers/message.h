@@ -9,30 +9,6 @@ static inline MPI_Status *status_or(MPI_Status *status, MPI_Status *own)
     return status == MPI_STATUS_IGNORE ? own : status;
 }
 
-static inline void message_await_on(const struct communicator *communicator, int peer, int tag)
-{
-    int rank = communicator_world_rank(communicator, peer);
-
-    if (rank != MODULE_NO_RANK)
-        perfd_module_await(rank, tag < 0 ? MODULE_NO_TAG : tag, communicator->id);
-}
-
-static inline void message_await(const struct call *call, int peer, int tag)
-{
-    if (call->communicator)
-        message_await_on(call->communicator, peer, tag);
-}
-
-/* An exchange is taken to wait for its source, if it has one. */
-static inline void message_await_exchange(const struct call *call, int peer, int tag, int source,
-                                          int source_tag)
-{
-    if (source == MPI_PROC_NULL)
-        message_await(call, peer, tag);
-    else
-        message_await(call, source, source_tag);
-}
-
 /* Returns a ticket if the send `goes_on` after this call. */
 uint32_t message_sent_on(struct communicator *communicator, int peer, int tag, uint64_t bytes,
                          bool goes_on);

@@ -1,6 +1,7 @@
 /* Everything that a row of the tables in agent/mpi/calls may name. */
 #pragma once
 
+#include "agent/mpi/wrappers/await.h"
 #include "agent/mpi/wrappers/batch.h"
 #include "agent/mpi/wrappers/call.h"
 #include "agent/mpi/wrappers/collective.h"

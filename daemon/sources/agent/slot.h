@@ -31,6 +31,10 @@ struct slot_reader {
     ARRAY(struct sum_state) sums;
     ARRAY(struct read_counter) read_counters;
     uint64_t entered_ticks; /* Of the open call, when the position was last written. */
+    uint64_t traffic_count;
+    uint64_t progress; /* These two as of `activity_ns`; see position.c. */
+    uint64_t polls;
+    uint64_t activity_ns;
     double cost_ticks;
     bool was_reduced; /* The budget or a filter has taken some of its calls off the timeline. */
     uint64_t made_records;

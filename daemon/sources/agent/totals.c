@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "daemon/sources/agent/names.h"
+#include "daemon/sources/agent/position.h"
 #include "daemon/sources/agent/readings.h"
 #include "daemon/sources/agent/spans.h"
 #include "shared/util/number.h"
@@ -151,6 +152,7 @@ static void credit_traffic(struct slot_reader *slot, const struct tally_sum *sum
     row->path = key[1];
     row->kind = (Perfd__V1__TrafficTotal__Kind)sum->kind;
     row->peer = peer;
+    slot->traffic_count += sum->count - old->count;
     row->count += sum->count - old->count;
     row->bytes += sum->bytes - old->bytes;
 }
@@ -220,30 +222,6 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
     }
 }
 
-static void read_position(struct slot_reader *slot, uint32_t open_node, uint64_t pause_state)
-{
-    Perfd__V1__Position *position = slot->thread->position;
-    const volatile struct tally_node *tally = &slot_nodes(slot->shared)[open_node];
-    const struct tally_wait wait = *(volatile struct tally_wait *)&slot->shared->wait;
-    uint64_t start_ticks = tally->start_ticks;
-    bool is_timed = tally->total_ticks < 0;
-    int32_t peer = wait.node == open_node && wait.start_ticks == start_ticks && is_timed
-                       ? MAX(wait.peer, -1)
-                       : -1;
-
-    if (!position || (position->path == slot->nodes.items[open_node].path &&
-                      position->peer == peer && slot->entered_ticks == start_ticks))
-        return;
-    slot->entered_ticks = start_ticks;
-    position->path = slot->nodes.items[open_node].path;
-    position->peer = peer;
-    position->entered_ns =
-        is_timed && !(pause_state & PAUSE_REASONS)
-            ? timebase_past_ns(slot->segment->timebase, start_ticks + (pause_state >> 2))
-            : 0;
-    ledger_touch(position);
-}
-
 /* What was made, and neither reached the ring nor was lost there, was left out by the budget. */
 static void credit_overhead(struct slot_reader *slot, const struct reading *reading)
 {
@@ -298,7 +276,7 @@ void totals_read(struct slot_reader *slot, uint64_t end_ns)
     if (segment->damaged)
         return;
     readings_credit(slot);
-    read_position(slot, open_node, pause_state);
+    position_read(slot, open_node, pause_state);
     credit_overhead(slot, &reading);
 }
 

@@ -10,6 +10,8 @@ struct sampler {
     struct recorder *recorder;
     struct unwinder *unwinder;
     struct unwind_result unwound;
+    uint64_t look_due_ns;
+    bool was_refused; /* A look was, and the recording says so. */
 };
 
 /* Unwinds a sample of the thread. `cost_ns` is what taking it took from the job. */

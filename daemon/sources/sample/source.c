@@ -1,4 +1,5 @@
 /* The source of samples: perf_event where it works, and else ptrace. */
+#include "daemon/sources/sample/look.h"
 #include "daemon/sources/sample/perf.h"
 #include "daemon/sources/sample/stop.h"
 #include "daemon/sources/sample/tracer.h"
@@ -116,6 +117,13 @@ static void sample_snapshot(void *state)
 
     if (samples->perf)
         perf_snapshot(samples->perf);
+    if (samples->wanted)
+        look_at_silent_threads(&samples->sampler);
+}
+
+static void sample_look(void *state)
+{
+    look_at_all_threads(&((struct samples *)state)->sampler);
 }
 
 static void sample_remove_thread(void *state, struct thread *thread)
@@ -144,6 +152,7 @@ const struct source_type sample_source = {
     .drain = sample_drain,
     .glance = sample_glance,
     .snapshot = sample_snapshot,
+    .look = sample_look,
     .remove_thread = sample_remove_thread,
     .stop = sample_stop,
 };

@@ -53,7 +53,7 @@ int stop_probe(struct error *reason)
     return 0;
 }
 
-static void copy_stack(pid_t tid, struct unwind_input *input)
+void stop_copy_stack(pid_t tid, struct unwind_input *input)
 {
     uint8_t *stack = memory_resize(NULL, SAMPLE_STACK_BYTES, 1);
     char path[32];
@@ -118,7 +118,7 @@ int stop_and_sample(struct stopped_sample *sample,
         if (!is_for_job_control)
             hide_interruption(tid, &registers);
         unwind_registers_from_ptrace(&sample->input.registers, &registers);
-        copy_stack(tid, &sample->input);
+        stop_copy_stack(tid, &sample->input);
     }
     sample->stopped_ns = clock_now_ns() - sample->time_ns;
     deliver(context, sample);

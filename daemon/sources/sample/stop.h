@@ -17,6 +17,10 @@ struct stopped_sample {
 /* Tries whether it works here. If not, says why. */
 int stop_probe(struct error *reason);
 
+/* Allocates the input's stack, and fills it from its stack pointer on, as far as that is allowed.
+ */
+void stop_copy_stack(pid_t tid, struct unwind_input *input);
+
 /*
  * Fills in the sample and passes it to `deliver` while the thread stands still, so that none of the
  * thread's later events can be drained before it.

@@ -151,10 +151,10 @@ class File:
     def mark(self, thread, time, text, path=""):
         self.add("marks", thread=thread, path=self.path(path), time_ns=at(time), text=text)
 
-    def position(self, thread, path="", entered=None, stack="", sampled=0, peer=-1, **fields):
+    def position(self, thread, path="", entered=None, stack="", sampled=0, peers="", **fields):
         self.rows.positions.add(thread=thread, path=self.path(path), stack=self.stack(stack),
                                 entered_ns=0 if entered is None else at(entered),
-                                sampled_ns=at(sampled), peer=peer, **fields)
+                                sampled_ns=at(sampled), peers=str(peers), **fields)
 
     def events(self, thread, *events):
         """Each is (time, "enter", "leave" or "restate", path), or (time, a record, *values)."""

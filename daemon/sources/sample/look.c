@@ -157,8 +157,7 @@ static void look_at_process(struct sampler *sampler, struct process *process)
     }
     /* One such note stands for all ranks. */
     if (is_lacking && !sampler->was_refused)
-        recorder_note(sampler->recorder, source_name(SOURCE_SAMPLE),
-                      "some stacks are missing or cut: %s", refusal.text);
+        recorder_note(sampler->recorder, "stacks", "some are missing or cut: %s", refusal.text);
     sampler->was_refused |= is_lacking;
 }
 

@@ -52,6 +52,14 @@ static const char *parse_numbers(const struct pane *pane, rank_list *numbers)
     return NULL;
 }
 
+/* A function that was only seen as a caller matters to whoever seeks it, or sorts by the total. */
+static bool is_worth_a_row(const struct pane *pane, size_t row)
+{
+    struct cell share = table_get(&pane->source, row, "share");
+
+    return !share.known || share.number > 0 || (pane->sort && strcmp(pane->sort, "total") == 0);
+}
+
 static void filter_rows(struct pane *pane)
 {
     const struct table *source = &pane->source;
@@ -61,7 +69,8 @@ static void filter_rows(struct pane *pane)
     table_add_columns(&pane->table, source->columns.items, source->columns.count);
     for (size_t row = 0; row < table_row_count(source); row++) {
         if (column ? rank_list_contains(&numbers, (int32_t)table_get(source, row, column).integer)
-                   : !*pane->filter || row_matches(source, row, pane->filter))
+            : *pane->filter ? row_matches(source, row, pane->filter)
+                            : is_worth_a_row(pane, row))
             table_add_cells(&pane->table, table_row(source, row), source->columns.count);
     }
     array_finish(&numbers);

@@ -16,9 +16,9 @@ const char *const keys_help[] = {
     "q              Quit; the job runs on",
     "",
     "cpu            Time on a core; 100% is one core",
-    "mpi            Share of the time inside MPI; with ~, by samples alone",
+    "mpi            Share of the time inside MPI; with ~, of the samples",
     "core_wait      Time ready to run, but without a core",
-    "gpu            Share of the time in which its GPUs worked, about 3 s ago",
+    "gpu            Share of the time for which it kept its GPUs busy, a few seconds ago",
     "path           The open calls and regions, or else the last sample",
     "for            For how long it has been there, if that is a second or more",
     "self, total    Time without and with what it called",
@@ -133,6 +133,8 @@ bool keys_press(struct board *board, int key)
         board_arrange(board);
     } else if (key == 'q') {
         return false;
+    } else if (!board->moment.has_totals) {
+        board->shows_help = key == '?' || key == 'h';
     } else if (key == 'w') {
         board->period = board->moment.is_whole_run ? PERIOD_WINDOW : PERIOD_WHOLE_RUN;
         board_retake(board);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/analysis/efficiency.h"
+#include "cli/profile/gpu.h"
 #include "cli/views/paths.h"
 #include "shared/util/hash.h"
 #include "shared/util/memory.h"
@@ -12,16 +13,19 @@
 #define SAMPLE_AGE_MAX_NS (2 * NS_PER_S)
 /* A call that is younger will have ended before anybody reads its age. */
 #define CALL_AGE_MIN_NS NS_PER_S
+#define GPU_DELAY_MAX_NS (4 * NS_PER_S)
 #define PROCESS_KEY_BIT (UINT64_C(1) << 62)
 
 struct load {
     uint64_t running_ns;
     uint64_t runnable_ns;
     uint64_t sampled_ns;
+    uint64_t placed_ns; /* Samples with a stack, of the thread that has the most in MPI. */
     uint64_t sampled_mpi_ns;
     uint64_t mpi_ns;
     uint64_t gpu_ns;
-    uint64_t devices; /* A bit for each that worked. */
+    uint64_t gpu_told_ns; /* The most work and idle time that one of its devices has. */
+    uint64_t devices;     /* A bit for each that worked. */
     uint32_t thread_count;
     bool measures_mpi;
     const struct position *position;
@@ -83,17 +87,31 @@ static void add_measures(struct tasks *tasks)
         struct load *load = &tasks->threads[sample->origin.thread];
 
         load->sampled_ns += sample->cpu_ns;
+        load->placed_ns += sample->samples ? sample->cpu_ns : 0;
         load->sampled_mpi_ns += tasks->mpi_frames[sample->stack] ? sample->cpu_ns : 0;
         tasks->has_sampled_mpi |= tasks->mpi_frames[sample->stack] != 0;
     }
-    array_for_each(work, &measures->gpu_work) {
+}
+
+static void add_gpu_work(struct tasks *tasks)
+{
+    const struct profile *profile = tasks->profile;
+    uint64_t *told_ns = memory_new(profile->devices.count, sizeof(*told_ns));
+
+    array_for_each(work, &profile->measures.gpu_work) {
+        if (gpu_work_is_on_device(work) && work->device != PROFILE_NONE)
+            told_ns[work->device] += work->time_ns;
+    }
+    array_for_each(work, &profile->measures.gpu_work) {
         struct load *load = &tasks->threads[work->origin.thread];
 
-        if (work->kind < GPU_WORK_IDLE && work->time_ns) {
-            load->gpu_ns += work->time_ns;
-            load->devices |= UINT64_C(1) << work->device % 64;
-        }
+        if (work->kind >= GPU_WORK_IDLE || work->device == PROFILE_NONE || !work->time_ns)
+            continue;
+        load->gpu_ns += work->time_ns;
+        load->gpu_told_ns = MAX(load->gpu_told_ns, told_ns[work->device]);
+        load->devices |= UINT64_C(1) << work->device % 64;
     }
+    free(told_ns);
 }
 
 static void tasks_init(struct tasks *tasks, const struct moment *moment, struct table *table)
@@ -120,6 +138,7 @@ static void tasks_init(struct tasks *tasks, const struct moment *moment, struct 
     array_for_each(position, &profile->positions)
         tasks->threads[position->origin.thread].position = position;
     add_measures(tasks);
+    add_gpu_work(tasks);
     free(mpi_ns);
 }
 
@@ -165,11 +184,14 @@ static void add_thread(const struct tasks *tasks, struct load *sum, const struct
 {
     sum->running_ns += load->running_ns;
     sum->runnable_ns += load->runnable_ns;
-    if (load->sampled_mpi_ns > sum->sampled_mpi_ns)
+    if (load->sampled_mpi_ns > sum->sampled_mpi_ns || !sum->placed_ns) {
         sum->sampled_mpi_ns = load->sampled_mpi_ns;
+        sum->placed_ns = load->placed_ns;
+    }
     sum->sampled_ns += load->sampled_ns;
     sum->mpi_ns = MAX(sum->mpi_ns, load->mpi_ns);
     sum->gpu_ns += load->gpu_ns;
+    sum->gpu_told_ns = MAX(sum->gpu_told_ns, load->gpu_told_ns);
     sum->devices |= load->devices;
     sum->measures_mpi |= load->measures_mpi;
     if (weigh(tasks, load->position, program) > weigh(tasks, sum->position, program))
@@ -246,6 +268,22 @@ static struct cell share(uint64_t part_ns, uint64_t whole_ns, double most)
                    cell_number(MIN((double)part_ns / (double)MAX(whole_ns, 1), most)));
 }
 
+/*
+ * A GPU's records come late and in batches, so its work is set against the time that they tell of.
+ * That leaves out the time before its first operation and after its last, hence the lower bound.
+ */
+static struct cell gpu_share(const struct process *process, const struct load *load,
+                             uint64_t watched_ns)
+{
+    uint64_t device_count = MAX((uint64_t)__builtin_popcountll(load->devices), 1);
+    uint64_t least_ns = watched_ns;
+
+    if (process->row.state == PERFD__V1__PROCESS__STATE__RUNNING)
+        least_ns -= MIN(GPU_DELAY_MAX_NS, watched_ns / 4 * 3);
+    return cell_if(watched_ns > 0,
+                   share(load->gpu_ns / device_count, MAX(load->gpu_told_ns, least_ns), 1));
+}
+
 static const struct column load_columns[] = {
     {"cpu", COLUMN_FRACTION, 0}, {"mpi", COLUMN_FRACTION, 0}, {"core_wait", COLUMN_FRACTION, 0},
     {"gpu", COLUMN_FRACTION, 0}, {"for", COLUMN_SECONDS, 0},  {"path", COLUMN_PATH, 0},
@@ -264,18 +302,17 @@ static void add_load_cells(const struct tasks *tasks, const struct process *proc
     span.start_ns = MAX(span.start_ns, file_time_ns(file, file->node.attached_ns));
 
     uint64_t watched_ns = process_recorded_ns(process, span);
-    uint64_t device_count = MAX((uint64_t)__builtin_popcountll(load->devices), 1);
     bool has_sched = source_ran(file, "sched");
     double most = MAX(load->thread_count, 1);
     struct cell cpu = share(has_sched ? load->running_ns : load->sampled_ns, watched_ns, most);
-    struct cell sampled_mpi = cell_estimated_if(true, share(load->sampled_mpi_ns, watched_ns, 1));
+    struct cell sampled_mpi =
+        cell_estimated_if(true, share(load->sampled_mpi_ns, load->placed_ns, 1));
 
     table_add(tasks->table, cell_if(has_sched || source_ran(file, "sample"), cpu),
               load->measures_mpi ? share(load->mpi_ns, measured_ns, 1)
-                                 : cell_if(tasks->has_sampled_mpi && load->sampled_ns, sampled_mpi),
+                                 : cell_if(tasks->has_sampled_mpi, sampled_mpi),
               cell_if(has_sched, share(load->runnable_ns, watched_ns, most)),
-              cell_if(tasks->file_has_gpu[process->file],
-                      share(load->gpu_ns / device_count, watched_ns, 1)),
+              cell_if(tasks->file_has_gpu[process->file], gpu_share(process, load, watched_ns)),
               age_cell(tasks, process, load->position), place_cell(tasks, process, load->position));
 }
 

@@ -7,6 +7,7 @@
 #include "agent/cuda/library.h"
 #include "agent/cuda/pool.h"
 #include "agent/cuda/redirect.h"
+#include "agent/cuda/registry.h"
 #include "agent/cuda/tracing.h"
 #include "agent/cuda/window.h"
 #include "shared/util/macros.h"
@@ -88,8 +89,12 @@ bool rivals_hold_cupti(void)
      */
     if (callers_include_cupti())
         return true;
-    /* A flush is an invalid operation until somebody has registered for buffers. */
-    return cupti.cuptiActivityFlushAll(0) == CUPTI_SUCCESS;
+    /*
+     * By the header, a flush is an invalid operation until somebody has registered for buffers.
+     * PyTorch always loads CUPTI, so that alone must not decide that a job gets no GPU data.
+     */
+    return registry_may_have_callbacks(cupti.cuptiActivityRegisterCallbacks) &&
+           cupti.cuptiActivityFlushAll(0) == CUPTI_SUCCESS;
 }
 
 bool rivals_watch(void)

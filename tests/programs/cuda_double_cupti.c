@@ -3,7 +3,7 @@
  * headers describe. The others, and so the walk through a buffer, are those of REAL_CUPTI.
  *
  * DOUBLE_CUPTI_VERSION is the version that it tells. It refuses to enable DOUBLE_REFUSED_KIND, with
- * the result DOUBLE_REFUSAL.
+ * the result DOUBLE_REFUSAL. A flush before any client has registered gives DOUBLE_EARLY_FLUSH.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -33,8 +33,10 @@ struct buffer {
 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static CUpti_BuffersCallbackRequestFunc request;
-static CUpti_BuffersCallbackCompleteFunc complete;
+static struct {
+    CUpti_BuffersCallbackRequestFunc request;
+    CUpti_BuffersCallbackCompleteFunc complete;
+} volatile client; /* Side by side, as in the real one. */
 static CUpti_TimestampCallbackFunc timestamp;
 static CUpti_CallbackFunc subscriber;
 static CUpti_ActivityThreadIdType thread_ids;
@@ -166,7 +168,7 @@ static void deliver(bool forced)
         if (buffer.ready_ns > now_ns)
             blank_unfinished(&buffer, now_ns);
         last_is_open &= i + 1 < buffer_count;
-        complete(NULL, 0, buffer.records, buffer.size, buffer.used);
+        client.complete(NULL, 0, buffer.records, buffer.size, buffer.used);
     }
     buffer_count = kept;
 }
@@ -178,7 +180,7 @@ static bool open_buffer(void)
 
     last_is_open = false;
     deliver(false);
-    request(&buffer.records, &buffer.size, &buffer.records_left);
+    client.request(&buffer.records, &buffer.size, &buffer.records_left);
     if (!buffer.records) {
         cuptiGetVersion(&version);
         double_require(version >= 27, "before CUDA 12.9, to refuse a buffer can crash CUPTI");
@@ -210,7 +212,7 @@ static bool is_wanted(const CUpti_Activity *record)
     if ((of_driver || record->kind == CUPTI_ACTIVITY_KIND_RUNTIME) &&
         silenced[of_driver][((const CUpti_ActivityAPI *)record)->cbid])
         return false;
-    return request && enabled[record->kind];
+    return client.request && enabled[record->kind];
 }
 
 static void add(const void *record, size_t size, uint64_t ready_ns)
@@ -282,8 +284,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
     if (!on_request || !on_complete)
         return CUPTI_ERROR_INVALID_PARAMETER;
     pthread_mutex_lock(&lock);
-    request = on_request;
-    complete = on_complete;
+    client.request = on_request;
+    client.complete = on_complete;
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
@@ -352,8 +354,8 @@ CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t enable)
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
     ATTACH();
-    if (!request)
-        return CUPTI_ERROR_INVALID_OPERATION;
+    if (!client.request)
+        return (CUptiResult)double_setting("DOUBLE_EARLY_FLUSH", CUPTI_ERROR_INVALID_OPERATION);
     pthread_mutex_lock(&lock);
     empty_flushes += !buffer_count;
     deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

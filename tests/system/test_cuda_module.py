@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, wait_for
+from harness import PROGRAMS, ROOT, wait_for
 from harness.installation import run_tool
 
 KERNELS = "kernel axpy 0 0.001 repeat={} every=0.001"
@@ -260,6 +260,18 @@ def test_profiler_that_is_tracing_already_is_left_alone(space, gpu):
     assert printed(recording.job, "tool") == dict(errors=0, kernels=4, calls=4, surprises=0)
     assert source(recording)["state"] == "off"
     assert "another tool holds CUPTI" in source(recording)["reason"]
+
+
+def test_unused_cupti_is_taken_even_if_it_lets_anybody_flush(space, gpu):
+    recording = gpu.record(space, f"tool load {{linked}}\ninit\n{KERNELS.format(4)}",
+                           env={"DOUBLE_EARLY_FLUSH": 0})
+    assert calls(recording) == {"axpy": 4} and source(recording)["state"] == "on"
+
+
+def test_callbacks_are_seen_in_the_real_cupti_only_once_a_tool_has_registered(space, gpu, program):
+    asker = program("cupti_registry.c", ROOT / "agent/cuda/registry.c",
+                    ROOT / "agent/mpi/thin/objects.c", flags=["-D_GNU_SOURCE", f"-I{ROOT}"])
+    assert space.run(asker, gpu.real_cupti).stdout == "before=0\nafter=1\n"
 
 
 def test_tool_that_only_subscribes_gets_the_subscription_and_tracing_goes_on(space, gpu):

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "agent/cuda/forks.h"
 #include "agent/cuda/library.h"
 #include "agent/gpu.h"
 #include "agent/mpi/thin/objects.h"
@@ -69,7 +70,10 @@ void callers_consider(uint64_t now_ns)
         pace.skips--;
         return;
     }
+    if (!forks_hold_off())
+        return;
     perfd_module_gpu_callers(collect);
+    forks_allow();
     if (readings < FREE_READINGS) {
         readings++;
         return;

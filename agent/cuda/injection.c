@@ -9,6 +9,7 @@
 #include "agent/cuda/callers.h"
 #include "agent/cuda/devices.h"
 #include "agent/cuda/flusher.h"
+#include "agent/cuda/forks.h"
 #include "agent/cuda/keep.h"
 #include "agent/cuda/sender.h"
 #include "agent/cuda/tracing.h"
@@ -34,6 +35,7 @@ static void start(void)
     devices_start();
     keep_start();
     pool_start();
+    forks_watch();
     pthread_atfork(NULL, NULL, tracing_forget_parent);
     if (!tracing_start())
         return;

@@ -1,9 +1,9 @@
 # It links none of CUDA's libraries, and stays loaded, since CUPTI keeps pointers into it.
 if cuda_headers.found()
   shared_library('perfd-cuda',
-    'activity.c', 'callers.c', 'calls.c', 'clock.c', 'devices.c', 'flusher.c', 'injection.c',
-    'keep.c', 'layouts.c', 'library.c', 'pool.c', 'redirect.c', 'registry.c', 'rivals.c',
-    'sender.c', 'tracing.c', 'window.c', '../mpi/thin/objects.c',
+    'activity.c', 'callers.c', 'calls.c', 'clock.c', 'devices.c', 'flusher.c', 'forks.c',
+    'injection.c', 'keep.c', 'layouts.c', 'library.c', 'pool.c', 'redirect.c', 'registry.c',
+    'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../mpi/thin/objects.c',
     '../../shared/cuda/finder.c',
     c_args: ['-include', meson.current_source_dir() / 'old_imports.h'],
     include_directories: root_include,

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "agent/cuda/callers.h"
+#include "agent/cuda/forks.h"
 #include "agent/cuda/library.h"
 #include "agent/cuda/pool.h"
 #include "agent/cuda/redirect.h"
@@ -112,6 +113,9 @@ bool rivals_have_own_copy(void)
 {
     int count = 0;
 
-    dl_iterate_phdr(count_copy, &count);
+    if (forks_hold_off()) {
+        dl_iterate_phdr(count_copy, &count);
+        forks_allow();
+    }
     return count > 1;
 }

@@ -400,6 +400,14 @@ def test_forked_child_ends_and_repeats_no_record(space, gpu):
     assert calls(recording) == {"axpy": 7} and source(recording)["state"] == "on"
 
 
+def test_forked_child_does_not_inherit_the_loaders_lock_from_the_module(space, gpu, program):
+    library = program("slow_object_walk.c", flags=["-D_GNU_SOURCE", "-shared", "-fPIC"],
+                      name="slow_object_walk.so")
+    job = gpu.start(space, "await\nfork\nsay done", env={"LD_PRELOAD": library})
+    job.wait_for_output("walking")
+    assert job.finish().stdout == "walking\ndone\n"
+
+
 def test_modules_thread_takes_no_signal(space, gpu):
     job = gpu.start(space, "say ready\nawait")
     job.wait_for_output("ready")

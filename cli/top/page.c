@@ -13,6 +13,7 @@
 #define INDENT "  "
 #define TITLE_WIDTH_MIN 16
 #define ALERTS_MAX 3
+#define ALERT_LINES_MAX 3
 /* A pane's title and the names of its columns. */
 #define PANE_HEAD_LINES 2
 #define ROOMY_HEIGHT 24
@@ -35,14 +36,17 @@ static void add_line(struct page *page, enum line_style style, const char *forma
     free(text);
 }
 
-/* A sentence that is too long gets a second line. */
 static void add_alert(struct page *page, const char *alert)
 {
-    const char *rest = words_width(alert) > page->width ? memrchr(alert, ' ', page->width) : NULL;
+    for (size_t lines = 1; lines < ALERT_LINES_MAX && words_width(alert) > page->width; lines++) {
+        const char *blank = memrchr(alert, ' ', page->width);
 
-    if (rest)
-        add_line(page, LINE_ALERT, "%.*s", (int)(rest - alert), alert);
-    add_line(page, LINE_ALERT, "%s", rest ? rest + 1 : alert);
+        if (!blank)
+            break;
+        add_line(page, LINE_ALERT, "%.*s", (int)(blank - alert), alert);
+        alert = blank + 1;
+    }
+    add_line(page, LINE_ALERT, "%s", alert);
 }
 
 static void add_status(struct page *page, const struct board *board)

@@ -229,6 +229,7 @@ static void take_definitions(struct slicer *slicer)
     }
     array_for_each(position, &slice->positions) {
         take_path(slicer, position->path);
+        take_path(slicer, position->poll_path);
         take_stack(slicer, position->stack);
     }
 }

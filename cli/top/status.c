@@ -6,10 +6,13 @@
 
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
+#include "cli/views/standstill_text.h"
 
 #define HOST_WIDTH 24
 /* Less of this is not worth a sentence. */
 #define CORE_WAIT_MIN 0.1
+/* Nodes are seen at moments that lie seconds apart, so shorter waits prove nothing. */
+#define STANDSTILL_ALERT_NS (3 * NS_PER_S)
 
 static struct words spell_clock(uint64_t time_ns)
 {
@@ -141,6 +144,19 @@ static void note_quiet_nodes(const struct moment *moment, text_list *alerts)
     free(host);
 }
 
+static void note_standstill(const struct moment *moment, text_list *alerts)
+{
+    array_for_each(file, &moment->files) {
+        if (file->silence_ns)
+            return;
+    }
+
+    struct standstill_story story = standstill_tell(moment->profile, &moment->profile->positions);
+    if (story.text && story.waited_ns >= STANDSTILL_ALERT_NS)
+        notes_add(alerts, "%s", story.text);
+    free(story.text);
+}
+
 static void note_end(const struct profile *profile, text_list *alerts)
 {
     bool detached = false;
@@ -181,6 +197,8 @@ void status_alerts(const struct board *board, text_list *alerts)
         notes_add(alerts, "The recording is gone: %s.", moment->trouble);
     if (moment->has_ended)
         note_end(profile, alerts);
+    else
+        note_standstill(moment, alerts);
     note_quiet_nodes(moment, alerts);
     note_files(profile, alerts);
     if (profile->ranks.count > 0 && profile->ranks.count < profile->world_size)

@@ -222,6 +222,22 @@ static char *spell_end(const struct process *process)
     }
 }
 
+/* Without regions, only its caller tells one MPI call from the next. */
+static struct cell measured_cell(const struct tasks *tasks, const struct position *position)
+{
+    const struct table_path *call = &tasks->paths[position->origin.path];
+    uint32_t caller = tasks->profile->locations.items[position->call_site].name;
+
+    if (call->parent || caller == NAME_UNKNOWN)
+        return cell_path(call);
+
+    struct table_path *path = memory_new(2, sizeof(*path));
+    path[0] = (struct table_path){.name = tasks->profile->names.items[caller].text, .depth = 1};
+    path[1] = (struct table_path){.parent = path, .name = call->name, .depth = 2};
+    array_append(&tasks->table->paths, path);
+    return cell_path(&path[1]);
+}
+
 static struct cell place_cell(const struct tasks *tasks, const struct process *process,
                               const struct position *position)
 {
@@ -230,7 +246,7 @@ static struct cell place_cell(const struct tasks *tasks, const struct process *p
     if (view_of(tasks, process)->silence_ns)
         return remark(tasks, text_copy("(its node is quiet)"));
     if (position && position->origin.path)
-        return paths_cell(tasks->paths, position->origin.path);
+        return measured_cell(tasks, position);
     if (!position || !position->stack)
         return CELL_NULL;
 

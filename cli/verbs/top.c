@@ -30,6 +30,8 @@ struct top {
     struct board board;
     struct tap *tap; /* Or null. */
     struct error tap_failure;
+    uint64_t work_ns; /* The CPU time of the look that is under way. */
+    bool has_caught_up;
 };
 
 static void on_ending(int number)
@@ -94,14 +96,22 @@ static int refresh(struct top *top, uint64_t *due_ns, struct error *error)
         top->board.notice = top->tap_failure.text;
 
     int result = board_refresh(&top->board, start_ns + READING_SLICE_NS, error);
-    uint64_t work_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns;
-    uint64_t rest_ns = MAX(REST_PER_WORK * work_ns, REST_PER_FILE_NS * moment->files.count);
-    bool is_young = !moment->has_ended && moment->profile && moment->profile->wall_ns &&
-                    moment->profile->wall_ns < NS_PER_S;
+    top->work_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns;
+    if (result != 0) {
+        *due_ns = 0;
+        return MIN(result, 0);
+    }
 
-    rest_ns = MAX(rest_ns, is_young ? EAGER_REFRESH_NS : top->request->refresh_ns);
-    *due_ns = result > 0 ? 0 : start_ns + rest_ns;
-    return MIN(result, 0);
+    uint64_t age_ns = moment->has_ended ? 0 : moment->profile->wall_ns;
+    uint64_t rest_ns = age_ns && age_ns < NS_PER_S ? EAGER_REFRESH_NS : top->request->refresh_ns;
+    rest_ns = MAX(rest_ns, REST_PER_FILE_NS * moment->files.count);
+    /* The first look reads all that there is, and says nothing of what the next will cost. */
+    if (top->has_caught_up)
+        rest_ns = MAX(rest_ns, REST_PER_WORK * top->work_ns);
+    top->has_caught_up = true;
+    top->work_ns = 0;
+    *due_ns = clock_now_ns() + rest_ns;
+    return 0;
 }
 
 static int run_screen(struct top *top, uint64_t due_ns, struct error *error)

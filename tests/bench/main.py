@@ -5,13 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import attach, counters, footprint, hooks, lammps, mpi, node, nvtx, sched
+from . import attach, counters, footprint, hooks, lammps, mpi, node, nvtx, sched, top
 from .rig import BenchError, Rig
 
 SECTIONS = {section.__name__: section for section in (
     hooks.timed, hooks.thinned, hooks.accuracy, hooks.storing, footprint.agent, footprint.start,
     lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
-    sched.switches, attach.attach, node.node, nvtx.nvtx)}
+    sched.switches, attach.attach, top.top, node.node, nvtx.nvtx)}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -152,9 +152,11 @@ def test_screen_needs_a_terminal(space, changed):
 
 def test_rank_that_waits_is_told_from_the_one_that_works(space, program):
     space.start_recording(*OPEN_MPI.run(2), program("mpi_straggler.c", compiler=OPEN_MPI.compiler))
-    screen = once_it_shows(space, r"^ +0 .* (99\.\d|100\.0)% .* s +.*MPI_Barrier$", "--window", "1s")
+    screen = once_it_shows(space, r"^Rank 0 has waited .* for rank 1", "--window", "1s")
 
-    assert table(screen, "Ranks")[1][2] == "0.0%"
+    waiting, working = table(screen, "Ranks")
+    assert float(waiting[2].rstrip("%")) > 90 and waiting[-1] == "main > MPI_Barrier"
+    assert working[2] == "0.0%"
     assert table(screen, "Hot code outside MPI")[0][0] == "straggle"
 
 

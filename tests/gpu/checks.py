@@ -17,7 +17,8 @@ BUSY = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"
 INTERVAL_S = 0.25
 # What the source's reason says when the machine, and not perfd, is what stops the counters.
 NO_COUNTERS_HERE = ("for administrators|(gives|has|are|samples) no counters|hides the counters|"
-                    "holds the counters; end it|cannot sample this architecture")
+                    "holds the counters; end it|cannot sample (it|this architecture)|"
+                    "cannot be sampled|does not know the chip|too old")
 
 COPIES = {"in": "copy host to device", "out": "copy device to host",
           "within": "copy device to device", "pageable": "copy host to device, pageable",

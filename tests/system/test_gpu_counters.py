@@ -228,6 +228,12 @@ def test_metrics_that_do_not_fit_are_named_and_the_rest_are_sampled(space, gpus)
         "busy", READ, *(f"c{i}" for i in range(len(crowd)))} - set(crowded_out)
 
 
+def is_skipped_by_gpu_check(reason):
+    script = ("import re, sys; from gpu.checks import NO_COUNTERS_HERE;"
+              " print(bool(re.search(NO_COUNTERS_HERE, sys.argv[1])))")
+    return run_tool(sys.executable, "-B", "-c", script, reason, cwd=ROOT / "tests") == "True\n"
+
+
 @pytest.mark.parametrize("chips, fault, reason", [
     (["GH100", "GH100"], "forbidden", "gpu0, gpu1: .*NVreg_RestrictProfilingToAdminUsers=0"),
     (["GH100"], "busy", "gpu0: another tool holds the counters"),
@@ -244,6 +250,7 @@ def test_job_runs_on_where_nothing_can_be_sampled(space, gpus, chips, fault, rea
     assert re.search(reason, source_of(recording)["reason"])
     assert warnings(job) == [f"perfd: gpu-counters is off: {source_of(recording)['reason']}"]
     assert not counters(recording)
+    assert is_skipped_by_gpu_check(source_of(recording)["reason"]) == bool(chips)
 
 
 def test_cupti_without_pm_sampling_is_called_too_old(space, gpus, program):

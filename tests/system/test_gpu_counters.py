@@ -312,3 +312,15 @@ def test_jobs_own_profiler_gets_the_counters(space, gpus, toolkit, options):
         recording = finish(job, "gpu0.busy")
         assert source_of(recording)["state"] == "off"
         assert "only one tool can hold them" in source_of(recording)["reason"]
+
+
+def test_counter_library_that_pytorch_only_links_is_no_profiler(space, gpus, toolkit, program):
+    gpus("GH100")
+    folder = toolkit[1].rpartition("/")[0]
+    torch = program("/dev/null", compiler="gcc", name="libtorch_cpu.so", flags=[
+        "-shared", "-Wl,--no-as-needed", f"{folder}/libnvperf_host.so", f"-Wl,-rpath,{folder}"])
+    job = start(space, BOTH, ["env", f"LD_PRELOAD={torch}", *WAIT])
+    wait_for(lambda: counters(job.recording))
+    (space.path / "load").touch()
+    wait_for(lambda: counters(job.recording)["gpu0.busy"]["max"] == 80)
+    assert source_of(finish(job))["state"] == "on"

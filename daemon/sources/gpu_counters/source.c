@@ -23,7 +23,14 @@ struct gpu_counters {
 };
 
 /* A tool that reads a GPU's counters loads one of these. Tracing alone does not need them. */
-static const char *const profiler_files[] = {"libnvperf_", "libcuda-injection.so"};
+static const struct profiler_file {
+    const char *name;
+    const char *linked_by; /* A library with which it comes, though no counter is read. */
+} profiler_files[] = {
+    {"libnvperf_host", "libtorch_cpu"},
+    {"libnvperf_target", NULL},
+    {"libcuda-injection.so", NULL},
+};
 
 static void add_wish(struct gpu_wishes *wishes, const char *name)
 {
@@ -119,17 +126,23 @@ static void reread_mappings(struct gpu_counters *counters, uint64_t now_ns)
     }
 }
 
+static bool has_profiler(const struct process *process, const struct profiler_file *file)
+{
+    return address_space_has_file(&process->space, file->name) &&
+           !(file->linked_by && address_space_has_file(&process->space, file->linked_by));
+}
+
 static void watch_for_profiler(struct gpu_counters *counters)
 {
     array_for_each(process, &counters->recorder->processes) {
         for (size_t i = 0; i < LENGTH(profiler_files) && counters->gives_way; i++) {
-            if (!address_space_has_file(&(*process)->space, profiler_files[i]))
+            if (!has_profiler(*process, &profiler_files[i]))
                 continue;
 
             char *reason = text_format(
                 "process %d has loaded a profiler that reads GPU counters (%s*), and only one tool "
                 "can hold them; run without it, or with --keep-gpu-counters if it only traces",
-                (int)(*process)->pid, profiler_files[i]);
+                (int)(*process)->pid, profiler_files[i].name);
             plugins_dismiss(counters->plugins, reason);
             counters->gives_way = false;
             free(reason);

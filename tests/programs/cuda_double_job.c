@@ -108,6 +108,7 @@ __attribute__((noinline)) CUpti_ActivityAPI cudaCall(const char *name, uint64_t 
         RUNTIME(cudaDeviceSynchronize, v3020),
         RUNTIME(cudaStreamCreate, v3020),
         RUNTIME(cudaGetDevice, v3020),
+        RUNTIME(cudaEventQuery, v3020),
         {"cuLaunchKernel", CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel},
         {"cuCtxGetCurrent", CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent},
         {"cuModuleLoad", CUPTI_DRIVER_TRACE_CBID_cuModuleLoad},
@@ -234,6 +235,20 @@ static void synchronize(void)
     add(&record, sizeof(record), 0);
 }
 
+static void query(void)
+{
+    CUpti_ActivityAPI call = cudaCall("cudaEventQuery", 0);
+    CUpti_ActivitySynchronization record = {
+        .kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+        .type = CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE,
+        .start = call.start,
+        .end = call.start + 1000,
+        .correlationId = call.correlationId,
+    };
+
+    add(&record, sizeof(record), 0);
+}
+
 static void add_overhead(const struct line *line)
 {
     struct span span = read_span(line);
@@ -268,6 +283,8 @@ static void use_gpu(const struct line *line)
         cudaCall(argument, double_now_ns(CLOCK_MONOTONIC) + to_ns(option(line, "ms", "0")));
     else if (IS(verb, "sync"))
         synchronize();
+    else if (IS(verb, "query"))
+        query();
     else if (IS(verb, "overhead"))
         add_overhead(line);
     else if (IS(verb, "hold"))

@@ -55,6 +55,7 @@ def test_every_kind_of_record_arrives(space, gpu):
         call cudaGetDevice
         call cuCtxGetCurrent
         overhead - 1 2
+        query repeat=3
         sync
         leave step
     """)

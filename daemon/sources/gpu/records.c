@@ -12,6 +12,7 @@
 #define HELD_MAX (1U << 18)
 /* About what launching a kernel takes. */
 #define TINY_KERNEL_NS (10 * NS_PER_US)
+#define QUERY_MAX_NS (100 * NS_PER_US)
 
 static struct device *find_device(struct gpu_node *node, const struct gpu_record *record,
                                   const char *model)
@@ -185,6 +186,12 @@ static bool is_of_memory(const struct gpu_record *record)
     return record->kind == GPU_ALLOCATE || record->kind == GPU_FREE;
 }
 
+/* CUPTI reports a query of an event or a stream as a wait, and the module leaves its call out. */
+static bool is_query(const struct gpu_record *sync, bool has_call)
+{
+    return !has_call && sync->end_ns - sync->start_ns <= QUERY_MAX_NS;
+}
+
 /* Returns false if it must wait. */
 static bool take_held(struct gpu_user *user, const struct held_record *held, bool may_wait)
 {
@@ -212,7 +219,7 @@ static bool take_held(struct gpu_user *user, const struct held_record *held, boo
         gpu_free(user, record->address, record->start_ns);
     else if (record->kind != GPU_SYNC)
         take_operation(user, record, &launch);
-    else if (!launch.is_paused)
+    else if (!launch.is_paused && !is_query(record, is_known))
         credit(user, record, launch, 0);
     return true;
 }

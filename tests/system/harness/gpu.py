@@ -16,7 +16,7 @@ of its work. That work is unfinished until its END, and the job waits for the la
     copy htod|dtoh|dtod|peer START END   bytes= pageable=1
     set BYTES START END     all three: device= stream= graph=1 call=NAME again=1 (no new call)
     allocate ADDRESS, free ADDRESS       bytes= device= space=pinned|managed|static
-    call NAME ms=           sync         overhead - START END
+    call NAME ms=           sync, query  overhead - START END
     enter NAME, leave NAME  sleep TIME   until TIME     pause, resume    profiler start|stop
     hold [calls|work]       keeps those records, or all, from CUPTI until: release [reversed]
     drop COUNT              CUPTI reports so many dropped records

@@ -21,6 +21,8 @@
 /* The first call after a rest is mostly the one after a long wait, so some more are passed over. */
 #define SKIPS_MAX 16
 #define DEPTH_MAX 96
+/* The C library's frames above a thread's first function. */
+#define THREAD_START_DEPTH 2
 
 static __thread struct {
     uint64_t next_ns;
@@ -55,6 +57,12 @@ static int collect(void **addresses, int capacity)
     int depth = backtrace(all, DEPTH_MAX);
     int count = 0;
 
+    /* CUPTI's own thread reads the clock to convert the GPU's times, which a delay would skew. */
+    if (depth > THREAD_START_DEPTH && depth < DEPTH_MAX &&
+        object_contains(&tracers[0], all[depth - 1 - THREAD_START_DEPTH])) {
+        callers_ignore_this_thread();
+        return 0;
+    }
     for (int i = 0; i < depth && count < capacity; i++) {
         if (!is_tracer(all[i]))
             addresses[count++] = all[i];
@@ -74,6 +82,8 @@ void callers_consider(uint64_t now_ns)
         return;
     perfd_module_gpu_callers(collect);
     forks_allow();
+    if (pace.next_ns == UINT64_MAX)
+        return;
     if (readings < FREE_READINGS) {
         readings++;
         return;

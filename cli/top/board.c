@@ -281,9 +281,9 @@ void board_retake(struct board *board)
     board_arrange(board);
 }
 
-int board_refresh(struct board *board, uint64_t deadline_ns, struct error *error)
+int board_refresh(struct board *board, struct error *error)
 {
-    int result = follower_look(board->follower, deadline_ns, error);
+    int result = follower_look(board->follower, UINT64_MAX, error);
 
     if (result >= 0)
         board_retake(board);

@@ -43,8 +43,8 @@ struct board {
     const char *notice; /* An alert of the caller's, or null. */
 };
 
-/* Returns what follower_look() does. It takes a new moment unless that failed. */
-int board_refresh(struct board *board, uint64_t deadline_ns, struct error *error);
+/* Reads all that is new, and takes a new moment. */
+int board_refresh(struct board *board, struct error *error);
 
 /* Makes the moment again for another period, or only the tables for another arrangement. */
 void board_retake(struct board *board);

@@ -29,7 +29,7 @@ struct follower {
     followed_list files;
     size_t next_file; /* Of a look that is under way. */
     bool has_looked;
-    char *trouble;
+    const char *trouble;
 };
 
 struct follower *follower_create(const char *recording, uint64_t window_ns)
@@ -55,7 +55,6 @@ void follower_destroy(struct follower *follower)
         drop_file(*file);
     array_finish(&follower->files);
     text_pool_finish(&follower->texts);
-    free(follower->trouble);
     free(follower->recording);
     free(follower);
 }
@@ -100,12 +99,11 @@ static int list_files(struct follower *follower, struct error *error)
     text_list paths = {0};
     int result = load_list_files(follower->recording, &paths, error);
 
-    free(follower->trouble);
     follower->trouble = NULL;
     if (result == 0)
         adopt_listing(follower, &paths);
     else if (follower->files.count > 0)
-        follower->trouble = text_copy(error->text);
+        follower->trouble = text_pool_keep(&follower->texts, error->text);
     text_list_finish(&paths);
     if (follower->has_looked || (result == -ENOENT && awaits_files(follower->recording)))
         result = 0;

@@ -14,8 +14,7 @@ struct file_view {
     uint64_t silence_ns; /* Since it last grew, if it is quiet; else 0. */
 };
 
-/* The job at one moment. It borrows from the follower, and must be finished before the next look.
- */
+/* The job at one moment. It borrows its strings from the follower. */
 struct moment {
     struct profile *profile;
     ARRAY(struct file_view) files; /* As in the profile. */

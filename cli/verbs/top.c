@@ -18,10 +18,11 @@
 #define READING_SLICE_NS (500 * NS_PER_MS)
 /* A signal that comes just before the wait for a key is noticed after this. */
 #define KEY_WAIT_MAX_NS NS_PER_S
-/* These keep top to a tenth of a core, and spare the server of a shared file system. */
+/* These keep the tables to a tenth of a core, and spare the server of a shared file system. */
 #define REST_PER_WORK 9
 #define REST_PER_FILE_NS (2 * NS_PER_MS)
 
+static const char still_reading[] = "Some of the files have not been read yet.";
 static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static volatile sig_atomic_t ending;
 
@@ -30,7 +31,6 @@ struct top {
     struct board board;
     struct tap *tap; /* Or null. */
     struct error tap_failure;
-    uint64_t work_ns; /* The CPU time of the look that is under way. */
     bool has_caught_up;
 };
 
@@ -57,7 +57,7 @@ static int await_attachment(struct top *top, struct error *error)
 
     for (;; sleep_ns(EAGER_REFRESH_NS)) {
         int state = tap_check(top->tap, error);
-        int result = state < 0 ? state : board_refresh(&top->board, UINT64_MAX, error);
+        int result = state < 0 ? state : board_refresh(&top->board, error);
 
         if (result < 0 || state > 0 ||
             (moment->has_totals && (!top->request->once || moment->fills_window)))
@@ -70,7 +70,7 @@ static int print_once(struct top *top, struct error *error)
     struct screen screen = screen_of(stdout);
     struct page page = {.width = screen.width};
     struct board *board = &top->board;
-    int result = top->tap ? 0 : board_refresh(board, UINT64_MAX, error);
+    int result = top->tap ? 0 : board_refresh(board, error);
 
     if (result < 0)
         return result;
@@ -90,27 +90,29 @@ static int refresh(struct top *top, uint64_t *due_ns, struct error *error)
 {
     const struct moment *moment = &top->board.moment;
     uint64_t start_ns = clock_now_ns();
-    uint64_t start_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 
     if (top->tap && tap_check(top->tap, &top->tap_failure) < 0)
         top->board.notice = top->tap_failure.text;
 
-    int result = board_refresh(&top->board, start_ns + READING_SLICE_NS, error);
-    top->work_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns;
-    if (result != 0) {
-        *due_ns = 0;
+    int result = follower_look(top->board.follower, start_ns + READING_SLICE_NS, error);
+    *due_ns = 0;
+    if (result < 0 || (result > 0 && top->has_caught_up))
         return MIN(result, 0);
-    }
 
+    /* Looking less often would not make less to read, so only the tables' cost sets the pace. */
+    uint64_t start_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    board_retake(&top->board);
+    uint64_t work_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns;
     uint64_t age_ns = moment->has_ended ? 0 : moment->profile->wall_ns;
     uint64_t rest_ns = age_ns && age_ns < NS_PER_S ? EAGER_REFRESH_NS : top->request->refresh_ns;
-    rest_ns = MAX(rest_ns, REST_PER_FILE_NS * moment->files.count);
-    /* The first look reads all that there is, and says nothing of what the next will cost. */
-    if (top->has_caught_up)
-        rest_ns = MAX(rest_ns, REST_PER_WORK * top->work_ns);
-    top->has_caught_up = true;
-    top->work_ns = 0;
-    *due_ns = clock_now_ns() + rest_ns;
+
+    rest_ns = MAX(rest_ns, MAX(REST_PER_WORK * work_ns, REST_PER_FILE_NS * moment->files.count));
+    top->has_caught_up = result == 0;
+    top->board.notice = top->board.notice == still_reading ? NULL : top->board.notice;
+    if (result == 0)
+        *due_ns = start_ns + rest_ns;
+    else
+        top->board.notice = still_reading;
     return 0;
 }
 

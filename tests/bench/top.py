@@ -10,7 +10,7 @@ from .lammps import melt
 from .rig import Rig, require
 
 NODES = 256
-SECONDS = 8
+SECONDS = 10
 
 
 def watch(rig: Rig, recording: Path) -> tuple[float, float]:
@@ -28,7 +28,7 @@ def watch(rig: Rig, recording: Path) -> tuple[float, float]:
         return time.clock_gettime(clock), int(Path(f"/proc/{screen.pid}/io").read_text().split()[1])
 
     try:
-        (start_s, start_bytes), (end_s, end_bytes) = usage_after(3), usage_after(SECONDS)
+        (start_s, start_bytes), (end_s, end_bytes) = usage_after(5), usage_after(SECONDS)
     finally:
         screen.kill()
         screen.wait()

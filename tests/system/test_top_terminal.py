@@ -8,7 +8,7 @@ import pytest
 
 from harness import is_running, wait_for
 from harness.growing import GrowingFile
-from harness.processes import read_proc
+from harness.processes import read_proc, status_fields
 from harness.terminal import PROMPT, Terminal
 
 TOP = "perfd top --refresh 100ms"
@@ -42,7 +42,7 @@ def top(space, nodes):
 def top_pid(space):
     """The oldest, since it may have children of the same name."""
     pids = [pid for pid in space.processes() if b"perfd\0top" in read_proc(pid, "cmdline")]
-    [pid] = [pid for pid in pids if int(read_proc(pid, "stat").split(b") ")[1].split()[1]) not in pids]
+    [pid] = [pid for pid in pids if int(status_fields(pid)[1]) not in pids]
     return pid
 
 

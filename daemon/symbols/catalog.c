@@ -33,16 +33,26 @@ struct catalog {
     char *last_name;
 };
 
+/* Outside distributions it comes with some 20 MiB of DWARF, for lines that are not the user's. */
+static bool is_python(const struct binary *binary)
+{
+    const char *name = basename(binary->path);
+
+    return text_after(name, "python3") || text_after(name, "libpython3");
+}
+
 static void choose_line_file(struct catalog *catalog, bool debug_is_installed)
 {
     struct elf_file *file = catalog->binary->file;
     uint64_t cost = lines_cost(file);
+    bool must_be_earned = is_python(catalog->binary);
 
     if (!cost && catalog->debug) {
         file = catalog->debug;
         cost = lines_cost(file);
-        catalog->line_demand = debug_is_installed ? cost / DWARF_SIZE_PER_ADDRESS : 0;
+        must_be_earned |= debug_is_installed;
     }
+    catalog->line_demand = must_be_earned ? cost / DWARF_SIZE_PER_ADDRESS : 0;
     if (cost && cost <= DWARF_SIZE_MAX)
         catalog->line_file = file;
 }

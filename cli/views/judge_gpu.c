@@ -1,4 +1,6 @@
 /* The findings about GPUs: idle time, tiny kernels, pageable copies, and a straggler. */
+#include <string.h>
+
 #include "cli/profile/gpu.h"
 #include "cli/render/words.h"
 #include "cli/views/gpu_place.h"
@@ -11,6 +13,8 @@
 #define PAGEABLE_SHARE_MIN 0.05
 #define STRAGGLER_SHARE_MIN 0.05
 #define TINY_KERNELS_MIN 1000
+/* A few are lost whenever a job exits with work on the GPU. */
+#define LOST_SHARE_MAX 0.01
 
 enum trouble {
     TROUBLE_IDLE,
@@ -240,14 +244,38 @@ static void judge_straggler(const struct profile *profile, finding_list *finding
     free(kernel);
 }
 
+struct gaps {
+    bool of_records;   /* Which look like idle time. */
+    bool of_processes; /* As when one rank runs its own profiler. */
+};
+
+static struct gaps find_gaps(const struct profile *profile)
+{
+    struct gaps gaps = {0};
+
+    array_for_each(file, &profile->files) {
+        array_for_each(source, &file->sources) {
+            if (strcmp(source->name, "cuda") != 0)
+                continue;
+            gaps.of_records |= (double)source->lost > LOST_SHARE_MAX * (double)source->kept;
+            gaps.of_processes |= source->state == PERFD__V1__SOURCE__STATE__FALLBACK;
+        }
+    }
+    return gaps;
+}
+
 void judge_gpus(const struct profile *profile, finding_list *findings)
 {
     if (profile->devices.count == 0)
         return;
 
     struct device_sum *sums = sum_devices(profile);
-    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
-        judge_trouble(profile, sums, trouble, findings);
+    struct gaps gaps = find_gaps(profile);
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        if (trouble != TROUBLE_IDLE || !gaps.of_records)
+            judge_trouble(profile, sums, trouble, findings);
+    }
     free(sums);
-    judge_straggler(profile, findings);
+    if (!gaps.of_records && !gaps.of_processes)
+        judge_straggler(profile, findings);
 }

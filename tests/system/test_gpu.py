@@ -192,7 +192,7 @@ def test_straggler_is_the_rank_that_computes_longest_although_all_are_busy(space
     script = "".join(f"""
         kernel forward 0 20 repeat=5 every=100 rank={rank} device={rank}
         kernel backward 20 {end} repeat=5 every=100 rank={rank} device={rank}
-        kernel ncclDevKernel_AllReduce {end} 100 repeat=5 every=100 rank={rank} device={rank}
+        kernel _Z23ncclDevKernel_AllReducePv {end} 100 repeat=5 every=100 rank={rank} device={rank}
     """ for rank, end in enumerate([50, 90]))
     recording = gpu.record(space, script, before=OPEN_MPI.run(2), options=["--without", "sched"])
     rows = recording.named("gpu", "--by", "rank", key=("rank", "name"))
@@ -200,6 +200,26 @@ def test_straggler_is_the_rank_that_computes_longest_although_all_are_busy(space
     [finding] = recording.rows("findings")
     assert (finding["kind"], finding["rank"]) == ("straggler", 1)
     assert finding["cost_s"] == approx(0.2, abs=1e-3) and "is in backward" in finding["text"]
+
+
+def test_rank_that_starts_its_own_profiler_makes_no_straggler_of_the_other(space, gpu):
+    recording = gpu.record(space, """
+        kernel step 0 100
+        until 101
+        tool load {linked} rank=0
+        tool start rank=0
+        kernel step 100 400
+    """, before=OPEN_MPI.run(2), options=["--without", "sched"])
+    rows = recording.named("gpu", "--by", "rank", key=("rank", "name"))
+    assert (rows[0, "step"]["calls"], rows[1, "step"]["calls"]) == (1, 2)
+    assert "straggler" not in [row["kind"] for row in recording.rows("findings")]
+
+
+@pytest.mark.parametrize("dropped, kinds", [(0, ["gpu_idle"]), (50, [])])
+def test_gap_that_lost_records_may_have_filled_is_no_finding(space, gpu, dropped, kinds):
+    recording = gpu.record(space, f"kernel step 0 1\ndrop {dropped}\nkernel step 200 201",
+                           options=["--without", "sched"])
+    assert [row["kind"] for row in recording.rows("findings")] == kinds
 
 
 def test_gpu_that_two_ranks_share_is_idle_only_when_both_leave_it(space, gpu):

@@ -44,7 +44,8 @@ int dl_iterate_phdr(visitor *visit, void *context)
 {
     char name[16] = "";
 
-    walk = walk ? walk : dlsym(RTLD_NEXT, "dl_iterate_phdr");
+    if (!walk)
+        walk = dlsym(RTLD_NEXT, "dl_iterate_phdr");
     prctl(PR_GET_NAME, name);
     if (!forking && strcmp(name, "perfd-cuda") == 0) {
         pthread_atfork(before_fork, NULL, in_child);

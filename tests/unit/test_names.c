@@ -152,6 +152,17 @@ UNIT_TEST(test_old_compressed_dwarf_with_no_aranges_is_read)
     assert_full_names();
 }
 
+UNIT_TEST(test_lines_of_pythons_interpreter_are_read_once_it_has_many_addresses)
+{
+    /* With its macros, the DWARF has more than a few addresses' worth of strings. */
+    load(BUILD "-g3 -o libpython3.99.so && ln -s libpython3.99.so a");
+    assert_string_equal(name_of(exported)->function, "first");
+    assert_string_equal(name_of(exported)->file, "");
+    for (int i = 0; i < 100; i++)
+        name_of(exported);
+    assert_full_names();
+}
+
 UNIT_TEST(test_damaged_dwarf_costs_only_the_lines)
 {
     load(BUILD "-o a && printf endless >text && objcopy --update-section .debug_str=text a");
@@ -326,6 +337,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         NAMER_TEST(test_function_file_and_line_are_found),
         NAMER_TEST(test_old_compressed_dwarf_with_no_aranges_is_read),
+        NAMER_TEST(test_lines_of_pythons_interpreter_are_read_once_it_has_many_addresses),
         NAMER_TEST(test_damaged_dwarf_costs_only_the_lines),
         NAMER_TEST(test_stripped_function_has_a_start_and_no_name),
         NAMER_TEST(test_debug_link_is_followed),

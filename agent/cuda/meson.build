@@ -5,7 +5,7 @@ if cuda_headers.found()
     'injection.c', 'keep.c', 'layouts.c', 'library.c', 'pool.c', 'redirect.c', 'registry.c',
     'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../mpi/thin/objects.c',
     '../../shared/cuda/finder.c',
-    c_args: ['-include', meson.current_source_dir() / 'old_imports.h'],
+    c_args: ['-include', meson.project_source_root() / 'agent/old_imports.h'],
     include_directories: root_include,
     link_args: ['-Wl,-z,now', '-Wl,-z,nodelete',
                 '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state'],

@@ -1,5 +1,5 @@
 /*
- * Lets the cuda module load under a glibc that is older than the build's, as from the bundle. These
+ * Lets a module load under a glibc that is older than the build's, as from the bundle. These
  * functions have got new versions since 2.17, and are imported with none. The build puts this file
  * before each source, and links the libraries that used to hold them.
  */

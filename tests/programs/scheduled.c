@@ -177,34 +177,39 @@ static void thread_execs(void)
     pthread_join(other, NULL);
 }
 
-static atomic_bool has_run;
+static _Atomic double first_run_s;
 
 static void *note_run(void *unused)
 {
-    has_run = true;
+    first_run_s = read_s(CLOCK_MONOTONIC);
     return unused;
 }
 
-/* Each thread waits for its first turn on the CPU for as long as the main thread keeps that. */
-static void spawn(long count)
+/* Returns for how long the threads waited for their first turn, while this one kept the CPU. */
+static double spawn(long count, long busy_ms)
 {
+    double waited_s = 0;
+
     for (long i = 0; i < count; i++) {
         pthread_t other;
 
-        has_run = false;
         CHECK(pthread_create(&other, NULL, note_run, NULL) == 0);
-        for (int step = 0; count < 1000 && step < 5 && !has_run; step++)
-            burn_ms(1);
+
+        double created_s = read_s(CLOCK_MONOTONIC);
+        if (busy_ms)
+            burn_ms(busy_ms);
         pthread_join(other, NULL);
+        waited_s += first_run_s > created_s ? first_run_s - created_s : 0;
     }
+    return waited_s;
 }
 
 static void churn(void)
 {
     bind_to("FIRST_CPU");
-    spawn(1100);
+    spawn(1100, 0);
     nap(300);
-    measure("spawn", spawn, 200);
+    printf("waited %f 0\n", spawn(200, 2));
 }
 
 #ifdef WITH_MPI

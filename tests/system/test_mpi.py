@@ -226,9 +226,9 @@ def test_members_agree_on_a_communicators_id_and_no_two_share_one(record):
     assert len({communicator for _, communicator in seen["send"].values()}) == len(seen["send"])
 
 
-def test_blocking_call_names_its_peer_only_if_there_is_one(record):
-    awaited = spy(record, "waits", "await")["await"]
-    assert {tag: peer for tag, (peer, _) in awaited.items()} == {1: 2, 2: 2, 3: 2}
+def test_blocking_call_names_the_world_ranks_that_it_may_wait_for(record):
+    output = record("mpi_communicators.c mpi_spy.c", "waits", ranks=3, flags=["-rdynamic"]).job.stdout
+    assert re.findall(r"^await (.*)$", output, re.MULTILINE) == ["2", "2", "2", "2 1 0", "2 1"]
 
 
 def test_one_sided_bytes_are_exact(record):

@@ -106,9 +106,9 @@ def test_thread_that_calls_exec_does_not_run_on_beside_the_new_program(space, jo
 @each_tap
 def test_threads_that_share_a_row_wait_for_their_first_turn_too(space, job, user):
     recording = space.record(job, "churn", env=ON_CPUS, user=user)
-    _, cpu_s = measured(recording)["spawn"]
+    waited_s, _ = measured(recording)["waited"]
     shared = recording.named("sched", "--by", "thread", key="thread")[None]
-    assert shared["runnable_s"] >= 0.5 * cpu_s
+    assert shared["runnable_s"] >= 0.8 * waited_s > 0
 
 
 @each_tap

@@ -137,9 +137,6 @@ def test_debugger_that_is_attached_is_named(space, program):
     tracer.wait_for_output("holding")
     notes = " ".join(stacks(space, job.pid)["notes"])
     assert f"is being traced by process {tracer.pid} (gdb); detach that debugger first" in notes
-    tracer.finish()
-    job.write("\n")
-    job.finish()
 
 
 @pytest.mark.parametrize("arguments, status, message", [

@@ -72,14 +72,18 @@ static void check_ptrace(void)
 
     if (!kernel_read_setting(KERNEL_YAMA_FILE, &scope) || scope == 0)
         tell(subject, SOURCE_ON, text_copy("not restricted by Yama"));
-    else if (scope == 1 || (scope == 2 && geteuid() == 0))
+    else if (scope <= 2 && geteuid() == 0)
         tell(subject, SOURCE_ON,
-             text_format("Yama's ptrace_scope is %ld; perfd-run lets the daemon trace its child",
-                         scope));
+             text_format("Yama's ptrace_scope is %ld, which does not bind root", scope));
+    else if (scope == 1)
+        tell(subject, SOURCE_FALLBACK,
+             text_copy("Yama's ptrace_scope is 1, so --inject is refused, and so are the stacks of "
+                       "sleeping threads outside perfd-run; as root, set "
+                       "kernel.yama.ptrace_scope=0"));
     else
         tell(subject, SOURCE_OFF,
-             text_format("Yama's ptrace_scope is %ld, so sampling has no fallback; as root, set "
-                         "kernel.yama.ptrace_scope=1%s",
+             text_format("Yama's ptrace_scope is %ld, so sampling has no fallback and --inject is "
+                         "refused; as root, set kernel.yama.ptrace_scope=0%s",
                          scope, scope > 2 ? " and reboot" : ""));
 }
 

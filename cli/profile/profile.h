@@ -404,6 +404,9 @@ static inline bool profile_path_is_mpi(const struct profile *profile, uint32_t p
     return profile_path_name(profile, path)->kind == PERFD__V1__SITE__KIND__MPI;
 }
 
+/* Whether a sampled stack's innermost frame is a function of MPI, or the agent's wrapper of one. */
+bool profile_frame_is_mpi(const struct profile *profile, uint32_t stack);
+
 /* Returns for each path, allocated, whether neither it nor a caller is an MPI call. */
 bool *profile_find_paths_outside_mpi(const struct profile *profile);
 

@@ -54,12 +54,6 @@ task_key tasks_key_of(const struct profile *profile, const struct process *proce
     return PROCESS_KEY_BIT | file << 32 | process->row.id;
 }
 
-static bool names_mpi_call(const struct name *name)
-{
-    return text_after(name->text + (name->text[0] == 'P'), "MPI_") &&
-           text_after(name->module, "lib");
-}
-
 uint32_t *tasks_find_mpi_frames(const struct profile *profile)
 {
     const struct tree_node *nodes = profile->stacks.nodes.items;
@@ -67,7 +61,7 @@ uint32_t *tasks_find_mpi_frames(const struct profile *profile)
 
     for (uint32_t node = 1; node < profile->stacks.nodes.count; node++) {
         frames[node] = frames[nodes[node].parent];
-        if (!frames[node] && names_mpi_call(&profile->names.items[nodes[node].name]))
+        if (!frames[node] && profile_frame_is_mpi(profile, node))
             frames[node] = node;
     }
     return frames;

@@ -65,9 +65,7 @@ static uint32_t find_mpi_frame(const struct profile *profile, uint32_t stack)
     uint32_t frame = 0;
 
     for (uint32_t node = stack; node; node = nodes[node].parent) {
-        const char *name = profile->names.items[nodes[node].name].text;
-
-        if (text_after(name, "MPI_") || text_after(name, "PMPI_") || text_after(name, "wrap_MPI_"))
+        if (profile_frame_is_mpi(profile, node))
             frame = node;
     }
     return frame;

@@ -191,6 +191,14 @@ void perfd_module_set_rank(int32_t rank, int32_t world_size)
     }
 }
 
+const _Atomic uint64_t *perfd_module_inject(bool brought_agent)
+{
+    if (!process_ready())
+        return NULL;
+    process.segment.header->injection.kind = brought_agent ? INJECTION_OF_AGENT : INJECTION_OF_MPI;
+    return &process.segment.header->injection.state;
+}
+
 void perfd_module_fact(const char *key, const char *value)
 {
     intern(NAME_FACT, key, value);

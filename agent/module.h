@@ -59,6 +59,9 @@ struct tally_wait *perfd_module_await(void);
 
 void perfd_module_set_rank(int32_t rank, int32_t world_size);
 
+/* Marks the segment as injected. Returns the state of its struct injection, or null. */
+const _Atomic uint64_t *perfd_module_inject(bool brought_agent);
+
 /* Adds a row to the job view. */
 void perfd_module_fact(const char *key, const char *value);
 

@@ -10,6 +10,7 @@
 #include <sys/utsname.h>
 
 #include "daemon/attach/adopt.h"
+#include "daemon/attach/inject.h"
 #include "daemon/server.h"
 #include "shared/util/memory.h"
 
@@ -199,18 +200,44 @@ int daemon_run(const struct daemon_options *options, int listener)
     return 0;
 }
 
+/* Leaves in `warning` why some processes go without, if others do not. */
+static int inject(const struct attachment *attachment, struct error *warning, struct error *error)
+{
+    struct injection_outcome outcome;
+    number_list pids = {0};
+
+    adopt_list_trees(attachment->pids, &pids);
+    inject_all(&pids, attachment->injected_library, &outcome);
+    array_finish(&pids);
+    if (!outcome.refused)
+        return 0;
+    if (!outcome.equipped || attachment->required_sources & 1U << SOURCE_MPI)
+        return error_set(error, EPERM, "%s. Samples need no --inject.", outcome.first_refusal.text);
+    error_set(warning, EPERM, "%zu of %zu processes have samples only; %s", outcome.refused,
+              outcome.refused + outcome.equipped, outcome.first_refusal.text);
+    return 0;
+}
+
 int daemon_attach(const struct daemon_options *options, const struct attachment *attachment,
                   struct error *error)
 {
     struct timeval duration = {(time_t)(attachment->duration_ns / NS_PER_S),
                                (suseconds_t)(attachment->duration_ns % NS_PER_S / NS_PER_US)};
+    struct daemon_options own = *options;
+    struct error warning = {""};
     struct daemon daemon = {0};
 
-    int result = start(&daemon, options, on_detach);
+    if (options->injects && inject(attachment, &warning, error) < 0)
+        return -EPERM;
+    own.start_ns = clock_now_ns();
+
+    int result = start(&daemon, &own, on_detach);
     if (result < 0)
         return error_set(error, -result, "cannot start recording: %s", strerror(-result));
 
     struct recorder *recorder = daemon.recorder;
+    if (*warning.text)
+        recorder_note(recorder, source_name(SOURCE_MPI), "%s", warning.text);
     adopt_trees(recorder, attachment->pids);
     result = adopt_check_sources(recorder, attachment->required_sources, error);
     if (result == 0) {

@@ -16,10 +16,11 @@
 int daemon_run(const struct daemon_options *options, int listener);
 
 struct attachment {
-    const number_list *pids;   /* Their descendants are recorded too. */
-    uint64_t duration_ns;      /* 0 for no end. */
-    uint32_t required_sources; /* It fails unless these work. */
-    bool looks;                /* It ends by taking the stack of every thread. */
+    const number_list *pids;      /* Their descendants are recorded too. */
+    uint64_t duration_ns;         /* 0 for no end. */
+    uint32_t required_sources;    /* It fails unless these work. */
+    const char *injected_library; /* Its path, if the options ask for an injection. */
+    bool looks;                   /* It ends by taking the stack of every thread. */
 };
 
 /*

@@ -58,6 +58,7 @@ struct daemon_options {
     uint64_t start_ns;   /* When perfd-run started, on CLOCK_MONOTONIC. */
     uint32_t world_size; /* As the launcher gives it, or 0. */
 
+    bool injects; /* An attachment turns injected MPI wrappers on. */
     uint32_t sources;
     uint32_t rate_hz;
     uint32_t max_perf_events; /* Past this many ranks × CPUs, threads are sampled one by one. */

@@ -16,6 +16,11 @@ struct binding {
     void *library;     /* A dlopen handle of the MPI library. */
     void *const *next; /* Where each call would go without perfd, or null. Lasts for ever. */
     void **targets;    /* A copy of next, in which the module puts its wrappers. */
+    /*
+     * Null unless the layer was injected. The module puts a function here, to be called whenever
+     * calls have passed it by.
+     */
+    void (**forget)(void);
 };
 
 /* A module's one export. Returns null, or why it cannot work; then it has changed no target. */

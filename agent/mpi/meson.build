@@ -10,11 +10,12 @@ mpi_generated = custom_target('mpi-calls',
 )
 mpi_install_dir = get_option('libdir') / 'perfd'
 
+mpi_thin_sources = files('thin/ask.S', 'thin/objects.c', 'thin/provider.c', 'thin/rebind.c')
+
 # Every process of a job loads this, so it may need nothing but an old libc. On aarch64 the stack
 # protector would add the loader to that.
 mpi_thin_layer = shared_library('perfd-mpi',
-  'thin/jumps.S', 'thin/objects.c', 'thin/provider.c', 'thin/rebind.c', 'thin/route.c',
-  mpi_generated[0],
+  'thin/jumps.S', 'thin/route.c', mpi_thin_sources, mpi_generated[0],
   c_args: ['-fno-stack-protector', '-fno-lto'],
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
@@ -22,6 +23,20 @@ mpi_thin_layer = shared_library('perfd-mpi',
   install: true,
   install_dir: mpi_install_dir,
 )
+
+if host_machine.cpu_family() == 'x86_64'
+  shared_library('perfd-inject',
+    'thin/detours.S', 'thin/injected.c', mpi_thin_sources, mpi_generated[0],
+    c_args: '-fno-lto',
+    include_directories: root_include,
+    link_with: libperfd,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['b_sanitize=none', 'b_coverage=false'],
+    install: true,
+    install_dir: mpi_install_dir,
+    install_rpath: '$ORIGIN/..',
+  )
+endif
 
 mpi_wrapper_sources = files(
   'wrappers/await.c', 'wrappers/batch.c', 'wrappers/collective.c', 'wrappers/communicator.c', 'wrappers/handles.c',

@@ -245,8 +245,8 @@ static void improve_times(rank_time_list *times, struct places *places)
     map_finish(&rows);
 }
 
-int analysis_run(struct profile *profile, const struct analysis_request *request,
-                 struct analysis *analysis, struct error *error)
+static int run_pass(struct profile *profile, const struct analysis_request *request,
+                    struct numbering *numbering, struct analysis *analysis, struct error *error)
 {
     struct critical *critical = request->wants_critical_path ? critical_create() : NULL;
     struct run run = {.profile = profile};
@@ -259,6 +259,7 @@ int analysis_run(struct profile *profile, const struct analysis_request *request
     count_operations(profile, &analysis->pairing);
     places_init(&places, profile, &analysis->places);
     matching_init(&matching, profile, has_timeline, &analysis->pairing);
+    matching.numbering = numbering;
 
     struct blame *blame = blame_create(&matching, critical, &request->window, analysis);
     run.walk =
@@ -283,6 +284,23 @@ int analysis_run(struct profile *profile, const struct analysis_request *request
     array_finish(&run.turns);
     free(run.walkers);
     free(has_timeline);
+    return result;
+}
+
+int analysis_run(struct profile *profile, const struct analysis_request *request,
+                 struct analysis *analysis, struct error *error)
+{
+    if (!profile_is_injected(profile))
+        return run_pass(profile, request, NULL, analysis, error);
+
+    struct numbering *numbering = numbering_create();
+    run_pass(profile, &(struct analysis_request){request->window, false}, numbering, analysis,
+             error);
+    analysis_finish(analysis);
+    numbering_end_learning(numbering);
+
+    int result = run_pass(profile, request, numbering, analysis, error);
+    numbering_destroy(numbering);
     return result;
 }
 

@@ -117,9 +117,12 @@ enum occupation hindrance_explain(const struct profile *profile, const struct hi
 
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         const struct rank *found = profile_find_rank(profile, profile_process_of(profile, i)->rank);
-        const struct hindrance **leader = found ? &leaders[found - profile->ranks.items] : NULL;
 
-        if (leader && threads[i].known_ns && threads[i].mpi_ns > (*leader ? (*leader)->mpi_ns : 0))
+        if (!found)
+            continue;
+
+        const struct hindrance **leader = &leaders[found - profile->ranks.items];
+        if (threads[i].known_ns && threads[i].mpi_ns > (*leader ? (*leader)->mpi_ns : 0))
             *leader = &threads[i];
     }
     for (size_t i = 0; i < profile->ranks.count; i++) {

@@ -170,9 +170,30 @@ static void forget_ticket(struct matching *matching, struct meeting *send)
                                                                        KEY_TICKET}));
 }
 
-static void pair(struct matching *matching, struct meeting *meeting, uint64_t number)
+/* Gives a message the sender's number. */
+static uint64_t renumber(struct matching *matching, const struct caller *caller,
+                         const struct meeting *meeting, uint64_t number)
 {
-    meeting->key.hash = hash_mix(meeting->key.hash, number);
+    const struct meeting_key *key = &meeting->key;
+
+    if (LIKELY(!matching->numbering))
+        return number;
+
+    /* A rank may send to itself, so the two sides are the members. */
+    const struct operation operation = {
+        .series = hash_mix(hash_mix(key->hash, (uint32_t)key->sender), (uint32_t)key->receiver),
+        .number = number,
+        .thread = caller->arrival.thread,
+        .member = meeting->kind != MEETING_SEND,
+        .follows_leader = true,
+    };
+    return numbering_take(matching->numbering, &operation);
+}
+
+static void pair(struct matching *matching, const struct caller *caller, struct meeting *meeting,
+                 uint64_t number)
+{
+    meeting->key.hash = hash_mix(meeting->key.hash, renumber(matching, caller, meeting, number));
 
     struct meeting *other = take(matching, meeting->key);
     if (!other) {
@@ -200,7 +221,7 @@ struct meeting *matching_send(struct matching *matching, const struct caller *ca
     struct meeting *send = create(matching, MEETING_SEND, caller);
     describe_message(send, caller, values);
     send->own.start = caller->arrival;
-    pair(matching, send, values[MESSAGE_NUMBER]);
+    pair(matching, caller, send, values[MESSAGE_NUMBER]);
     if (!values[MESSAGE_TICKET])
         return send;
     if (!send->is_settled) {
@@ -275,7 +296,7 @@ struct meeting *matching_receive(struct matching *matching, const struct caller 
     receive->own.finish = caller->arrival;
     receive->own.idle_since_ns = caller->idle_since_ns;
     if (values[MESSAGE_NUMBER])
-        pair(matching, receive, values[MESSAGE_NUMBER]);
+        pair(matching, caller, receive, values[MESSAGE_NUMBER]);
     else
         keep(matching, ticket_key(caller, ticket), receive);
     return receive;
@@ -287,7 +308,7 @@ void matching_number(struct matching *matching, const struct caller *caller, con
 
     /* One that was freed has had no record of its end. */
     if (receive && values[0] && receive->key.hash)
-        pair(matching, receive, values[0]);
+        pair(matching, caller, receive, values[0]);
     else if (receive)
         receive->is_settled = true;
     matching_release(matching, receive);
@@ -301,7 +322,8 @@ struct meeting *matching_probe(struct matching *matching, const struct caller *c
 
     struct meeting *probe = create(matching, MEETING_RECEIVE, caller);
     describe_message(probe, caller, values);
-    probe->key.hash = hash_mix(probe->key.hash, values[MESSAGE_NUMBER]);
+    probe->key.hash =
+        hash_mix(probe->key.hash, renumber(matching, caller, probe, values[MESSAGE_NUMBER]));
     probe->is_probe = true;
     return probe;
 }
@@ -309,9 +331,16 @@ struct meeting *matching_probe(struct matching *matching, const struct caller *c
 static struct meeting *join_collective(struct matching *matching, const struct caller *caller,
                                        const uint64_t *values)
 {
-    struct meeting_key key = {
-        hash_mix(hash_mix(values[COLLECTIVE_COMMUNICATOR], 0), values[COLLECTIVE_NUMBER]),
-        KEY_COLLECTIVE, KEY_COLLECTIVE};
+    uint64_t number = values[COLLECTIVE_NUMBER];
+
+    if (UNLIKELY(matching->numbering))
+        number = numbering_take(matching->numbering,
+                                &(struct operation){values[COLLECTIVE_COMMUNICATOR], number,
+                                                    caller->arrival.thread, caller->rank, -1,
+                                                    caller->holds_all});
+
+    struct meeting_key key = {hash_mix(hash_mix(values[COLLECTIVE_COMMUNICATOR], 0), number),
+                              KEY_COLLECTIVE, KEY_COLLECTIVE};
     struct meeting *collective = map_get(&matching->open, &key, sizeof(key)).pointer;
 
     if (collective) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/analysis/analysis.h"
+#include "cli/analysis/numbering.h"
 
 /* A thread's arrival at an operation. */
 struct arrival {
@@ -17,6 +18,7 @@ struct caller {
     uint32_t process;
     int32_t rank;
     uint64_t idle_since_ns; /* When its previous MPI call ended. */
+    bool holds_all;
 };
 
 struct meeting_key {
@@ -92,6 +94,7 @@ struct matching {
     struct map open;
     struct post (*posts)[RECENT_POSTS]; /* By process, then by ticket. */
     struct meeting *spares;
+    struct numbering *numbering; /* Null if all ranks count from the start. */
 };
 
 /* Ranks, as they are stored. */

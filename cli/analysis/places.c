@@ -80,6 +80,7 @@ const struct path_place *places_resolve_path(struct places *places, uint32_t fil
         .is_mpi = linked.node && profile_path_is_mpi(profile, linked.node),
         .is_in_mpi = lies_in_mpi(profile, linked.node),
         .is_poll = mpi_call_is_poll(profile->names.items[node.name].text),
+        .holds_all = mpi_call_holds_all(profile->names.items[node.name].text),
     };
     if (path.is_mpi && !path.outside) {
         uint32_t caller = link_caller_name(profile, &profile->files.items[file], id);

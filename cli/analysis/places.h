@@ -14,6 +14,7 @@ struct path_place {
     bool is_mpi;
     bool is_in_mpi; /* It is an MPI call, or lies inside one. */
     bool is_poll;
+    bool holds_all;
 };
 
 typedef ARRAY(struct path_place) path_places;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "shared/util/memory.h"
-#include "shared/util/text.h"
+#include "shared/util/rank.h"
 
 #define MEMBERS_MAX (1 << 20)
 #define ALL_MEMBERS_MAX (1 << 24)
@@ -17,6 +17,7 @@ struct graph {
     const struct position *positions;
     size_t count;
     size_t member_count;
+    bool is_injected;      /* The ranks' counts cannot be compared. */
     struct map waiting;    /* From a rank to one of its waiting positions, plus 1. */
     struct map unreceived; /* From a sender and a receiver to a signed count of messages. */
 };
@@ -39,19 +40,6 @@ static const char *call_of(const struct graph *graph, const struct position *pos
     return profile_path_name(graph->profile, position->origin.path)->text;
 }
 
-/* Whether nobody leaves this collective before all have come. */
-static bool holds_all(const char *call)
-{
-    static const char *const starts[] = {"MPI_Barrier",  "MPI_All",   "MPI_Reduce_scatter",
-                                         "MPI_Finalize", "MPI_Comm_", "MPI_Cart_"};
-
-    for (size_t i = 0; i < LENGTH(starts); i++) {
-        if (text_after(call, starts[i]))
-            return true;
-    }
-    return false;
-}
-
 /* Whether a member is in the same collective, or is known to have been through it. */
 static bool has_come(const struct graph *graph, const struct position *own, int32_t member)
 {
@@ -60,7 +48,7 @@ static bool has_come(const struct graph *graph, const struct position *own, int3
 
     if (!other || other->wait != own->wait || other->communicator != own->communicator)
         return false;
-    if (holds_all(call))
+    if (mpi_call_holds_all(call) || graph->is_injected)
         return call_of(graph, other) == call;
     return other->number > own->number ||
            (other->number == own->number && call_of(graph, other) == call);
@@ -74,7 +62,8 @@ static int compare_ranks(const void *left, const void *right)
 static struct awaited list_awaited(struct graph *graph, const struct position *position)
 {
     bool is_collective = position->wait == PERFD__V1__POSITION__WAIT__COLLECTIVE;
-    struct awaited set = {.needs_all = is_collective && holds_all(call_of(graph, position))};
+    struct awaited set = {.needs_all =
+                              is_collective && mpi_call_holds_all(call_of(graph, position))};
 
     for (char *rest = (char *)position->peers; *rest >= '0' && *rest <= '9'; rest += *rest == ',') {
         uint64_t rank = strtoull(rest, &rest, 10);
@@ -105,7 +94,7 @@ static void list_sets(struct graph *graph)
         const struct position *position = &graph->positions[i];
         const char *call = call_of(graph, position);
         const uint64_t key[] = {(uintptr_t)position->peers, (uintptr_t)call, position->communicator,
-                                holds_all(call) ? 0 : position->number};
+                                mpi_call_holds_all(call) ? 0 : position->number};
 
         standstill->set_of[i] = PROFILE_NONE;
         if (!position_is_in_mpi(graph->profile, position))
@@ -153,7 +142,7 @@ static bool may_be_moving(const struct graph *graph, size_t index)
 
     if (own->wait == PERFD__V1__POSITION__WAIT__COLLECTIVE)
         return false;
-    if (own->wait == PERFD__V1__POSITION__WAIT__EXCHANGE)
+    if (own->wait == PERFD__V1__POSITION__WAIT__EXCHANGE || graph->is_injected)
         return true;
     array_for_each(peer, &standstill->sets.items[standstill->set_of[index]].ranks) {
         const struct position *other = find_waiting(graph, *peer);
@@ -255,7 +244,7 @@ void standstill_init(struct standstill *standstill, const struct profile *profil
                      const position_list *positions)
 {
     struct graph graph = {standstill, profile, positions->items, positions->count,
-                          .member_count = 0};
+                          .is_injected = profile_is_injected(profile)};
     struct map certain = {0};
     struct map possible = {0};
 

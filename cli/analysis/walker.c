@@ -157,6 +157,7 @@ static void enter_call(struct walker *walker, uint32_t id, const struct path_pla
     walker->state = CALL_ENTERED;
     walker->call_id = id;
     walker->call = *path;
+    walker->caller.holds_all = path->holds_all;
     walker->call_start_ns = walker->caller.arrival.time_ns = walker->time_ns;
 }
 
@@ -196,6 +197,8 @@ static void leave_call(struct walker *walker, const struct walk *walk)
     walker->state = CALL_NONE;
     burst_restart(&walker->burst, span.end_ns);
     blame_advance(blame);
+    if (UNLIKELY(walk->matching->numbering))
+        numbering_leave(walk->matching->numbering, thread);
 }
 
 static void restate(struct walker *walker, const struct walk *walk, const struct path_place *path)
@@ -359,7 +362,7 @@ static bool depends_on_others(const struct walker *walker)
 void walker_run(struct walker *walker, const struct walk *walk, uint64_t until_ns,
                 uint64_t loaded_ns)
 {
-    unsigned early_events = 0;
+    unsigned early_events = walk->matching->numbering ? EARLY_EVENTS_MAX : 0;
 
     while (walker->chunks) {
         uint64_t time_ns = walker_next_ns(walker);

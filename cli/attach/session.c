@@ -9,9 +9,10 @@
 #include "cli/launch/facts.h"
 #include "cli/launch/folder.h"
 #include "cli/launch/gpu_counters.h"
+#include "cli/launch/libraries.h"
 #include "cli/launch/plugins.h"
 #include "daemon/daemon.h"
-#include "shared/segment/clock.h"
+#include "shared/segment/injection.h"
 
 static int name_job(struct session *session, struct error *error)
 {
@@ -37,6 +38,25 @@ static int name_job(struct session *session, struct error *error)
     return result;
 }
 
+static int find_injected_library(struct session *session, struct error *error)
+{
+    struct libraries libraries;
+
+    if (!(session->options->daemon.sources & 1U << SOURCE_MPI))
+        return error_set(error, EINVAL, "--inject is for the source mpi, which is turned off");
+
+    /* It need not be fit for preloading. */
+    int result = libraries_init(&libraries, error);
+    if (libraries_have_mpi(&libraries, INJECTION_LIBRARY))
+        session->injected_library = text_format("%s/" INJECTION_LIBRARY, libraries.mpi_folder);
+    else if (libraries.core_folder)
+        result = error_set(error, ENOTSUP,
+                           "--inject needs a perfd that is built for x86-64, and with an MPI; "
+                           "start the job under perfd-run");
+    libraries_finish(&libraries);
+    return session->injected_library ? 0 : result;
+}
+
 int session_init(struct session *session, struct options *options, struct error *error)
 {
     const struct target_request request = {options->operands, &options->names, options->slurm_job};
@@ -50,7 +70,8 @@ int session_init(struct session *session, struct options *options, struct error 
         gpu_counters_check(&options->daemon.gpu_counters, error) < 0)
         return -EINVAL;
 
-    int result = targets_find(&request, &session->pids, error);
+    int result = options->daemon.injects ? find_injected_library(session, error) : 0;
+    result = result ?: targets_find(&request, &session->pids, error);
     if (result < 0)
         return result;
     if (name_job(session, error) < 0)
@@ -67,6 +88,7 @@ void session_finish(struct session *session)
 {
     array_finish(&session->pids);
     job_finish(&session->job);
+    free(session->injected_library);
 }
 
 int session_record(struct session *session, struct error *error)
@@ -74,9 +96,7 @@ int session_record(struct session *session, struct error *error)
     struct options *options = session->options;
     const struct attachment attachment = {&session->pids, options->duration_ns,
                                           options->required_sources & ~REQUIRED_COUNTERS,
-                                          session->looks};
-
-    options->daemon.start_ns = clock_now_ns();
+                                          session->injected_library, session->looks};
 
     int result = daemon_attach(&options->daemon, &attachment, error);
     if (result < 0)

@@ -8,6 +8,7 @@ struct session {
     struct options *options;
     number_list pids; /* Without their descendants. */
     struct job job;
+    char *injected_library;
     bool created_folder;
     bool looks; /* Set it to end with the stack of every thread. */
 };

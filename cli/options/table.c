@@ -394,6 +394,11 @@ static int set_name(struct options *options, const char *value, UNUSED struct er
     return 0;
 }
 
+static int set_inject(struct options *options, const char *value, struct error *error)
+{
+    return parse_switch(value, &options->daemon.injects, error);
+}
+
 static int set_slurm_job(struct options *options, const char *value, struct error *error)
 {
     if (value[strspn(value, "0123456789._")])
@@ -453,6 +458,8 @@ const struct option_type option_types[] = {
      "Attach to your processes with this name; repeats"},
     {"slurm-job", 0, "ID", NULL, set_slurm_job, OPTION_OF_ATTACH,
      "Attach to this node's processes of a Slurm job, or of its step ID.STEP"},
+    {"inject", 0, NULL, "off", set_inject, OPTION_OF_ATTACH,
+     "Load the agent into the processes that use MPI, for their calls and bytes"},
     {"config", 0, "FILE", NULL, NULL, OPTION_NOT_A_FACT, "Read options from this file"},
     {"quiet", 'q', NULL, "off", set_quiet, OPTION_NOT_A_FACT, "Print no summary at the end"},
     {NULL, 0, NULL, NULL, NULL, 0, NULL},

@@ -88,6 +88,15 @@ uint64_t profile_late_start_ns(const struct profile *profile)
     return 0;
 }
 
+bool profile_is_injected(const struct profile *profile)
+{
+    array_for_each(file, &profile->files) {
+        if (file->node.injected)
+            return true;
+    }
+    return false;
+}
+
 double profile_timeline_coverage(const struct profile *profile)
 {
     double kept = 0;

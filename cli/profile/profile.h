@@ -349,6 +349,9 @@ double profile_timeline_coverage(const struct profile *profile);
 /* When perfd attached to agents whose totals reach further back; or 0. */
 uint64_t profile_late_start_ns(const struct profile *profile);
 
+/* Whether its MPI calls come from `perfd attach --inject`. */
+bool profile_is_injected(const struct profile *profile);
+
 /* What recording the job took. */
 struct cost {
     uint64_t daemon_cpu_ns;

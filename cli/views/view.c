@@ -171,6 +171,9 @@ static int draw(const struct view *view, const struct profile *profile, const st
         note_coverage(view, profile, &document->notes);
     if (query->analysis)
         note_pairing(view, query->analysis, document);
+    if (query->analysis && profile_is_injected(profile))
+        notes_add(&document->notes, "The waits are estimates: perfd was injected into the running "
+                                    "job, and pairs its messages by their times.");
     if (view->source)
         notes_on_source(profile, view->source, &document->notes);
     query_note_misses(query, profile, &document->notes);

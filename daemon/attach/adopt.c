@@ -17,7 +17,7 @@ static bool is_recordable(pid_t pid)
            !task_status_has_ended(&status);
 }
 
-static void add_threads(struct process *process, number_list *children, uint64_t now_ns)
+static void add_threads(struct process *process, uint64_t now_ns)
 {
     number_list tids = {0};
     struct task_status status;
@@ -31,7 +31,6 @@ static void add_threads(struct process *process, number_list *children, uint64_t
         tasks_name_thread(thread, status.name);
         if (status.state == 'Z')
             tasks_end_thread(thread, now_ns);
-        procfs_list_children(process->pid, *tid, children);
     }
     array_finish(&tids);
 }
@@ -49,26 +48,46 @@ static bool descends_from_any(pid_t pid, const number_list *roots)
     return false;
 }
 
+void adopt_list_trees(const number_list *roots, number_list *pids)
+{
+    number_list found = {0};
+    number_list tids = {0};
+    struct map seen = {0};
+
+    array_for_each(root, roots) {
+        if (!descends_from_any(*root, roots))
+            array_append(&found, *root);
+    }
+    for (size_t i = 0; i < found.count; i++) {
+        pid_t pid = found.items[i];
+
+        if (map_put(&seen, &pid, sizeof(pid))->number++ || !is_recordable(pid))
+            continue;
+        array_append(pids, pid);
+        tids.count = 0;
+        procfs_list(pid, "task", &tids);
+        array_for_each(tid, &tids)
+            procfs_list_children(pid, *tid, &found);
+    }
+    array_finish(&found);
+    array_finish(&tids);
+    map_finish(&seen);
+}
+
 void adopt_trees(struct recorder *recorder, const number_list *roots)
 {
     uint64_t now_ns = clock_now_ns();
     number_list pids = {0};
 
     recorder->node->attached_ns = recorder->options->start_ns;
-    /* Parents must come first. */
-    array_for_each(root, roots) {
-        if (!descends_from_any(*root, roots))
-            array_append(&pids, *root);
-    }
-    for (size_t i = 0; i < pids.count; i++) {
-        if (tasks_find_process(recorder, pids.items[i]) || !is_recordable(pids.items[i]))
-            continue;
+    adopt_list_trees(roots, &pids);
+    array_for_each(pid, &pids) {
+        struct process *process = tasks_expect_process(recorder, *pid, now_ns);
 
-        struct process *process = tasks_expect_process(recorder, pids.items[i], now_ns);
         process->was_running = true;
         process->execs = 0;
         describe_process(process);
-        add_threads(process, &pids, now_ns);
+        add_threads(process, now_ns);
     }
     array_finish(&pids);
 
@@ -78,6 +97,16 @@ void adopt_trees(struct recorder *recorder, const number_list *roots)
         address_space_read(&(*process)->space, recorder->binaries, (*process)->pid);
     }
     recorder->snapshot_is_wanted = true;
+}
+
+static const char *explain_no_agent(const struct recorder *recorder, enum source_id id)
+{
+    if (id != SOURCE_MPI)
+        return "the job was started without perfd";
+    if (recorder->options->injects)
+        return "no process has an MPI library for --inject to measure; one that is linked "
+               "statically cannot be";
+    return "the job was started without perfd; `perfd attach --inject` gives its MPI calls";
 }
 
 int adopt_check_sources(struct recorder *recorder, uint32_t required, struct error *error)
@@ -97,13 +126,11 @@ int adopt_check_sources(struct recorder *recorder, uint32_t required, struct err
         return error_set(error, ENOTSUP, "cannot sample the job: %s", samples->reason);
     for (enum source_id id = SOURCE_REGIONS; id <= SOURCE_MPI && !has_agent; id++) {
         if (recorder->options->sources & 1U << id)
-            recorder_set_source(recorder, id, SOURCE_OFF,
-                                id == SOURCE_MPI ? "the job was started without perfd; `perfd "
-                                                   "attach --inject` gives its MPI calls"
-                                                 : "the job was started without perfd");
+            recorder_set_source(recorder, id, SOURCE_OFF, explain_no_agent(recorder, id));
     }
     recorder->source_rows[SOURCE_REGIONS]->unremarkable = !has_agent;
-    recorder->source_rows[SOURCE_MPI]->unremarkable = !has_agent && !recorder->node->world_size;
+    recorder->source_rows[SOURCE_MPI]->unremarkable =
+        !has_agent && !recorder->node->world_size && !recorder->options->injects;
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
         const Perfd__V1__Source *row = recorder->source_rows[id];
 

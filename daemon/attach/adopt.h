@@ -3,6 +3,9 @@
 
 #include "daemon/recorder.h"
 
+/* Lists them and all their descendants, parents first. */
+void adopt_list_trees(const number_list *roots, number_list *pids);
+
 /* Adds them and all their descendants, and starts every source on them. */
 void adopt_trees(struct recorder *recorder, const number_list *roots);
 

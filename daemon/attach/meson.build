@@ -1,1 +1,1 @@
-daemon_sources += files('adopt.c', 'refusal.c')
+daemon_sources += files('adopt.c', 'borrow.c', 'inject.c', 'load.c', 'moment.c', 'refusal.c', 'survey.c')

@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 
+#include "shared/segment/injection.h"
 #include "shared/segment/pause.h"
 #include "shared/segment/ring.h"
 #include "shared/segment/tally.h"
@@ -63,6 +64,7 @@ struct segment_header {
     _Atomic uint32_t launches_late; /* See shared/segment/gpu.h. */
 
     _Alignas(128) struct pause pause;
+    _Alignas(128) struct injection injection;
 };
 
 enum name_kind {

@@ -17,3 +17,6 @@ struct rank_place rank_from_environment(rank_lookup *lookup, void *context);
 
 /* Whether this MPI function returns at once if it finds nothing. */
 bool mpi_call_is_poll(const char *name);
+
+/* Whether nobody leaves this collective before all have come. */
+bool mpi_call_holds_all(const char *name);

@@ -24,6 +24,7 @@ void text_escape_into(char *escaped, const char *text, enum text_rule rule);
 
 /* Returns what follows the prefix, or null if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
+bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count);
 bool text_ends_with(const char *text, const char *suffix);
 
 /* Appends the parts between separators, trimmed of blanks. Empty parts are left out. */

@@ -22,7 +22,7 @@ struct address_search {
 
 struct function_search {
     const char *name;
-    bool past_thin_layer;
+    const void *after; /* Null once its object has been passed. */
     void *found;
 };
 
@@ -148,10 +148,11 @@ static int match_function(struct dl_phdr_info *info, size_t size UNUSED, void *d
 {
     struct function_search *search = data;
 
-    if (!search->past_thin_layer) {
+    if (search->after) {
         struct object object = describe(info);
 
-        search->past_thin_layer = object_contains(&object, match_function);
+        if (object_contains(&object, search->after))
+            search->after = NULL;
         return 0;
     }
 
@@ -169,12 +170,17 @@ static int match_function(struct dl_phdr_info *info, size_t size UNUSED, void *d
     return 0;
 }
 
-void *objects_find_function(const char *name)
+void *objects_find_function_after(const void *address, const char *name)
 {
-    struct function_search search = {.name = name};
+    struct function_search search = {.name = name, .after = address};
 
     dl_iterate_phdr(match_function, &search);
     return search.found;
+}
+
+void *objects_find_function(const char *name)
+{
+    return objects_find_function_after(match_function, name);
 }
 
 static void visit_relocations(const struct dl_phdr_info *info, const struct symbol_table *table,
@@ -190,8 +196,8 @@ static void visit_relocations(const struct dl_phdr_info *info, const struct symb
             continue;
 
         const Elf64_Sym *symbol = &table->symbols[ELF64_R_SYM(entry->r_info)];
-        struct import import = {table->names + symbol->st_name, at_offset(info, entry->r_offset),
-                                false};
+        struct import import = {&object, table->names + symbol->st_name,
+                                at_offset(info, entry->r_offset), false};
 
         import.unbound = type == RELOCATION_CALL && symbol->st_shndx == SHN_UNDEF &&
                          object_contains(&object, *import.slot);

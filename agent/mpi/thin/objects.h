@@ -17,6 +17,7 @@ static inline bool object_contains(const struct object *object, const void *addr
 
 /* A word through which an object calls a function by name. */
 struct import {
+    const struct object *object;
     const char *name;
     void *const *slot;
     bool unbound; /* The loader will look the name up at the first call. */
@@ -29,6 +30,8 @@ struct object objects_thin_layer(void);
 
 /* Returns the first function of that name in an object loaded after the thin layer, or null. */
 void *objects_find_function(const char *name);
+/* The same after the object around an address, or with null in any object. */
+void *objects_find_function_after(const void *address, const char *name);
 
 /* The visitor runs under a lock of the loader's, and must not call the dl functions. */
 void objects_visit_imports(import_visitor *visit, void *context);

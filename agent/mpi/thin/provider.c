@@ -10,8 +10,8 @@
 #include <string.h>
 
 #include "agent/mpi/thin/imports.h"
+#include "agent/mpi/thin/layer.h"
 #include "agent/mpi/thin/objects.h"
-#include "agent/mpi/thin/rebind.h"
 #include "shared/util/macros.h"
 
 #define MAX_PROVIDERS 8
@@ -45,7 +45,7 @@ PRINTF_LIKE(1) static void note(const char *format, ...)
 
 void *provider_lookup(void *scope, const char *name)
 {
-    void *address = dlsym(RTLD_NEXT, name);
+    void *address = layer_lookup(name);
 
     if (address || !scope)
         return address;
@@ -116,6 +116,7 @@ static void wrap(struct provider *provider, void *scope)
         .library = provider_open_scope(inside),
         .next = provider->next,
         .targets = provider->targets,
+        .forget = layer_is_injected ? &provider->forget : NULL,
     };
 
     objects_find(inside ? inside : first_function(provider), &object);
@@ -134,10 +135,9 @@ static void wrap(struct provider *provider, void *scope)
         const char *problem = bind_module(family, &binding);
 
         module_bound = !problem;
-        if (module_bound && !rebind_newer_calls(provider))
-            note("MPI calls with large counts, such as MPI_Send_c, are not measured: the process "
-                 "cannot write to /proc/self/mem; mount /proc");
-        if (problem)
+        if (module_bound)
+            layer_connect(provider);
+        else
             note("MPI calls into %s are not measured (%s); build perfd with -D%s=enabled, on the "
                  "system that the job runs in",
                  object.path, problem, family->name);
@@ -183,7 +183,7 @@ static const struct provider *add(const struct provider *found, void *scope)
 
 const struct provider *provider_get(void *scope)
 {
-    struct provider found;
+    struct provider found = {.forget = NULL};
 
     for (size_t call = 0; call < CALL_COUNT; call++)
         found.next[call] = found.targets[call] = provider_lookup(scope, call_names[call]);

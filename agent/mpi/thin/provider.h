@@ -6,6 +6,7 @@
 struct provider {
     void *next[CALL_COUNT];    /* Where each call would go without perfd, or null. */
     void *targets[CALL_COUNT]; /* Its wrapper, or else the same. */
+    void (*forget)(void);      /* See struct binding. */
 };
 
 /* A scope is a dlopen handle, searched after the global symbols; null is those alone. */

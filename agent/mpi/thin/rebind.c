@@ -1,16 +1,15 @@
-/* Points the job's imports of calls that have no jump at their wrappers. */
+/* Writes to the words through which the loaded objects call MPI. */
 #include "agent/mpi/thin/rebind.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/mpi/thin/imports.h"
+#include "agent/mpi/binding.h"
 #include "agent/mpi/thin/objects.h"
 
-struct rebinding {
-    const struct provider *provider;
-    bool is_global[CALL_COUNT]; /* An unbound import would come to the provider's function. */
+struct pass {
+    const struct rebinding *rebinding;
     int memory;
     bool failed;
 };
@@ -23,36 +22,29 @@ static bool overwrite(int memory, void *const *slot, void *value)
 
 static void rebind(const struct import *import, void *context)
 {
-    struct rebinding *rebinding = context;
-    const struct provider *provider = rebinding->provider;
+    struct pass *pass = context;
+    const struct rebinding *rebinding = pass->rebinding;
 
     if (strncmp(import->name + (import->name[0] == 'P'), "MPI_", strlen("MPI_")) != 0)
         return;
-    for (size_t call = JUMP_COUNT; call < CALL_COUNT; call++) {
-        if (!provider->next[call] || strcmp(import->name, call_names[call]) != 0)
+    for (size_t call = 0; call < CALL_COUNT; call++) {
+        const void *next = rebinding->provider->next[call];
+
+        /* A library's calls of itself are part of an outer call, which may not have been seen. */
+        if (!rebinding->destinations[call] || object_contains(import->object, next) ||
+            strcmp(import->name, call_names[call]) != 0)
             continue;
-        if (import->unbound ? rebinding->is_global[call] : *import->slot == provider->next[call])
-            rebinding->failed |=
-                !overwrite(rebinding->memory, import->slot, provider->targets[call]);
+        if (import->unbound ? rebinding->takes_unbound[call] : *import->slot == next)
+            pass->failed |= !overwrite(pass->memory, import->slot, rebinding->destinations[call]);
     }
 }
 
-bool rebind_newer_calls(const struct provider *provider)
+bool rebind_imports(const struct rebinding *rebinding)
 {
-    struct rebinding rebinding = {.provider = provider};
-    bool has_any = false;
+    struct pass pass = {rebinding, open("/proc/self/mem", O_WRONLY | O_CLOEXEC), false};
 
-    for (size_t call = JUMP_COUNT; call < CALL_COUNT; call++) {
-        if (!provider->next[call])
-            continue;
-        has_any = true;
-        rebinding.is_global[call] = dlsym(RTLD_DEFAULT, call_names[call]) == provider->next[call];
-    }
-    if (!has_any)
-        return true;
-    rebinding.memory = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
-    objects_visit_imports(rebind, &rebinding);
-    if (rebinding.memory >= 0)
-        close(rebinding.memory);
-    return !rebinding.failed;
+    objects_visit_imports(rebind, &pass);
+    if (pass.memory >= 0)
+        close(pass.memory);
+    return !pass.failed;
 }

@@ -1,13 +1,15 @@
-/*
- * Programs such as mpi4py test at run time whether a call of MPI 4 exists, and a jump would tell
- * them so of an MPI that lacks it. So those calls have none. Where the library has them, the
- * imports of the objects that are loaded by then are pointed at the wrappers instead.
- */
+/* Points the job's imports of MPI calls elsewhere. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "agent/mpi/thin/provider.h"
 
-/* Returns false if an import could not be changed. */
-bool rebind_newer_calls(const struct provider *provider);
+struct rebinding {
+    const struct provider *provider;
+    void *destinations[CALL_COUNT]; /* Null for a call that is left alone. */
+    bool takes_unbound[CALL_COUNT]; /* An unbound import would come to the provider's function. */
+};
+
+/* Covers the objects that are loaded now. Returns false if an import could not be changed. */
+bool rebind_imports(const struct rebinding *rebinding);

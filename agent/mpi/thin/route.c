@@ -10,8 +10,9 @@
 #include <stddef.h>
 
 #include "agent/mpi/thin/imports.h"
+#include "agent/mpi/thin/layer.h"
 #include "agent/mpi/thin/objects.h"
-#include "agent/mpi/thin/provider.h"
+#include "agent/mpi/thin/rebind.h"
 #include "shared/util/macros.h"
 
 /* Callers past this many are looked up anew on each call. */
@@ -26,6 +27,37 @@ void *_Atomic route_targets[JUMP_COUNT];
 
 static struct caller callers[MAX_CALLERS];
 static atomic_size_t caller_count;
+
+const bool layer_is_injected = false;
+
+void *layer_lookup(const char *name)
+{
+    return dlsym(RTLD_NEXT, name);
+}
+
+/*
+ * Programs such as mpi4py test at run time whether a call of MPI 4 exists, and a jump would tell
+ * them so of an MPI that lacks it. So those calls have none. Where the library has them, the
+ * imports of the objects that are loaded by now are pointed at the wrappers instead.
+ */
+void layer_connect(const struct provider *provider)
+{
+    static struct rebinding rebinding;
+    bool has_any = false;
+
+    rebinding.provider = provider;
+    for (size_t call = JUMP_COUNT; call < CALL_COUNT; call++) {
+        if (!provider->next[call])
+            continue;
+        has_any = true;
+        rebinding.destinations[call] = provider->targets[call];
+        rebinding.takes_unbound[call] =
+            dlsym(RTLD_DEFAULT, call_names[call]) == provider->next[call];
+    }
+    if (has_any && !rebind_imports(&rebinding))
+        imports_note("MPI calls with large counts, such as MPI_Send_c, are not measured: the "
+                     "process cannot write to /proc/self/mem; mount /proc");
+}
 
 static void publish(unsigned call, void *target)
 {

@@ -1,4 +1,4 @@
-/* Decides where each MPI call goes. The jumps in jumps.S are its only users. */
+/* Decides where each MPI call goes. Only ask.S calls it. The injected layer has its own. */
 #pragma once
 
 #include "agent/mpi/call_list.h"

@@ -84,9 +84,15 @@ void batch_await(const struct batch *batch)
 
 void batch_started(struct batch *batch)
 {
+    static atomic_flag noted = ATOMIC_FLAG_INIT;
+
     for (int i = 0; i < batch->count; i++) {
         struct request *request = batch->requests[i];
 
+        if (UNLIKELY(!request) && world.is_injected)
+            world_note_once(&noted, "persistent requests that were made before perfd attached have "
+                                    "calls and times, but no peers or bytes; start the job under "
+                                    "perfd-run for those");
         if (!request || !request->persistent)
             continue;
         world_lock();

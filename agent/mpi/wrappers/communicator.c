@@ -21,10 +21,13 @@
 #define NO_PARENT_INTER 2
 #define NO_PARENT_ADOPTED 3
 
+#define SHARED_RECORDS_MAX 4096
+
 struct communicator communicator_world;
 
 static struct handles communicators;
 static struct handles inter_births;
+static struct handles shared_records; /* By members. */
 static MPI_Group world_group;
 static int keyval;
 
@@ -195,6 +198,27 @@ struct communicator *communicator_find(MPI_Comm handle)
 }
 
 /*
+ * After an injection no communicator can be numbered, since one member may have seen its birth and
+ * another not. Those that share an id then share a record, so that their messages are counted as
+ * one series. Takes over a reference, and returns one.
+ */
+static struct communicator *share(struct communicator *communicator)
+{
+    world_lock();
+    struct communicator *shared = handles_get(&shared_records, communicator->members);
+
+    if (shared) {
+        communicator_release(communicator);
+        communicator = communicator_retain(shared);
+    } else if (shared_records.count < SHARED_RECORDS_MAX &&
+               !handles_put(&shared_records, communicator->members, communicator)) {
+        communicator_retain(communicator);
+    }
+    world_unlock();
+    return communicator;
+}
+
+/*
  * Members first use such a communicator in any order, so they cannot number it. Those with the
  * same members share an id, which is at least the same id on every rank.
  */
@@ -205,7 +229,7 @@ struct communicator *communicator_adopt(MPI_Comm handle)
     if (communicator || !(communicator = describe(handle)))
         return communicator;
     communicator->id = hash_mix(NO_PARENT_ADOPTED, communicator->members);
-    communicator_install(handle, communicator);
+    communicator_install(handle, world.is_injected ? share(communicator) : communicator);
     return communicator_find(handle);
 }
 
@@ -239,7 +263,8 @@ static void name_child(struct communicator *parent, struct communicator *child, 
 
 void communicator_created(struct communicator *parent, MPI_Comm handle, int tag)
 {
-    struct communicator *child = parent && handle != library.comm_null ? describe(handle) : NULL;
+    bool is_named = parent && handle != library.comm_null && !world.is_injected;
+    struct communicator *child = is_named ? describe(handle) : NULL;
 
     if (!child)
         return;
@@ -250,7 +275,7 @@ void communicator_created(struct communicator *parent, MPI_Comm handle, int tag)
 /* Translating ranks takes quadratic time in some libraries, and a duplicate can do without. */
 struct communicator *communicator_duplicate(struct communicator *parent)
 {
-    if (!parent)
+    if (!parent || world.is_injected)
         return NULL;
 
     int rank_count = parent->same_as_world ? 0 : parent->peer_count;

@@ -70,6 +70,15 @@ static uint32_t intern_name(const char *symbol)
     return perfd_module_mpi_name(name);
 }
 
+/* While calls passed by, MPI may have given any handle to something else. */
+static void forget(void)
+{
+    world_lock();
+    requests_forget();
+    messages_forget();
+    world_unlock();
+}
+
 const char *perfd_mpi_bind(const struct binding *binding)
 {
     if (binding->checksum != CALL_LIST_CHECKSUM)
@@ -78,6 +87,9 @@ const char *perfd_mpi_bind(const struct binding *binding)
         return "the library lacks parts of MPI 3.0";
 
     library.next = binding->next;
+    world.is_injected = binding->forget != NULL;
+    if (binding->forget)
+        *binding->forget = forget;
     for (size_t call = 0; call < CALL_COUNT; call++) {
         if (!binding->next[call])
             continue;

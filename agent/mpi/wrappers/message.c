@@ -127,6 +127,15 @@ static void drop_match(struct match *match)
     free(match);
 }
 
+void messages_forget(void)
+{
+    for (size_t i = 0; i < matches.capacity; i++) {
+        drop_match(matches.entries[i].value);
+        matches.entries[i].value = NULL;
+    }
+    handles_finish(&matches);
+}
+
 void message_matched(struct call *call, const MPI_Status *status, MPI_Message message)
 {
     uint32_t number = 0;

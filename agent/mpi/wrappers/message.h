@@ -33,6 +33,9 @@ void message_probed(struct call *call, const MPI_Status *status);
 void message_matched(struct call *call, const MPI_Status *status, MPI_Message message);
 void message_claim(struct call *call, const MPI_Message *message);
 
+/* Drops what probes have found. It needs the world's lock. */
+void messages_forget(void);
+
 static inline void message_claimed(struct call *call, const MPI_Status *status)
 {
     if (call->communicator)

@@ -1,6 +1,8 @@
 /* Asks a communicator's topology which blocks of a buffer really move. */
 #include "agent/mpi/wrappers/neighbours.h"
 
+#include <stdlib.h>
+
 enum direction {
     INCOMING,
     OUTGOING,
@@ -77,18 +79,22 @@ static int *ask_for_sources(const struct call *call, int *count)
 static void report_sources(const struct call *call)
 {
     struct communicator *communicator = call->communicator;
+    int count = communicator->source_count;
+    int *sources = communicator->sources ? communicator->sources : ask_for_sources(call, &count);
 
-    if (!communicator->sources) {
-        int count = 0;
-
-        communicator->sources = ask_for_sources(call, &count);
-        communicator->source_count = communicator->sources ? count : 0;
-    }
+    count = sources ? count : 0;
     /* Even with no source, a reader must learn that the others need not all be waited for. */
-    if (communicator->source_count == 0)
+    if (count == 0)
         perfd_module_neighbour(MODULE_NO_RANK);
-    for (int i = 0; i < communicator->source_count; i++)
-        perfd_module_neighbour(communicator_world_rank(communicator, communicator->sources[i]));
+    for (int i = 0; i < count; i++)
+        perfd_module_neighbour(communicator_world_rank(communicator, sources[i]));
+    /* After an injection, one record may serve several topologies. */
+    if (world.is_injected) {
+        free(sources);
+    } else {
+        communicator->sources = sources;
+        communicator->source_count = count;
+    }
 }
 
 static void report(struct call *call, bool one_for_all, const struct blocks *send,

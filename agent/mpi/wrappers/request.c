@@ -45,6 +45,23 @@ void request_move(struct request *request, MPI_Request handle)
         insert(request, handle);
 }
 
+void requests_forget(void)
+{
+    /* A removal may move another entry into its place. */
+    for (size_t i = 0; i < requests.capacity;) {
+        struct request *request = requests.entries[i].value;
+
+        if (!request || request->references > 1) {
+            i++;
+            continue;
+        }
+        if (request->posting)
+            order_cancel(&request->communicator->order, request->posting);
+        request->posting = NULL;
+        request_release(handles_remove(&requests, requests.entries[i].key));
+    }
+}
+
 static struct request *allocate(void)
 {
     struct request *request = spares;

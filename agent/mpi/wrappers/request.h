@@ -51,5 +51,8 @@ void request_deliver(struct request *request);
 struct request *request_find(MPI_Request handle);
 void request_release(struct request *request);
 
+/* Drops the requests that no call is working on. */
+void requests_forget(void);
+
 /* Follows a request that MPI has given another handle, or MPI_REQUEST_NULL. */
 void request_move(struct request *request, MPI_Request handle);

@@ -16,7 +16,8 @@ enum world_state {
 
 struct world {
     _Atomic enum world_state state;
-    bool threaded; /* The job has MPI_THREAD_MULTIPLE. */
+    bool threaded;    /* The job has MPI_THREAD_MULTIPLE. */
+    bool is_injected; /* The module has not seen all of the job's calls. */
     pthread_mutex_t mutex;
 };
 

@@ -10,6 +10,7 @@
 #include "daemon/attach/adopt.h"
 #include "daemon/job/describe.h"
 #include "daemon/job/history.h"
+#include "daemon/sources/agent/injected.h"
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/slot.h"
 #include "daemon/sources/agent/spans.h"
@@ -74,6 +75,8 @@ static int read_header(struct segment_reader *segment)
     }
     segment->inode = status.st_ino;
     segment->geometry = header.geometry;
+    if (segment->process->was_running && header.injection.kind <= INJECTION_OF_AGENT)
+        segment->injection = (enum injection_kind)header.injection.kind;
     segment->timebase = header.tick_source == TICKS_FROM_COUNTER ? &recorder->counter_time
                                                                  : &recorder->monotonic_time;
     /* It may be newer than the latest reading, and must not seem older than its program's exec. */
@@ -111,8 +114,15 @@ int segment_reader_create(struct process *process, int fd, struct segment_reader
     if (result < 0) {
         return result;
     }
+    /* An attachment that was killed has left them on. */
+    if (!process->recorder->options->injects)
+        injected_release(&segment);
+    if (segment.is_released && segment.injection == INJECTION_OF_AGENT) {
+        munmap(segment.header, segment_head_bytes(&segment.geometry));
+        return -ENODATA;
+    }
     claim(&segment);
-    if (segment.is_old) {
+    if (segment.is_old && segment.injection != INJECTION_OF_AGENT) {
         adopt_backdate(process);
         segment.start_ns = process->row->start_ns;
     }
@@ -214,6 +224,8 @@ static void add_slots(struct segment_reader *segment)
                           "missing; raise `ulimit -v`");
             return;
         }
+        if (segment->is_old && segment->injection)
+            injected_take_baseline(slot);
         array_append(&segment->slots, slot);
     }
 }
@@ -275,6 +287,8 @@ uint64_t segment_reader_drain(struct segment_reader *segment)
     /* At each drain, since the stray writes may go on. */
     if (segment->damaged)
         abandon(segment);
+    if (segment->is_old)
+        injected_hold(segment);
     segment->is_old = false;
 
     uint64_t interval_ns = next_interval_ns(segment, fullest_words);
@@ -308,6 +322,8 @@ static void read_header_totals(struct segment_reader *segment)
 void segment_reader_snapshot(struct segment_reader *segment)
 {
     claim(segment);
+    if (!segment->is_old)
+        injected_hold(segment);
     array_for_each(slot, &segment->slots)
         slot_reader_snapshot(*slot);
     spans_read(segment, 0);
@@ -316,6 +332,7 @@ void segment_reader_snapshot(struct segment_reader *segment)
 
 void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns)
 {
+    injected_release(segment);
     segment_reader_drain(segment);
     array_for_each(slot, &segment->slots)
         slot_reader_destroy(*slot, end_ns);

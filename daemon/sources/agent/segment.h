@@ -34,8 +34,10 @@ struct segment_reader {
     bool damaged;  /* Nothing more is read. */
     bool is_guest; /* Another daemon reads it too, and only that one may write to it. */
     bool is_old;   /* It was there before perfd attached, and its first slots are not read yet. */
+    bool is_released; /* It no longer holds injected wrappers on. */
 
     /* From the header, as it was at first. */
+    enum injection_kind injection;
     struct segment_geometry geometry;
     const struct timebase *timebase;
     uint64_t start_ns;
@@ -55,7 +57,10 @@ struct segment_reader {
     uint64_t drained_ns;
 };
 
-/* Takes over the descriptor if it succeeds. Fails with -ESRCH for a segment of another process. */
+/*
+ * Takes over the descriptor if it succeeds. Fails with -ESRCH for a segment of another process,
+ * and with -ENODATA for one that holds only what other attachments have injected.
+ */
 int segment_reader_create(struct process *process, int fd, struct segment_reader **created);
 /* Reads it for the last time, as it stood at `end_ns`. */
 void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns);

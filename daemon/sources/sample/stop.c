@@ -79,12 +79,43 @@ static bool read_registers(pid_t tid, struct user_regs_struct *registers)
            place.iov_len == sizeof(*registers);
 }
 
-/* A thread that is killed while it is stopped stays from its parent until its tracer has waited. */
-static void detach(pid_t tid, int signal_number)
+int stop_begin(struct stop *stop, pid_t pid, pid_t tid)
 {
     int status = 0;
 
-    while (ptrace(PTRACE_DETACH, tid, 0, (long)signal_number) < 0) {
+    /* Without a stop at its exit, the wait for a main thread would last as long as the others. */
+    if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXIT) < 0)
+        return -errno;
+    /* Seizing waits for an exec to end, which gives the thread its process's number. */
+    if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) < 0)
+        ptrace(PTRACE_INTERRUPT, pid, 0, 0);
+
+    /* An exec may give it another number. It is this thread's only tracee. */
+    tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | __WNOTHREAD));
+    if (tid < 0 || !WIFSTOPPED(status))
+        return -ESRCH;
+
+    *stop = (struct stop){
+        .tid = tid,
+        .time_ns = clock_now_ns(),
+        .signal_number = status >> 16 == 0 ? WSTOPSIG(status) : 0,
+        .is_for_job_control = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP,
+    };
+    stop->has_registers =
+        status >> 16 != PTRACE_EVENT_EXIT && read_registers(tid, &stop->registers);
+    if (stop->has_registers && !stop->is_for_job_control)
+        hide_interruption(tid, &stop->registers);
+    return 0;
+}
+
+/* A thread that is killed while it is stopped stays from its parent until its tracer has waited. */
+void stop_end(const struct stop *stop)
+{
+    long signal_number = stop->signal_number;
+    pid_t tid = stop->tid;
+    int status = 0;
+
+    while (ptrace(PTRACE_DETACH, tid, 0, signal_number) < 0) {
         tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | __WNOTHREAD));
         if (tid < 0 || !WIFSTOPPED(status))
             return;
@@ -96,32 +127,18 @@ int stop_and_sample(struct stopped_sample *sample,
                     void (*deliver)(void *context, const struct stopped_sample *sample),
                     void *context)
 {
-    struct user_regs_struct registers;
-    int status = 0;
+    struct stop stop = {0};
 
-    /* Without a stop at its exit, the wait for a main thread would last as long as the others. */
-    if (ptrace(PTRACE_SEIZE, sample->tid, 0, PTRACE_O_TRACEEXIT) < 0)
-        return -errno;
-    /* Seizing waits for an exec to end, which gives the thread its process's number. */
-    if (ptrace(PTRACE_INTERRUPT, sample->tid, 0, 0) < 0)
-        ptrace(PTRACE_INTERRUPT, sample->pid, 0, 0);
-
-    /* An exec may give it another number. It is this thread's only tracee. */
-    pid_t tid = TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL | __WNOTHREAD));
-    if (tid < 0 || !WIFSTOPPED(status))
-        return -ESRCH;
-
-    bool is_for_signal = status >> 16 == 0;
-    bool is_for_job_control = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-    sample->time_ns = clock_now_ns();
-    if (status >> 16 != PTRACE_EVENT_EXIT && read_registers(tid, &registers)) {
-        if (!is_for_job_control)
-            hide_interruption(tid, &registers);
-        unwind_registers_from_ptrace(&sample->input.registers, &registers);
-        stop_copy_stack(tid, &sample->input);
+    int result = stop_begin(&stop, sample->pid, sample->tid);
+    if (result < 0)
+        return result;
+    sample->time_ns = stop.time_ns;
+    if (stop.has_registers) {
+        unwind_registers_from_ptrace(&sample->input.registers, &stop.registers);
+        stop_copy_stack(stop.tid, &sample->input);
     }
     sample->stopped_ns = clock_now_ns() - sample->time_ns;
     deliver(context, sample);
-    detach(tid, is_for_signal ? WSTOPSIG(status) : 0);
+    stop_end(&stop);
     return 0;
 }

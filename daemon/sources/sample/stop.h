@@ -1,9 +1,18 @@
-/* Stops a thread through ptrace for one sample, in a way that the thread cannot notice. */
+/* Stops a thread through ptrace, in a way that the thread cannot notice. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "daemon/sources/sample/sampler.h"
+
+struct stop {
+    pid_t tid;
+    uint64_t time_ns;
+    int signal_number; /* That the thread was about to take, and gets at the end; or 0. */
+    bool is_for_job_control;
+    bool has_registers;
+    struct user_regs_struct registers;
+};
 
 struct stopped_sample {
     pid_t pid;
@@ -16,6 +25,10 @@ struct stopped_sample {
 
 /* Tries whether it works here. If not, says why. */
 int stop_probe(struct error *reason);
+
+/* The calling thread must have no other tracee or child, and must be the one to end the stop. */
+int stop_begin(struct stop *stop, pid_t pid, pid_t tid);
+void stop_end(const struct stop *stop);
 
 /* Allocates the input's stack, and fills it from its stack pointer on, as far as that is allowed.
  */

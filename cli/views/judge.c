@@ -152,8 +152,7 @@ static const char *advise_by_state(const struct judge *judge, int32_t rank)
 {
     static const char *const advice[OCCUPATION_COUNT + 1] = {
         [OCCUPATION_QUEUE] =
-            "The cause is not its work: it waited for a CPU, and --view noise says "
-            "who had it.",
+            "The cause is not its work: it waited for a CPU, and --view noise says who had it.",
         [OCCUPATION_SLEEP] = "It was asleep: look for sleeps, locks, pipes or sockets.",
         [OCCUPATION_IO] = "It waited for a disk or file system: read and write less there.",
         [OCCUPATION_BLOCKED] = "It was blocked: look for sleeps, locks or I/O.",

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from typing import Iterator
 
-from .lammps import melt
+from .lammps import MPIRUN, melt
 from .rig import HERE, TIMEOUT_S, Command, Rig, require
 
 ENDLESS_STEPS = 10**8
@@ -75,5 +75,30 @@ def attach(rig: Rig) -> None:
     rig.run(["gcc", "-O2", HERE.parent / "programs" / "forbid.c", "-o", forbid])
     stalls_ms = rig.interleave({"sample": lambda: longest_stall_ms(rig, []),
                                 "ptrace": lambda: longest_stall_ms(rig, [forbid, "perf"])})
-    rig.at_most("a spinning thread's longest stall during perfd stacks", stalls_ms["sample"], "ms", 5)
-    rig.at_most("  with perf_event forbidden, so that ptrace stops it", stalls_ms["ptrace"], "ms", 5)
+    rig.at_most("a spinning thread's longest stall during perfd stacks", stalls_ms["sample"],
+                "ms", 5)
+    rig.at_most("  with perf_event forbidden, so that ptrace stops it", stalls_ms["ptrace"],
+                "ms", 5)
+
+
+def inject(rig: Rig) -> None:
+    """An MPI call that moves nothing, before an injection and after detaching"""
+    command = [*MPIRUN, 1, rig.program("idle_calls", compiler="mpicc.openmpi")]
+    rounds = []
+    for _ in range(rig.rounds):
+        with subprocess.Popen([str(word) for word in command], text=True, bufsize=1,
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+            def call_ns() -> float:
+                assert job.stdin and job.stdout
+                job.stdin.write("\n")
+                return float(job.stdout.readline())
+
+            before_ns = call_ns()
+            path = rig.folder / "injected.perfd"
+            run = rig.run([rig.perfd, "attach", "--inject", "--require", "mpi", "--duration", "1ms",
+                           "--force", "-o", path, job.pid])
+            rounds.append((before_ns, call_ns(), run.wall_s))
+    before_ns, after_ns, wall_s = map(min, zip(*rounds))
+    rig.show("before", before_ns, "ns")
+    rig.show("added after detaching", after_ns - before_ns, "ns")
+    rig.show("injecting, attaching and detaching", 1000 * wall_s, "ms")

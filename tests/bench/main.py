@@ -11,7 +11,7 @@ from .rig import BenchError, Rig
 SECTIONS = {section.__name__: section for section in (
     hooks.timed, hooks.thinned, hooks.accuracy, hooks.storing, footprint.agent, footprint.start,
     lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
-    sched.switches, attach.attach, top.top, node.node, nvtx.nvtx)}
+    sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx)}
 
 
 def parse_arguments() -> argparse.Namespace:

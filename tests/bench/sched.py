@@ -16,8 +16,8 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin"]
 @contextmanager
 def idle_job(rig: Rig, without: str) -> Iterator[None]:
     """While it lasts, perfd watches a job that sleeps."""
-    command = [rig.perfd_run, "-q", "--force", "-o", rig.folder / "idle.perfd", "--without", without,
-               "--", "sh", "-c", "echo; read line"]
+    command = [rig.perfd_run, "-q", "--force", "-o", rig.folder / "idle.perfd", "--without",
+               without, "--", "sh", "-c", "echo; read line"]
     with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as job:
         assert job.stdout

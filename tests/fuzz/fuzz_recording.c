@@ -17,7 +17,7 @@
 struct request {
     uint8_t view;
     uint8_t format;
-    uint8_t options;
+    uint16_t options;
     uint8_t order;
     uint8_t width;
 };
@@ -50,7 +50,7 @@ static void add_piece(struct draft *seed, uint8_t kind, uint8_t bits, const void
 /* For each view: the plain query, one with every split, and one with a second file of raw bytes. */
 static void write_seeds(const char *corpus)
 {
-    const uint8_t options[] = {0, SPLIT_AND_SELECT & ~SELECT_REGION, SELECT_REGION | BY_HOST};
+    const uint16_t options[] = {0, SPLIT_AND_SELECT & ~SELECT_REGION, SELECT_REGION | BY_HOST};
     size_t size = 0;
     uint8_t *message = small_recording_read(&size);
     struct draft framed = {0};

@@ -2,7 +2,10 @@
  * Threads that live in malloc, dlopen, vector registers, epoll_wait and sleeps, and check all that
  * they get. The main thread does the first argument's kind. It ends with its input.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <immintrin.h>

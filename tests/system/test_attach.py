@@ -58,7 +58,8 @@ def test_lammps_shows_its_hotspot_and_ranks_and_runs_on_unchanged(space):
     processes = recording.named("processes", key="rank")
     assert set(processes) == {None, 0, 1}
     assert {processes[0]["pid"], processes[1]["pid"]} == set(ranks)
-    for rank, row in recording.named("sched", "--by", "rank,thread", key=("rank", "thread")).items():
+    threads = recording.named("sched", "--by", "rank,thread", key=("rank", "thread"))
+    for rank, row in threads.items():
         assert row["running_s"] + row["runnable_s"] + row["blocked_s"] == approx(
             processes[rank[0]]["wall_s"], rel=0.1)
     assert all(row["state"] == "detached" and 2 <= row["wall_s"] for row in processes.values())
@@ -132,7 +133,7 @@ def test_killing_attach_at_any_time_leaves_the_job_running(space, spawner):
 @pytest.mark.parametrize("daemon", ["none", "dead", "alive"])
 def test_agent_gives_its_totals_since_its_start_and_its_timeline_from_now(space, puppet, daemon):
     before = ["+outer", *["+early", "-early"] * 3, "sleep:600", "say:done"]
-    job = space.start(puppet, *before) if daemon == "none" else space.start_recording(puppet, *before)
+    job = (space.start if daemon == "none" else space.start_recording)(puppet, *before)
     job.wait_for_output("done")
     if daemon == "dead":
         pid = job.daemon_pid()
@@ -212,7 +213,8 @@ def test_wrong_request_names_the_cause_and_the_remedy(space, arguments, status, 
 
 
 def test_options_of_attach_are_not_those_of_run(space):
-    assert "only a flag of `perfd attach`" in space.perfd_run("--name", "x", "true", status=125).stderr
+    refusal = space.perfd_run("--name", "x", "true", status=125).stderr
+    assert "only a flag of `perfd attach`" in refusal
     assert "--slurm-job" not in space.perfd_run("--help").stdout
     assert "--slurm-job" in space.perfd("attach", "--help").stdout
 

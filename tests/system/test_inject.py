@@ -95,8 +95,8 @@ def test_killing_attach_even_while_it_injects_leaves_the_job_right(space, restle
 
 
 @pytest.mark.parametrize("mpi, flags", [
-    *((mpi, []) for mpi in LAUNCHERS), (OPEN_MPI, ["-Wl,-z,now,-z,relro"]), (OPEN_MPI, ["-fno-plt"]),
-    (OPEN_MPI, ["-no-pie"])], ids=str)
+    *((mpi, []) for mpi in LAUNCHERS), (OPEN_MPI, ["-Wl,-z,now,-z,relro"]),
+    (OPEN_MPI, ["-fno-plt"]), (OPEN_MPI, ["-no-pie"])], ids=str)
 def test_earlier_requests_and_communicators_work_and_each_attachment_counts_its_own(
         space, veteran, mpi, flags):
     job = veteran("rounds", mpi, flags)
@@ -142,7 +142,8 @@ def test_waits_are_estimated_and_blamed_on_the_late_rank(space, veteran):
 
 def test_wrappers_are_out_of_the_way_after_detaching(space, veteran):
     def modules(*options):
-        space.perfd("attach", "--duration", "300ms", "--force", "-o", "look.perfd", job.pid, *options)
+        space.perfd("attach", "--duration", "300ms", "--force", "-o", "look.perfd", job.pid,
+                    *options)
         return {row["module"] for row in space.recording("look.perfd").rows("hotspots")}
 
     job = veteran("chatter", ranks=1)

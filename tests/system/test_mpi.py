@@ -227,7 +227,8 @@ def test_members_agree_on_a_communicators_id_and_no_two_share_one(record):
 
 
 def test_blocking_call_names_the_world_ranks_that_it_may_wait_for(record):
-    output = record("mpi_communicators.c mpi_spy.c", "waits", ranks=3, flags=["-rdynamic"]).job.stdout
+    output = record("mpi_communicators.c mpi_spy.c", "waits", ranks=3,
+                    flags=["-rdynamic"]).job.stdout
     assert re.findall(r"^await (.*)$", output, re.MULTILINE) == ["2", "2", "2", "2 1 0", "2 1"]
 
 

@@ -8,6 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Clang's analyser takes it that a system header's function frees nothing, and would see a leak. */
+#ifdef __clang_analyzer__
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *skeleton)
+    __attribute__((ownership_takes(malloc, 1)));
+#endif
+
 #include "daemon/job/procfs.h"
 #include "daemon/sources/sched/switches.skeleton.h"
 #include "daemon/sources/sched/tap.h"

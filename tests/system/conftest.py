@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import ROOT, Installation, Workspace  # noqa: E402
+from harness.cluster import Cluster, skip_unless_possible  # noqa: E402
 from harness.gpu import Gpu  # noqa: E402
 
 # The workers of pytest-xdist inherit it, and so share one installation and one set of programs.
@@ -71,3 +72,25 @@ def space(request, installation):
 def module_space(request, installation):
     """The same, for a recording that the tests of one file share."""
     yield from open_workspace(request, installation)
+
+
+def open_cluster(installation):
+    skip_unless_possible()
+    nodes = Cluster(installation)
+    try:
+        nodes.start()
+        yield nodes
+    finally:
+        nodes.stop()
+
+
+@pytest.fixture
+def cluster(installation):
+    """Several nodes on this machine: see harness/cluster.py."""
+    yield from open_cluster(installation)
+
+
+@pytest.fixture(scope="module")
+def module_cluster(installation):
+    """The same, for the tests of one file."""
+    yield from open_cluster(installation)

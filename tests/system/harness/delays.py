@@ -10,13 +10,17 @@ Round = collections.namedtuple("Round", "start_ns end_ns arrival_ns polls")
 
 
 class Delays:
-    def __init__(self, recording):
+    def __init__(self, recording, offsets_s=None):
+        """offsets_s has, by rank, how far its node's monotonic clock is ahead."""
         self.recording = recording
         self.waits = recording.json("waits")
         self.rounds = collections.defaultdict(list)
         for path in recording.workspace.path.glob("stamps.*"):
-            for pattern, *numbers in map(str.split, path.read_text().splitlines()):
-                self.rounds[pattern, int(path.suffix[1:])].append(Round(*map(int, numbers)))
+            rank = int(path.suffix[1:])
+            offset_ns = offsets_s[rank] * 10**9 if offsets_s else 0
+            for pattern, *stamps, polls in map(str.split, path.read_text().splitlines()):
+                self.rounds[pattern, rank].append(
+                    Round(*(int(stamp) - offset_ns for stamp in stamps), int(polls)))
             path.unlink()
 
     def _pairs(self, pattern, waiter, late):

@@ -30,6 +30,10 @@ def become(user):
     return ["setpriv", f"--reuid={entry.pw_uid}", f"--regid={entry.pw_gid}", "--clear-groups"]
 
 
+class EntryWord(str):
+    """A word of the command that enters a node, which runs before the user is changed."""
+
+
 class Workspace:
     """Commands run in `path`, which starts empty, with perfd and perfd-run on their PATH."""
 
@@ -57,7 +61,10 @@ class Workspace:
     def start(self, *command, env=None, user=None, cwd=".", **popen_options):
         """Starts a command in the background. env adds variables; user may be "root"."""
         added = {name: str(value) for name, value in (env or {}).items()}
-        job = Job([*become(user or self.user), *map(str, command)],
+        entry = list(itertools.takewhile(lambda word: isinstance(word, EntryWord), command))
+        # Entering a mount namespace loses the working folder.
+        back = ["env", f"--chdir={self.path / cwd}"] if entry else []
+        job = Job([*entry, *back, *become(user or self.user), *map(str, command[len(entry):])],
                   self._base / f"job{len(self._jobs)}", {**self.environment, **added},
                   cwd=self.path / cwd, **popen_options)
         self._jobs.append(job)

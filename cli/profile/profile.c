@@ -148,9 +148,8 @@ bool profile_frame_is_mpi(const struct profile *profile, uint32_t stack)
 {
     const struct name *name = &profile->names.items[profile->stacks.nodes.items[stack].name];
 
-    return text_after(name->text, "wrap_MPI_") ||
-           (text_after(name->text + (name->text[0] == 'P'), "MPI_") &&
-            text_after(name->module, "lib"));
+    return text_after(name->text, "wrap_MPI_") || text_after(name->text, "PMPI_") ||
+           (text_after(name->text, "MPI_") && text_after(name->module, "lib"));
 }
 
 bool *profile_find_paths_outside_mpi(const struct profile *profile)

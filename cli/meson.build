@@ -9,13 +9,16 @@ subdir('top')
 
 verb_sources = files(
   'verbs/attach.c',
+  'verbs/collect.c',
   'verbs/doctor.c',
   'verbs/list.c',
   'verbs/report.c',
   'verbs/report_options.c',
   'verbs/run.c',
-  'verbs/top.c',
+  'verbs/send.c',
   'verbs/stacks.c',
+  'verbs/top.c',
+  'verbs/verbs.c',
 )
 verb_dependencies = [
   attach,

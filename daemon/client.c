@@ -76,6 +76,9 @@ static int receive_packet(struct client *client, int timeout_s, struct control_r
     }
     reply->output[sizeof(reply->output) - 1] = '\0';
     reply->warning[sizeof(reply->warning) - 1] = '\0';
+    reply->delivery.folder[sizeof(reply->delivery.folder) - 1] = '\0';
+    reply->delivery.warning[sizeof(reply->delivery.warning) - 1] = '\0';
+    client->send_wait_s = MAX(client->send_wait_s, (int)(reply->send_wait_ns / NS_PER_S));
     for (enum source_id id = 0; id < SOURCE_COUNT; id++)
         reply->reasons[id][sizeof(reply->reasons[id]) - 1] = '\0';
     return 0;
@@ -297,6 +300,6 @@ int client_report_end(struct client *client, struct control_request request,
 
     int result = send_request(client, request);
     if (result == 0)
-        result = receive_reply(client, FLUSH_TIMEOUT_S, reply);
+        result = receive_reply(client, FLUSH_TIMEOUT_S + client->send_wait_s, reply);
     return result < 0 ? fail(client, result, error) : 0;
 }

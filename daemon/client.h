@@ -10,6 +10,7 @@
 struct client {
     int socket; /* -1 while there is no connection. Any failed call closes it. */
     pid_t daemon_pid;
+    int send_wait_s; /* For how long the daemon may wait for a collector at the end. */
 };
 
 struct client_start {

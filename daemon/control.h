@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "daemon/options.h"
+#include "daemon/sinks/remote.h"
 
 #define CONTROL_VERSION 1
 
@@ -40,5 +41,7 @@ struct control_reply {
     uint32_t finished;        /* ENDED: this node's file is complete. */
     char output[PATH_MAX];    /* The folder that the daemon writes to. */
     char reasons[SOURCE_COUNT][256]; /* JOIN: why a source does not work. */
-    char warning[1024]; /* To be shown to the user, or empty. Each goes to one perfd-run only. */
+    char warning[1024];    /* To be shown to the user, or empty. Each goes to one perfd-run only. */
+    uint64_t send_wait_ns; /* How much longer the answer to ENDED may take. */
+    struct delivery delivery; /* ENDED: if the recording is streamed. */
 };

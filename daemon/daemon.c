@@ -12,6 +12,8 @@
 #include "daemon/attach/adopt.h"
 #include "daemon/attach/inject.h"
 #include "daemon/server.h"
+#include "daemon/sinks/file.h"
+#include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 
 #define DESCRIPTORS_WANTED (1 << 20)
@@ -27,6 +29,7 @@ struct daemon {
     struct recorder *recorder;
     struct snapshots snapshots;
     struct server *server; /* Null when attached. */
+    struct sink *remote;   /* The recorder's, if it streams. */
     bool was_warned;
     bool is_detaching;
 };
@@ -48,6 +51,20 @@ static void raise_alarm(struct daemon *daemon)
         log_line("%s", text);
     daemon->recorder->alarm = NULL;
     free(text);
+}
+
+/* Whoever has given a wrong token should not learn of it only at the job's end. */
+static void warn_of_collector(struct daemon *daemon)
+{
+    struct error warning;
+
+    if (!daemon->remote || (daemon->server && !server_can_announce(daemon->server)) ||
+        !remote_sink_take_warning(daemon->remote, &warning))
+        return;
+    if (daemon->server)
+        server_announce(daemon->server, warning.text, 0);
+    else
+        log_line("%s", warning.text);
 }
 
 static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
@@ -72,6 +89,7 @@ static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context
     else
         snapshots_write_if_due(&daemon->snapshots);
     daemon->was_warned = false;
+    warn_of_collector(daemon);
     if (daemon->server)
         server_answer(daemon->server);
     else
@@ -101,23 +119,13 @@ static void on_warning_signal(UNUSED evutil_socket_t number, UNUSED short what, 
     recorder_drain_within(daemon->recorder, 0);
 }
 
-static rlim_t raise_limit(int resource, rlim_t wanted)
-{
-    struct rlimit limit = {0};
-
-    getrlimit(resource, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, wanted));
-    setrlimit(resource, &limit);
-    return limit.rlim_cur;
-}
-
 /* The job's soft limits were not meant for the daemon. Returns how large a file may be. */
 static uint64_t prepare_process(void)
 {
-    raise_limit(RLIMIT_NOFILE, DESCRIPTORS_WANTED);
-    raise_limit(RLIMIT_MEMLOCK, RLIM_INFINITY);
-    raise_limit(RLIMIT_AS, RLIM_INFINITY);
-    raise_limit(RLIMIT_CPU, RLIM_INFINITY);
+    kernel_raise_limit(RLIMIT_NOFILE, DESCRIPTORS_WANTED);
+    kernel_raise_limit(RLIMIT_MEMLOCK, RLIM_INFINITY);
+    kernel_raise_limit(RLIMIT_AS, RLIM_INFINITY);
+    kernel_raise_limit(RLIMIT_CPU, RLIM_INFINITY);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     /* Chunks and frames come and go all the time, and fresh pages cost more than filling them. */
@@ -125,7 +133,7 @@ static uint64_t prepare_process(void)
     mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_MAX);
     /* Each further arena would reserve 64 MiB of address space. */
     mallopt(M_ARENA_MAX, 1);
-    return raise_limit(RLIMIT_FSIZE, 0);
+    return kernel_raise_limit(RLIMIT_FSIZE, 0);
 }
 
 static struct event_base *create_event_base(void)
@@ -155,8 +163,12 @@ static int start(struct daemon *daemon, const struct daemon_options *options,
         return -ENOMEM;
     uname(&system);
 
-    struct recorder *recorder = daemon->recorder = recorder_create(
-        &daemon->options, events, file_sink_create(options->output, system.nodename));
+    if (options->net.url)
+        daemon->remote = remote_sink_create(&options->net, options->output, system.nodename);
+
+    struct recorder *recorder = daemon->recorder =
+        recorder_create(&daemon->options, events,
+                        daemon->remote ?: file_sink_create(options->output, system.nodename));
     for (size_t i = 0; i < LENGTH(warning_signals); i++) {
         daemon->signal_events[i] =
             memory_check(evsignal_new(events, warning_signals[i], on_signal, daemon));
@@ -186,16 +198,19 @@ static void finish(struct daemon *daemon)
 
 int daemon_run(const struct daemon_options *options, int listener)
 {
+    struct delivery delivery = {0};
     struct daemon daemon = {0};
 
     int result = start(&daemon, options, on_warning_signal);
     if (result < 0)
         return result;
-    daemon.server = server_create(&daemon.snapshots, listener);
+    daemon.server = server_create(&daemon.snapshots, daemon.remote, listener);
     event_base_dispatch(daemon.recorder->events);
     server_stop_listening(daemon.server);
     snapshots_write_last(&daemon.snapshots);
-    server_destroy(daemon.server);
+    if (daemon.remote)
+        remote_sink_finish(daemon.remote, &delivery);
+    server_destroy(daemon.server, &delivery);
     finish(&daemon);
     return 0;
 }
@@ -251,6 +266,8 @@ int daemon_attach(const struct daemon_options *options, const struct attachment 
         recorder_take_horizon(recorder);
         snapshots_write_last(&daemon.snapshots);
         show_warnings(recorder);
+        if (daemon.remote)
+            remote_sink_finish(daemon.remote, attachment->delivery);
     }
     finish(&daemon);
     return result;

@@ -3,6 +3,7 @@
 
 #include "daemon/job/procfs.h"
 #include "daemon/options.h"
+#include "daemon/sinks/remote.h"
 #include "shared/util/error.h"
 
 /* Batch systems send these to warn of a time limit, and before they kill. */
@@ -21,6 +22,7 @@ struct attachment {
     uint32_t required_sources;    /* It fails unless these work. */
     const char *injected_library; /* Its path, if the options ask for an injection. */
     bool looks;                   /* It ends by taking the stack of every thread. */
+    struct delivery *delivery;    /* It is filled in if the recording is streamed. */
 };
 
 /*

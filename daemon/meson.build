@@ -3,7 +3,9 @@ subdir('unwind')
 
 daemon_sources = files('daemon.c', 'recorder.c', 'server.c', 'snapshots.c')
 daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind, util]
+subdir('net')
 subdir('attach')
+subdir('collector')
 subdir('job')
 subdir('record')
 subdir('sinks')

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/net/options.h"
 #include "shared/segment/counters.h"
 #include "shared/segment/handover.h"
 #include "shared/util/quantity.h"
@@ -53,10 +54,12 @@ struct gpu_counter_options {
 
 struct daemon_options {
     char *job_key;
-    char *output;        /* The recording's folder, as an absolute path. It exists. */
-    text_list facts;     /* KEY=VALUE, for the job view. */
+    char *output;    /* The recording's folder, as an absolute path. It exists if a copy is kept. */
+    text_list facts; /* KEY=VALUE, for the job view. */
     uint64_t start_ns;   /* When perfd-run started, on CLOCK_MONOTONIC. */
     uint32_t world_size; /* As the launcher gives it, or 0. */
+
+    struct net_options net;
 
     bool injects; /* An attachment turns injected MPI wrappers on. */
     uint32_t sources;

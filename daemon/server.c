@@ -40,6 +40,8 @@ struct connection {
 struct server {
     struct recorder *recorder;
     struct snapshots *snapshots;
+    struct sink *remote;
+    struct delivery *delivery; /* At the end. Its warning goes to one perfd-run. */
     int listener;
     struct event *event;
     ARRAY(struct connection *) connections;
@@ -76,7 +78,8 @@ static void close_connection(struct connection *connection)
 
 static void reply(struct connection *connection, bool with_warning)
 {
-    struct recorder *recorder = connection->server->recorder;
+    struct server *server = connection->server;
+    struct recorder *recorder = server->recorder;
     struct control_reply answer = {.finished = recorder->node->finished};
 
     snprintf(answer.output, sizeof(answer.output), "%s", recorder->options->output);
@@ -90,6 +93,14 @@ static void reply(struct connection *connection, bool with_warning)
     if (with_warning && recorder->shown_warnings < recorder->warnings.count)
         snprintf(answer.warning, sizeof(answer.warning), "%s",
                  recorder->warnings.items[recorder->shown_warnings++]);
+    if (server->remote)
+        answer.send_wait_ns = recorder->options->net.wait_ns;
+    if (server->delivery) {
+        answer.delivery = *server->delivery;
+        *server->delivery->warning = '\0';
+    } else if (server->remote) {
+        remote_sink_describe(server->remote, &answer.delivery);
+    }
     send(connection->fd, &answer, sizeof(answer), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
@@ -278,11 +289,11 @@ static void on_connection(UNUSED evutil_socket_t fd, UNUSED short what, void *se
     server_poll(server);
 }
 
-struct server *server_create(struct snapshots *snapshots, int listener)
+struct server *server_create(struct snapshots *snapshots, struct sink *remote, int listener)
 {
     struct server *server = memory_new(1, sizeof(*server));
 
-    *server = (struct server){snapshots->recorder, snapshots, listener, .event = NULL};
+    *server = (struct server){snapshots->recorder, snapshots, remote, .listener = listener};
     fcntl(listener, F_SETFL, O_NONBLOCK);
     server->event = memory_check(
         event_new(server->recorder->events, listener, EV_READ | EV_PERSIST, on_connection, server));
@@ -298,6 +309,15 @@ static bool is_ready_to_flush(const struct connection *connection, uint64_t now_
            (!connection->child || connection->child->end_ns) &&
            (!recorder->dictionary.awaited_count ||
             now_ns >= connection->linger_until_ns + NAMES_PATIENCE_NS);
+}
+
+bool server_can_announce(const struct server *server)
+{
+    array_for_each(item, &server->connections) {
+        if ((*item)->state == CONNECTION_CLIENT && (*item)->child)
+            return !server->notice;
+    }
+    return false;
 }
 
 void server_announce(struct server *server, const char *text, uint64_t count)
@@ -371,8 +391,9 @@ void server_stop_listening(struct server *server)
     }
 }
 
-void server_destroy(struct server *server)
+void server_destroy(struct server *server, struct delivery *delivery)
 {
+    server->delivery = delivery;
     for (size_t i = server->connections.count; i-- > 0;) {
         struct connection *connection = server->connections.items[i];
 

@@ -7,9 +7,9 @@
 struct server;
 
 /* Takes over the listener. */
-struct server *server_create(struct snapshots *snapshots, int listener);
+struct server *server_create(struct snapshots *snapshots, struct sink *remote, int listener);
 /* Tells the clients that still wait that the recording is finished. */
-void server_destroy(struct server *server);
+void server_destroy(struct server *server, struct delivery *delivery);
 
 /* Takes in all that has arrived, without waiting. */
 void server_poll(struct server *server);
@@ -25,3 +25,6 @@ bool server_is_needed(const struct server *server);
 
 /* From here on, a perfd-run that comes starts another daemon. */
 void server_stop_listening(struct server *server);
+
+/* Whether a perfd-run is listening, and no other notice waits. */
+bool server_can_announce(const struct server *server);

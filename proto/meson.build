@@ -1,15 +1,17 @@
-proto_sources = custom_target('perfd.pb-c',
-  input: 'perfd.proto',
-  output: ['perfd.pb-c.c', 'perfd.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@',
-            '@INPUT@'],
-)
+protoc_command = [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@',
+                  '@INPUT@']
 
-proto = declare_dependency(
-  link_with: static_library('proto', proto_sources, dependencies: protobuf_c),
-  sources: proto_sources[1],
-  include_directories: root_include,
-  dependencies: protobuf_c,
-)
-
-install_data('perfd.proto', install_dir: get_option('datadir') / 'perfd')
+foreach variable, name : {'proto': 'perfd', 'collector_proto': 'collector'}
+  generated = custom_target(name + '.pb-c',
+    input: name + '.proto',
+    output: [name + '.pb-c.c', name + '.pb-c.h'],
+    command: protoc_command,
+  )
+  set_variable(variable, declare_dependency(
+    link_with: static_library(variable, generated, dependencies: protobuf_c),
+    sources: generated[1],
+    include_directories: root_include,
+    dependencies: protobuf_c,
+  ))
+  install_data(name + '.proto', install_dir: get_option('datadir') / 'perfd')
+endforeach

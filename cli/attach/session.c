@@ -12,6 +12,7 @@
 #include "cli/launch/libraries.h"
 #include "cli/launch/plugins.h"
 #include "daemon/daemon.h"
+#include "daemon/sinks/link.h"
 #include "shared/segment/injection.h"
 
 static int name_job(struct session *session, struct error *error)
@@ -66,7 +67,8 @@ int session_init(struct session *session, struct options *options, struct error 
         return error_set(error, EINVAL,
                          "--start-paused and --capture need a job that perfd-run starts; use "
                          "--delay and --duration");
-    if (plugins_check(&options->daemon, error) < 0 || counters_check(&options->daemon, error) < 0 ||
+    if ((options->daemon.net.url && link_check(&options->daemon.net, error) < 0) ||
+        plugins_check(&options->daemon, error) < 0 || counters_check(&options->daemon, error) < 0 ||
         gpu_counters_check(&options->daemon.gpu_counters, error) < 0)
         return -EINVAL;
 
@@ -94,9 +96,12 @@ void session_finish(struct session *session)
 int session_record(struct session *session, struct error *error)
 {
     struct options *options = session->options;
-    const struct attachment attachment = {&session->pids, options->duration_ns,
+    const struct attachment attachment = {&session->pids,
+                                          options->duration_ns,
                                           options->required_sources & ~REQUIRED_COUNTERS,
-                                          session->injected_library, session->looks};
+                                          session->injected_library,
+                                          session->looks,
+                                          &session->delivery};
 
     int result = daemon_attach(&options->daemon, &attachment, error);
     if (result < 0)

@@ -185,26 +185,6 @@ char *command_program(char *const *command)
     return name;
 }
 
-static void write_quoted(FILE *stream, const char *word)
-{
-    bool plain = *word != '\0';
-
-    for (const char *letter = word; *letter; letter++)
-        plain = plain && (isalnum((unsigned char)*letter) || strchr("%+,-./:=@_", *letter));
-    if (plain) {
-        fputs(word, stream);
-        return;
-    }
-    fputc('\'', stream);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\''", stream);
-        else
-            fputc(*word, stream);
-    }
-    fputc('\'', stream);
-}
-
 char *command_quote(char *const *command)
 {
     char *text = NULL;
@@ -212,9 +192,10 @@ char *command_quote(char *const *command)
     FILE *stream = memory_check(open_memstream(&text, &size));
 
     for (char *const *word = command; *word; word++) {
-        if (word != command)
-            fputc(' ', stream);
-        write_quoted(stream, *word);
+        char *quoted = text_quote(*word);
+
+        fprintf(stream, "%s%s", word == command ? "" : " ", quoted);
+        free(quoted);
     }
     fclose(stream);
     return memory_check(text);

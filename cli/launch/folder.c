@@ -4,15 +4,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cli/launch/launcher.h"
-#include "proto/perfd.pb-c.h"
 #include "shared/store/frame.h"
+#include "shared/store/identity.h"
 #include "shared/util/file.h"
-#include "shared/util/memory.h"
 
 /* How long a daemon on another node may take to write its first frame, clock skew included. */
 #define FIRST_FRAME_PATIENCE_S 300
@@ -36,36 +36,14 @@ static void list_files(const char *folder, text_list *paths)
     closedir(listing);
 }
 
-static bool frame_has_key(const struct frame_header *header, const uint8_t *payload,
-                          const char *key)
-{
-    struct frame_codec *codec = frame_codec_create();
-    uint8_t *message = memory_new(FRAME_MESSAGE_MAX, 1);
-    Perfd__V1__Recording *recording =
-        frame_decode_payload(codec, header, payload, message) == 0
-            ? perfd__v1__recording__unpack(NULL, header->message_size, message)
-            : NULL;
-    bool found = recording && recording->n_nodes && strcmp(recording->nodes[0]->job_key, key) == 0;
-
-    if (recording)
-        perfd__v1__recording__free_unpacked(recording, NULL);
-    free(message);
-    frame_codec_destroy(codec);
-    return found;
-}
-
 static enum owner owner_of_content(const uint8_t *bytes, size_t size, const char *key)
 {
-    struct frame_header header;
+    struct store_identity identity;
+    int result = store_identify(bytes, size, &identity);
+    bool is_this_job = result == 0 && strcmp(identity.job_key, key) == 0;
 
-    if (size < FRAME_HEADER_SIZE)
-        return OWNER_UNKNOWN;
-    if (frame_decode_header(bytes, &header) < 0)
-        return OWNER_OTHER_JOB;
-    if (size < FRAME_HEADER_SIZE + header.payload_size)
-        return OWNER_UNKNOWN;
-    return frame_has_key(&header, bytes + FRAME_HEADER_SIZE, key) ? OWNER_THIS_JOB
-                                                                  : OWNER_OTHER_JOB;
+    store_identity_finish(&identity);
+    return result == -ENODATA ? OWNER_UNKNOWN : is_this_job ? OWNER_THIS_JOB : OWNER_OTHER_JOB;
 }
 
 static enum owner find_owner(const struct job *job, const char *path)
@@ -147,7 +125,9 @@ static int check_writable(const char *folder)
 
 int folder_prepare(const struct job *job, bool force, bool *created, struct error *error)
 {
-    *created = mkdir(job->folder, 0777) == 0;
+    *created = job->keeps_copy && mkdir(job->folder, 0777) == 0;
+    if (!job->keeps_copy)
+        return 0;
 
     int code = *created || errno == EEXIST ? check_writable(job->folder) : errno;
     if (code)
@@ -163,7 +143,7 @@ void folder_discard(const struct job *job, bool created)
     text_list paths = {0};
 
     /* A whole job started with a folder that held no recording. Ranks cannot know that. */
-    if (job->role == JOB_WHOLE)
+    if (job->role == JOB_WHOLE && job->keeps_copy)
         list_files(job->folder, &paths);
     array_for_each(path, &paths) {
         if (created || find_owner(job, *path) == OWNER_THIS_JOB)

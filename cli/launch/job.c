@@ -100,7 +100,7 @@ static bool inherit(struct job *job, const struct options *options)
 
 int job_init(struct job *job, const struct options *options, struct error *error)
 {
-    *job = (struct job){.role = JOB_RANK};
+    *job = (struct job){.role = JOB_RANK, .keeps_copy = options->daemon.net.keeps_copy};
     if (inherit(job, options))
         return 0;
 

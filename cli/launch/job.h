@@ -14,6 +14,7 @@ struct job {
     char *key;
     char *folder; /* Absolute. */
     char socket[HANDOVER_SOCKET_MAX];
+    bool keeps_copy;    /* Or else it is streamed, and the folder is only for what cannot be. */
     bool outer_is_here; /* The outer perfd-run is on this node, and its options hold. */
 };
 

@@ -8,7 +8,7 @@
 #include "shared/util/file.h"
 #include "shared/util/memory.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NAME_LENGTH_MAX 31
 #define NO_BREAK_SPACE "\xc2\xa0" /* What copying from a web page leaves. */
 
 static size_t blank_length(const char *text)
@@ -69,6 +69,9 @@ static const struct option_type *find_option(const char *typed, struct error *er
     const char *nearest = type ? NULL : option_nearest(name);
     if (nearest)
         error_set(error, EINVAL, "unknown option '%s'; did you mean %s?", typed, nearest);
+    else if (!type && strlen(typed) > NAME_LENGTH_MAX)
+        error_set(error, EINVAL,
+                  "this is no option; a file with only a token goes with --token-file");
     else if (!type)
         error_set(error, EINVAL, "unknown option '%s'; see `perfd-run --help`", typed);
     free(name);
@@ -108,7 +111,7 @@ static char *cut_line(char **text)
 
     *text = end + (text_after(end, "\r\n") ? 2 : *end != '\0');
     *end = '\0';
-    return text_after(line, BYTE_ORDER_MARK) ? line + strlen(BYTE_ORDER_MARK) : line;
+    return text_after(line, TEXT_BYTE_ORDER_MARK) ? line + strlen(TEXT_BYTE_ORDER_MARK) : line;
 }
 
 int config_parse(const char *path, const char *text, size_t size, setting_list *settings,

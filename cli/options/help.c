@@ -37,9 +37,11 @@ static void print_option(FILE *stream, const struct option_type *type)
 void options_print_help(FILE *stream, enum options_verb verb)
 {
     for (const struct option_type *type = option_types; type->name; type++) {
-        if (verb == OPTIONS_OF_ATTACH || !(type->traits & OPTION_OF_ATTACH))
+        if (type->help && option_is_of(type, verb))
             print_option(stream, type);
     }
+    if (verb == OPTIONS_OF_SEND || verb == OPTIONS_OF_COLLECT)
+        return;
     fputs("\nEach option is also a variable (PERFD_RING_SIZE=4M) and a line of the config\n"
           "file (ring-size = 4M). Flags come first, then variables, then the file.\n",
           stream);

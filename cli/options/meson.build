@@ -1,7 +1,7 @@
 options = declare_dependency(
   link_with: static_library('options',
-    'config.c', 'help.c', 'options.c', 'pattern.c', 'resolve.c', 'table.c',
-    dependencies: util,
+    'config.c', 'help.c', 'network.c', 'options.c', 'pattern.c', 'resolve.c', 'table.c',
+    dependencies: net,
   ),
-  dependencies: util,
+  dependencies: net,
 )

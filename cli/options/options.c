@@ -6,8 +6,17 @@
 #include <string.h>
 
 #include "cli/options/config.h"
+#include "cli/options/network.h"
 #include "cli/options/resolve.h"
 #include "shared/util/memory.h"
+
+#define ONLY_AS_FLAG (OPTION_OF_ATTACH | OPTION_OF_COLLECT)
+
+static const char *const commands[] = {
+    [OPTIONS_OF_RUN] = "perfd-run",         [OPTIONS_OF_ATTACH] = "perfd attach",
+    [OPTIONS_OF_STACKS] = "perfd stacks",   [OPTIONS_OF_SEND] = "perfd send",
+    [OPTIONS_OF_COLLECT] = "perfd collect",
+};
 
 static int refuse_flag(const char *command, const char *word, const char *name, struct error *error)
 {
@@ -92,8 +101,7 @@ static int read_flags(struct options *options, enum options_verb verb, char **ar
             options->request = OPTIONS_HELP;
         else if (strcmp(*arguments, "--version") == 0)
             options->request = OPTIONS_VERSION;
-        else if (read_flag(verb == OPTIONS_OF_RUN ? "perfd-run" : "perfd attach", &arguments,
-                           settings, error) < 0)
+        else if (read_flag(commands[verb], &arguments, settings, error) < 0)
             return -EINVAL;
     }
     if (verb == OPTIONS_OF_RUN)
@@ -103,15 +111,59 @@ static int read_flags(struct options *options, enum options_verb verb, char **ar
     return 0;
 }
 
-static int check_verb(enum options_verb verb, const setting_list *settings, struct error *error)
+static int check_setting(enum options_verb verb, const struct setting *setting, struct error *error)
+{
+    unsigned traits = setting->type->traits;
+    bool is_flag = setting->origin == ORIGIN_FLAG;
+
+    if (traits & OPTION_IS_SECRET && setting->origin != ORIGIN_FILE)
+        return error_set(error, EINVAL,
+                         "%s: others could read a token there; use --token-file or --config",
+                         setting->place);
+    if (traits & ONLY_AS_FLAG && !(is_flag && option_is_of(setting->type, verb)))
+        return error_set(
+            error, EINVAL, "%s: this is only a flag of `%s`", setting->place,
+            commands[traits & OPTION_OF_ATTACH ? OPTIONS_OF_ATTACH : OPTIONS_OF_COLLECT]);
+    if (is_flag && !option_is_of(setting->type, verb))
+        return error_set(error, EINVAL, "%s is no option of this verb; see `%s --help`",
+                         setting->place, commands[verb]);
+    return 0;
+}
+
+/* A file or the environment may serve several verbs, and each takes its own. */
+static int select_for_verb(enum options_verb verb, const setting_list *settings,
+                           setting_list *selected, struct error *error)
 {
     array_for_each(setting, settings) {
-        if (setting->type->traits & OPTION_OF_ATTACH &&
-            (verb == OPTIONS_OF_RUN || setting->origin != ORIGIN_FLAG))
-            return error_set(error, EINVAL, "%s: this is only a flag of `perfd attach`",
-                             setting->place);
+        if (check_setting(verb, setting, error) < 0)
+            return -EINVAL;
+        if (option_is_of(setting->type, verb))
+            array_append(selected, *setting);
     }
     return 0;
+}
+
+/* As flags that work from any folder. */
+static char *repeat_for_send(const setting_list *settings)
+{
+    char *flags = text_copy("");
+
+    array_for_each(setting, settings) {
+        const struct option_type *type = setting->type;
+
+        if (setting->origin == ORIGIN_FILE || !option_is_of(type, OPTIONS_OF_SEND) ||
+            !type->argument || type->initial)
+            continue;
+
+        char *path = type->traits & OPTION_IS_PATH ? realpath(setting->value, NULL) : NULL;
+        char *value = text_quote(path ?: setting->value);
+        char *earlier = flags;
+        flags = text_format("%s --%s %s", earlier, type->name, value);
+        free(earlier);
+        free(value);
+        free(path);
+    }
+    return flags;
 }
 
 static void read_environment(setting_list *settings)
@@ -123,7 +175,7 @@ static void read_environment(setting_list *settings)
             *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
 
         const char *value = getenv(variable);
-        if (value && *value && !(type->traits & OPTION_OF_ATTACH))
+        if (value && *value && !(type->traits & ONLY_AS_FLAG))
             *array_push(settings) =
                 (struct setting){type, ORIGIN_ENVIRONMENT, variable, text_copy(value)};
         else
@@ -147,6 +199,7 @@ int options_parse(struct options *options, enum options_verb verb, char **argume
                   struct error *error)
 {
     setting_list settings = {0};
+    setting_list selected = {0}; /* It owns no text. */
 
     *options = (struct options){0};
     if (verb != OPTIONS_OF_STACKS)
@@ -155,10 +208,12 @@ int options_parse(struct options *options, enum options_verb verb, char **argume
     if (result == 0 && options->request == OPTIONS_RECORD) {
         result = read_config(&settings, error);
         if (result == 0)
-            result = check_verb(verb, &settings, error);
+            result = select_for_verb(verb, &settings, &selected, error);
         if (result == 0)
-            result = options_resolve(options, &settings, error);
+            result = options_resolve(options, &selected, error);
+        options->daemon.net.repetition = repeat_for_send(&selected);
     }
+    array_finish(&selected);
     setting_list_finish(&settings);
     return result;
 }
@@ -183,6 +238,7 @@ void options_finish(struct options *options)
     free(options->daemon.working_folder);
     options->daemon.working_folder = NULL;
     array_finish(&options->daemon.counters);
+    options_finish_network(options);
 }
 
 void options_set_start(struct options *options, uint64_t start_ns)

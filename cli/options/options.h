@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "daemon/collector/collector.h"
 #include "daemon/options.h"
 #include "shared/util/error.h"
 
@@ -13,11 +14,14 @@ enum options_verb {
     OPTIONS_OF_RUN,
     OPTIONS_OF_ATTACH, /* It has some more, and they may follow its operands. */
     OPTIONS_OF_STACKS, /* The same, but the environment is not read. */
+    OPTIONS_OF_SEND,
+    OPTIONS_OF_COLLECT,
 };
 
 struct options {
     /* All but what depends on the launch: key, folder, socket, start, world size and window. */
     struct daemon_options daemon;
+    struct collector_options collector;
 
     char *output; /* As typed, or null for the default. */
     bool output_is_flag;

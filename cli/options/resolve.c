@@ -184,8 +184,11 @@ static void add_consequences(struct options *options, const selection *chosen)
     const struct setting *output = strongest(chosen, "output");
 
     options->output_is_flag = output && output->origin == ORIGIN_FLAG;
-    if (agent->flags & AGENT_LOSSLESS)
+    options->daemon.net.keeps_copy = options->output || !options->daemon.net.url;
+    if (agent->flags & AGENT_LOSSLESS) {
         agent->budget_ppm = 0;
+        options->daemon.net.spool_bytes = UINT64_MAX;
+    }
     if (agent->capture_first)
         agent->flags |= AGENT_START_PAUSED;
     if (!(options->daemon.sources & 1U << SOURCE_REGIONS))

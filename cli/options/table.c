@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/options/network.h"
 #include "cli/options/pattern.h"
 
 #define RATE_MAX_HZ 10000
@@ -408,6 +409,14 @@ static int set_slurm_job(struct options *options, const char *value, struct erro
     return 0;
 }
 
+static int set_max_senders(struct options *options, const char *value, struct error *error)
+{
+    return parse_number(value, 1, 1000000, &options->collector.senders_max, error);
+}
+
+#define OF_SENDING (OPTION_NOT_A_FACT | OPTION_FOR_SEND)
+#define OF_BOTH_ENDS (OF_SENDING | OPTION_FOR_COLLECT)
+
 const struct option_type option_types[] = {
     {"output", 'o', "DIR", NULL, set_output, OPTION_NOT_A_FACT,
      "The recording, in place of PROGRAM-JOB.perfd; %j is the job's key, %q{VAR} a variable"},
@@ -460,8 +469,32 @@ const struct option_type option_types[] = {
      "Attach to this node's processes of a Slurm job, or of its step ID.STEP"},
     {"inject", 0, NULL, "off", set_inject, OPTION_OF_ATTACH,
      "Load the agent into the processes that use MPI, for their calls and bytes"},
-    {"config", 0, "FILE", NULL, NULL, OPTION_NOT_A_FACT, "Read options from this file"},
-    {"quiet", 'q', NULL, "off", set_quiet, OPTION_NOT_A_FACT, "Print no summary at the end"},
+    {"dir", 0, "DIR", NULL, option_set_dir, OPTION_OF_COLLECT, "Where the recordings go"},
+    {"listen", 0, "HOST:PORT", NULL, option_set_listen, OPTION_OF_COLLECT,
+     "With no host, on every network; port 0 is a free one (default: 127.0.0.1:0)"},
+    {"advertise", 0, "HOST", NULL, option_set_advertise, OPTION_OF_COLLECT,
+     "The name by which nodes reach this machine, if it is not its own"},
+    {"max-senders", 0, "N", "16384", set_max_senders, OPTION_OF_COLLECT,
+     "How many daemons may be connected at once"},
+    {"send-to", 0, "URL", NULL, option_set_send_to, OF_SENDING,
+     "The collector, as perfd://HOST:PORT. A job then keeps a local copy only with -o"},
+    {"token", 0, "TEXT", NULL, option_set_token, OF_BOTH_ENDS | OPTION_IS_SECRET, NULL},
+    {"token-file", 0, "FILE", NULL, option_set_token_file, OF_BOTH_ENDS | OPTION_IS_PATH,
+     "Holds the collector's token. In a config file it may stand itself, as `token`"},
+    {"fingerprint", 0, "SHA256", NULL, option_set_fingerprint, OF_SENDING,
+     "Trust the collector's certificate only if it has this one"},
+    {"tls-ca", 0, "FILE", NULL, option_set_tls_ca, OF_SENDING | OPTION_IS_PATH,
+     "With no fingerprint, trust this authority in place of the system's"},
+    {"tls-cert", 0, "FILE", NULL, option_set_tls_cert, OPTION_OF_COLLECT | OPTION_IS_PATH,
+     "The site's certificate, in place of one that perfd makes"},
+    {"tls-key", 0, "FILE", NULL, option_set_tls_key, OPTION_OF_COLLECT | OPTION_IS_PATH,
+     "Its key, unless that is in the same file"},
+    {"spool-size", 0, "SIZE", "256M", option_set_spool_size, OPTION_NOT_A_FACT,
+     "With no local copy, how much may wait under TMPDIR while the collector is away"},
+    {"send-wait", 0, "TIME", "10s", option_set_send_wait, OF_SENDING,
+     "At the end, how long to wait for a collector that is away"},
+    {"config", 0, "FILE", NULL, NULL, OF_BOTH_ENDS | OPTION_IS_PATH, "Read options from this file"},
+    {"quiet", 'q', NULL, "off", set_quiet, OF_BOTH_ENDS, "Print only warnings and errors"},
     {NULL, 0, NULL, NULL, NULL, 0, NULL},
 };
 
@@ -472,6 +505,16 @@ const struct option_type *option_find(const char *name)
             return type;
     }
     return NULL;
+}
+
+bool option_is_of(const struct option_type *type, enum options_verb verb)
+{
+    if (verb == OPTIONS_OF_COLLECT)
+        return type->traits & (OPTION_OF_COLLECT | OPTION_FOR_COLLECT);
+    if (verb == OPTIONS_OF_SEND)
+        return type->traits & OPTION_FOR_SEND;
+    return !(type->traits & OPTION_OF_COLLECT) &&
+           (verb != OPTIONS_OF_RUN || !(type->traits & OPTION_OF_ATTACH));
 }
 
 const char *option_nearest(const char *wrong)

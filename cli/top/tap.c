@@ -56,6 +56,10 @@ static int use_temporary(struct tap *tap, struct options *options, struct error 
     options->output = text_format("%s/top.perfd", folder);
     options->output_is_flag = true;
     options->daemon.timeline = false;
+    options->daemon.net.keeps_copy = true;
+    /* What is not kept is not sent either. */
+    free(options->daemon.net.url);
+    options->daemon.net.url = NULL;
     return 0;
 }
 

@@ -7,19 +7,14 @@
 #include "cli/verbs/verbs.h"
 #include "shared/util/rank.h"
 
-static void print_help(void)
-{
-    puts("Usage: perfd attach [OPTIONS] [PID]...\n"
-         "\n"
-         "Records running processes of this node and their descendants, for --duration or\n"
-         "until Ctrl-C. They run on as before.\n"
-         "\n"
-         "  perfd attach --duration 10s $(pgrep mpirun)\n"
-         "  perfd attach --name lmp\n"
-         "\n"
-         "Options:");
-    options_print_help(stdout, OPTIONS_OF_ATTACH);
-}
+static const char help[] =
+    "Usage: perfd attach [OPTIONS] [PID]...\n"
+    "\n"
+    "Records running processes of this node and their descendants, for --duration or\n"
+    "until Ctrl-C. They run on as before.\n"
+    "\n"
+    "  perfd attach --duration 10s $(pgrep mpirun)\n"
+    "  perfd attach --name lmp\n";
 
 static void announce(const struct session *session)
 {
@@ -30,7 +25,9 @@ static void announce(const struct session *session)
             log_line("cannot count %s: %s", counter->name, counter->reason);
     }
     if (!options->quiet && !options->duration_ns)
-        log_line("Recording to %s; press Ctrl-C to detach.", job_folder_name(&session->job));
+        log_line("Recording to %s; press Ctrl-C to detach.", session->job.keeps_copy
+                                                                 ? job_folder_name(&session->job)
+                                                                 : options->daemon.net.url);
 }
 
 static int attach(struct options *options, struct error *error)
@@ -46,8 +43,15 @@ static int attach(struct options *options, struct error *error)
         announce(&session);
         result = session_record(&session, error);
     }
+    if (*session.delivery.warning)
+        log_line("%s", session.delivery.warning);
+
     /* Under srun, there is one of these on each node. */
-    if (result == 0 && !options->quiet && rank_from_environment(NULL, NULL).rank <= 0)
+    bool prints_summary =
+        result == 0 && !options->quiet && rank_from_environment(NULL, NULL).rank <= 0;
+    if (prints_summary && options->daemon.net.url)
+        report_delivery(&options->daemon.net, &session.delivery);
+    else if (prints_summary)
         result = report_brief(job_folder_name(&session.job), stderr, error);
     session_finish(&session);
     return result;
@@ -55,21 +59,5 @@ static int attach(struct options *options, struct error *error)
 
 int verb_attach(int argc, char **argv)
 {
-    struct options options;
-    struct error error;
-    int result = options_parse(&options, OPTIONS_OF_ATTACH, argv + MIN(argc, 1), &error);
-    int code = result < 0 ? EXIT_USAGE : EXIT_SUCCESS;
-
-    if (result == 0 && options.request == OPTIONS_HELP) {
-        print_help();
-    } else if (result == 0 && options.request == OPTIONS_VERSION) {
-        puts("perfd " PERFD_VERSION);
-    } else if (result == 0) {
-        result = attach(&options, &error);
-        code = result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-    }
-    if (result < 0)
-        log_line("%s", error.text);
-    options_finish(&options);
-    return code;
+    return verb_with_options(OPTIONS_OF_ATTACH, argv + MIN(argc, 1), help, attach);
 }

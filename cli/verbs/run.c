@@ -18,6 +18,7 @@
 #include "cli/launch/plugins.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
+#include "daemon/sinks/link.h"
 #include "shared/segment/clock.h"
 #include "shared/util/rank.h"
 
@@ -35,6 +36,7 @@ struct run {
     struct error cuda_refusal;
     struct client client;
     struct child child;
+    struct delivery delivery;
     bool created_folder;
     bool folder_is_unusable;
 };
@@ -50,6 +52,8 @@ static void show_daemon_warning(const struct control_reply *reply)
 {
     if (reply->warning[0])
         log_line("%s", reply->warning);
+    if (reply->delivery.warning[0])
+        log_line("%s", reply->delivery.warning);
 }
 
 static int refuse(const struct error *error)
@@ -241,6 +245,7 @@ static bool report_end(struct run *run, struct control_request end)
     }
     client_close(&run->client);
     show_daemon_warning(&reply);
+    run->delivery = reply.delivery;
     return true;
 }
 
@@ -262,8 +267,10 @@ static int supervise(struct run *run, int *wait_status)
     if (exec_code)
         return refuse_command(command_explain(run->options.operands[0], exec_code, &error), &error);
 
-    if (prints_summary(run) && report_brief(job_folder_name(&run->job), stderr, &error) < 0 &&
-        complete)
+    if (prints_summary(run) && run->options.daemon.net.url)
+        report_delivery(&run->options.daemon.net, &run->delivery);
+    else if (prints_summary(run) && report_brief(job_folder_name(&run->job), stderr, &error) < 0 &&
+             complete)
         log_line("%s", error.text);
     *wait_status = end.wait_status;
     return 0;
@@ -291,7 +298,8 @@ static int record(struct run *run, int *wait_status)
     int result = command_check(run->options.operands[0], &error);
     if (result < 0)
         return refuse_command(result, &error);
-    if (plugins_check(&run->options.daemon, &error) < 0 ||
+    if ((run->options.daemon.net.url && link_check(&run->options.daemon.net, &error) < 0) ||
+        plugins_check(&run->options.daemon, &error) < 0 ||
         counters_check(&run->options.daemon, &error) < 0 ||
         gpu_counters_check(&run->options.daemon.gpu_counters, &error) < 0)
         return refuse(&error);

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "shared/util/error.h"
+#include "cli/options/options.h"
+#include "daemon/sinks/remote.h"
 
 #define EXIT_USAGE 2
 
@@ -12,11 +13,19 @@ int verb_attach(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_top(int argc, char **argv);
 int verb_stacks(int argc, char **argv);
+int verb_collect(int argc, char **argv);
+int verb_send(int argc, char **argv);
 int verb_list(int argc, char **argv);
 int verb_doctor(int argc, char **argv);
+
+/* Runs a verb that takes options from the one table. `act` fails with -EINVAL for wrong usage. */
+int verb_with_options(enum options_verb verb, char **arguments, const char *help,
+                      int (*act)(struct options *options, struct error *error));
 
 /* Returns the name of the newest recording in the working folder, allocated, or null. */
 char *report_find_newest(void);
 
 /* Prints the few lines with which perfd-run ends, from the recording's totals alone. */
 int report_brief(const char *recording, FILE *stream, struct error *error);
+/* The same for one that was streamed, as far as it can be read from here; and where it went. */
+void report_delivery(const struct net_options *net, const struct delivery *delivery);

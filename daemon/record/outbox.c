@@ -212,7 +212,8 @@ bool outbox_has_room(struct outbox *outbox, enum frame_kind kind)
     pthread_mutex_lock(&outbox->lock);
     size_t bytes = outbox->queue.bytes;
     pthread_mutex_unlock(&outbox->lock);
-    return bytes < (kind == FRAME_TIMELINE ? TIMELINE_QUEUE_MAX : TOTALS_QUEUE_MAX);
+    return bytes < (kind == FRAME_TIMELINE ? TIMELINE_QUEUE_MAX : TOTALS_QUEUE_MAX) &&
+           (!outbox->sink->type->has_room || outbox->sink->type->has_room(outbox->sink, kind));
 }
 
 void outbox_set_urgent(struct outbox *outbox, bool urgent)

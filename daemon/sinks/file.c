@@ -1,4 +1,6 @@
 /* The sink that appends to a file, and outlasts a full disk and a deleted folder. */
+#include "daemon/sinks/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -6,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/sinks/sink.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
 
@@ -17,13 +18,14 @@ struct file_sink {
     struct sink sink;
     char *folder;
     char *host;
+    char *path; /* Of the file, once there is one. */
     int fd;
     off_t size;
     off_t allocated; /* Up to here the disk has promised room; 0 if it makes no promises. */
     off_t checkpoint_bytes;
 };
 
-static int create_file(const struct file_sink *file)
+static int create_file(struct file_sink *file)
 {
     int fd = -EEXIST;
 
@@ -32,7 +34,8 @@ static int create_file(const struct file_sink *file)
 
         fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         fd = fd < 0 ? -errno : fd;
-        free(path);
+        free(fd < 0 ? path : file->path);
+        file->path = fd < 0 ? file->path : path;
     }
     return fd;
 }
@@ -143,6 +146,7 @@ static void file_close(struct sink *sink)
     }
     free(file->folder);
     free(file->host);
+    free(file->path);
     free(file);
 }
 
@@ -159,4 +163,18 @@ struct sink *file_sink_create(const char *folder, const char *host)
     for (char *slash; (slash = strchr(file->host, '/'));)
         *slash = '_';
     return &file->sink;
+}
+
+int file_sink_descriptor(const struct sink *sink)
+{
+    return ((const struct file_sink *)sink)->fd;
+}
+
+void file_sink_remove(struct sink *sink)
+{
+    struct file_sink *file = (struct file_sink *)sink;
+
+    if (file->path)
+        unlink(file->path);
+    rmdir(file->folder);
 }

@@ -1,4 +1,4 @@
-/* A place where frames are stored. Only the outbox's thread calls a sink. */
+/* A place where frames are stored. Only the outbox's thread writes to a sink. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,8 +20,7 @@ struct sink {
 struct sink_type {
     /* Stores all of the frame or none. It may have something to tell the user in either case. */
     int (*write)(struct sink *sink, const struct sink_frame *frame, struct error *trouble);
+    /* May be null. Any thread may ask, and it must not wait. A write is not refused for it. */
+    bool (*has_room)(struct sink *sink, enum frame_kind kind);
     void (*close)(struct sink *sink);
 };
-
-/* Writes to the first free name FOLDER/HOST.N.pb.zst, which it creates with the first frame. */
-struct sink *file_sink_create(const char *folder, const char *host);

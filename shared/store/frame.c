@@ -138,6 +138,21 @@ int frame_decode_header(const uint8_t *bytes, struct frame_header *header)
     return 0;
 }
 
+int frame_check(const uint8_t *frame, size_t size, struct frame_header *header, struct error *error)
+{
+    int result = size < FRAME_HEADER_SIZE ? -EBADMSG : frame_decode_header(frame, header);
+
+    if (result == -EPROTONOSUPPORT)
+        return error_set(error, EPROTONOSUPPORT,
+                         "the recording has format version %u, and this perfd takes up to version "
+                         "%u; update it",
+                         header->version, STORE_FORMAT_VERSION);
+    if (result < 0 || size != FRAME_HEADER_SIZE + header->payload_size ||
+        header->sequence == UINT64_MAX)
+        return error_set(error, EBADMSG, "a frame has a damaged header, or the wrong size");
+    return 0;
+}
+
 int frame_decode_payload(struct frame_codec *codec, const struct frame_header *header,
                          const uint8_t *payload, uint8_t *message)
 {

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "shared/util/error.h"
+
 #define STORE_FORMAT_VERSION 1
 #define STORE_FILE_SUFFIX ".pb.zst"
 #define STORE_FOLDER_SUFFIX ".perfd"
@@ -60,6 +62,10 @@ int frame_encode(struct frame_codec *codec, struct frame_header *header, const u
  * within the limits, and -EPROTONOSUPPORT, with header->version set, for one of a newer format.
  */
 int frame_decode_header(const uint8_t *bytes, struct frame_header *header);
+
+/* The same for what must be exactly one frame, and came from elsewhere. */
+int frame_check(const uint8_t *frame, size_t size, struct frame_header *header,
+                struct error *error);
 
 /* Unpacks header->payload_size bytes into header->message_size, or returns -EBADMSG. */
 int frame_decode_payload(struct frame_codec *codec, const struct frame_header *header,

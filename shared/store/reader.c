@@ -219,7 +219,8 @@ void store_reader_close(struct store_reader *reader)
 {
     if (!reader)
         return;
-    close(reader->fd);
+    if (reader->fd >= 0)
+        close(reader->fd);
     array_finish(&reader->entries);
     frame_codec_destroy(reader->codec);
     free(reader->payload);
@@ -386,6 +387,25 @@ void store_list_timeline(const char *path, store_lister *list, void *context)
             list(context, &entry->header, entry->offset);
     }
     store_reader_close(reader);
+}
+
+int store_list_frames(int fd, const char *name, uint64_t checked_from, store_lister *list,
+                      void *context, struct error *error)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return error_set(error, EINVAL, "cannot read %s: it is not a regular file", name);
+
+    struct store_reader *reader = create_reader(fd, &status);
+    int result = index_frames(reader, name, &(struct store_cursor){0}, error);
+    array_for_each(entry, &reader->entries) {
+        if (result == 0 && (entry->header.sequence < checked_from || decompress(reader, entry)))
+            list(context, &entry->header, entry->offset);
+    }
+    reader->fd = -1;
+    store_reader_close(reader);
+    return result;
 }
 
 struct store_health store_reader_health(const struct store_reader *reader)

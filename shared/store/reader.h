@@ -47,6 +47,10 @@ typedef void store_lister(void *context, const struct frame_header *header, uint
  */
 void store_list_timeline(const char *path, store_lister *list, void *context);
 
+/* The same for every whole frame. Those from the number `checked_from` on are unpacked to tell. */
+int store_list_frames(int fd, const char *name, uint64_t checked_from, store_lister *list,
+                      void *context, struct error *error);
+
 /* How far a growing file has been read. All zeros is its start. */
 struct store_cursor {
     uint64_t offset;

@@ -4,11 +4,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "shared/util/macros.h"
 #include "shared/util/memory.h"
+#include "shared/util/text.h"
 
 #define DESCRIPTORS_KEPT_FREE 8
 
@@ -55,6 +57,22 @@ int file_write(int fd, const void *data, size_t size)
         size -= (size_t)count;
     }
     return 0;
+}
+
+int file_replace_private(const char *path, const void *data, size_t size)
+{
+    char *draft = text_format("%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    int result = fd < 0 ? -errno : file_write(fd, data, size);
+
+    if (result == 0 && (fsync(fd) < 0 || rename(draft, path) < 0))
+        result = -errno;
+    if (fd >= 0)
+        close(fd);
+    if (fd >= 0 && result < 0)
+        unlink(draft);
+    free(draft);
+    return result;
 }
 
 bool file_is_among_last(int fd)

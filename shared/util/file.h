@@ -14,6 +14,9 @@ char *file_read(const char *path, size_t size_max, size_t *size);
 /* Writes all the data, or returns a negative errno. */
 int file_write(int fd, const void *data, size_t size);
 
+/* Gives a file new content in one step, on disk, and for its owner alone. */
+int file_replace_private(const char *path, const void *data, size_t size);
+
 /* Does this new descriptor leave so few that it must not be kept? Brief uses need the last ones. */
 bool file_is_among_last(int fd);
 

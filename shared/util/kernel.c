@@ -2,6 +2,7 @@
 #include "shared/util/kernel.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 #include "shared/util/file.h"
 #include "shared/util/text.h"
@@ -51,4 +52,14 @@ int64_t kernel_clock_offset_ns(void)
     }
     free(text);
     return offset_ns;
+}
+
+uint64_t kernel_raise_limit(int resource, uint64_t wanted)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(resource, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, wanted));
+    setrlimit(resource, &limit);
+    return limit.rlim_cur;
 }

@@ -19,3 +19,6 @@ char kernel_process_state(pid_t pid);
 
 /* What a time namespace adds to CLOCK_MONOTONIC. The kernel stamps its records without it. */
 int64_t kernel_clock_offset_ns(void);
+
+/* Raises a soft limit of setrlimit() toward `wanted`, as far as it may. Returns what it is now. */
+uint64_t kernel_raise_limit(int resource, uint64_t wanted);

@@ -85,6 +85,27 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+char *text_quote(const char *word)
+{
+    bool is_plain = *word != '\0';
+
+    for (const char *letter = word; *letter; letter++)
+        is_plain = is_plain && (isalnum((unsigned char)*letter) || strchr("%+,-./:=@_", *letter));
+    if (is_plain)
+        return text_copy(word);
+
+    char *quoted = memory_new(strlen(word) + 1, 4);
+    char *end = stpcpy(quoted, "'");
+    for (; *word; word++) {
+        if (*word == '\'')
+            end = stpcpy(end, "'\\''");
+        else
+            *end++ = *word;
+    }
+    *end = '\'';
+    return quoted;
+}
+
 bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

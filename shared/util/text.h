@@ -15,11 +15,14 @@ enum text_rule {
     TEXT_PRINTABLE, /* So do the bytes of control characters, newline and tab included. */
 };
 
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TEXT_ESCAPED_SIZE(size) (4 * (size) + 1)
 
 char *text_copy(const char *text) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *text_escape(const char *text, enum text_rule rule) __attribute__((returns_nonnull));
+/* As it would be typed to a shell. */
+char *text_quote(const char *word) __attribute__((returns_nonnull));
 void text_escape_into(char *escaped, const char *text, enum text_rule rule);
 
 /* Returns what follows the prefix, or null if the text does not start with it. */

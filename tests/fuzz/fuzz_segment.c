@@ -165,7 +165,7 @@ static void run(struct recorder *recorder, struct segment_header *header, const 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct sink_type checker = {check_frame, keep_sink};
+    static const struct sink_type checker = {.write = check_frame, .close = keep_sink};
     struct daemon_options options = {
         .job_key = "fuzz",
         .start_ns = clock_now_ns(),

@@ -38,7 +38,7 @@ static inline void keep_sink(UNUSED struct sink *sink)
 
 static inline void start_recorder(bool timeline, uint64_t max_bytes)
 {
-    static const struct sink_type discarder = {discard_frame, keep_sink};
+    static const struct sink_type discarder = {.write = discard_frame, .close = keep_sink};
     static struct sink sink = {&discarder};
 
     skipped_s = 0;

@@ -1,0 +1,39 @@
+/* What several verbs do alike. */
+#include "cli/verbs/verbs.h"
+
+#include <errno.h>
+
+int verb_with_options(enum options_verb verb, char **arguments, const char *help,
+                      int (*act)(struct options *options, struct error *error))
+{
+    struct options options;
+    struct error error;
+
+    int result = options_parse(&options, verb, arguments, &error) < 0 ? -EINVAL : 0;
+    if (result == 0 && options.request == OPTIONS_HELP) {
+        printf("%s\nOptions:\n", help);
+        options_print_help(stdout, verb);
+    } else if (result == 0 && options.request == OPTIONS_VERSION) {
+        puts("perfd " PERFD_VERSION);
+    } else if (result == 0) {
+        result = act(&options, &error);
+    }
+    if (result < 0)
+        log_line("%s", error.text);
+    options_finish(&options);
+    return result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* The collector's folder is often on a file system that this node has too. */
+void report_delivery(const struct net_options *net, const struct delivery *delivery)
+{
+    struct error ignored;
+    bool is_shown = *delivery->folder && report_brief(delivery->folder, stderr, &ignored) == 0;
+
+    if (!delivery->has_arrived)
+        return;
+    if (is_shown || !*delivery->folder)
+        log_line("Sent to %s.", net->url);
+    else
+        log_line("Sent to %s. There, read it with: perfd report %s", net->url, delivery->folder);
+}

@@ -1,0 +1,4 @@
+daemon_sources += files('depot.c', 'log.c', 'names.c', 'placement.c')
+if openssl.found()
+  daemon_sources += files('credentials.c', 'dialogue.c', 'listener.c', 'worker.c')
+endif

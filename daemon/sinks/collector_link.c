@@ -53,10 +53,9 @@ static int dial(struct connection *connection, const struct address *address, st
             connection->fd = fd;
             break;
         }
-        result =
-            error_set(error, EHOSTUNREACH,
-                      "%s; is `perfd collect` running, with a --listen that this node reaches?",
-                      errno == EINPROGRESS ? "it does not answer" : strerror(errno));
+        result = error_set(error, EHOSTUNREACH,
+                           "%s; start `perfd collect`, with a --listen that this node can reach",
+                           errno == EINPROGRESS ? "it does not answer" : strerror(errno));
         if (fd >= 0)
             close(fd);
     }
@@ -136,7 +135,7 @@ static int shake_hands(struct connection *connection, struct error *error)
                          "it does not speak TLS 1.3 (%s), so it is no perfd collector; check the "
                          "host and the port",
                          tls_take_reason());
-    return error_set(error, ECONNRESET, "%s; is it a perfd collector?", tls_take_reason());
+    return error_set(error, ECONNRESET, "%s; check the host and the port", tls_take_reason());
 }
 
 static int read_exactly(struct connection *connection, uint8_t *bytes, size_t size,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "daemon/sinks/courier.h"
 #include "shared/segment/clock.h"
@@ -27,7 +28,7 @@ struct remote {
     uint64_t waited_ns; /* For the urgent update that did not arrive. */
     _Atomic bool was_full;
     bool has_told_of_spool;
-    bool has_warned;
+    struct error told_failure; /* Empty until the user has been told of one. */
 };
 
 static bool remote_has_room(struct sink *sink, enum frame_kind kind)
@@ -123,14 +124,14 @@ bool remote_sink_take_warning(struct sink *sink, struct error *warning)
     struct remote *remote = (struct remote *)sink;
     struct courier_status status;
 
-    if (remote->has_warned || !remote->courier)
+    if (*remote->told_failure.text || !remote->courier)
         return false;
     courier_read_status(remote->courier, &status);
     /* A collector that has worked may only be restarting. */
     if (!status.failing_since_ns || (status.receipt.next && !status.is_refused &&
                                      clock_now_ns() < status.failing_since_ns + SILENT_OUTAGE_NS))
         return false;
-    remote->has_warned = true;
+    remote->told_failure = status.failure;
     error_set(warning, EIO, "cannot send to %s: %s (the job runs on, and its recording is kept)",
               remote->options->url, status.failure.text);
     return true;
@@ -152,25 +153,26 @@ static void leave_rest(struct remote *remote, const struct courier_status *statu
                        struct delivery *delivery)
 {
     const struct net_options *options = remote->options;
+    bool is_told = strcmp(remote->told_failure.text, status->failure.text) == 0;
+    char *cause = text_format("not all has arrived at %s%s%s", options->url, is_told ? "" : ": ",
+                              is_told ? "" : status->failure.text);
     struct error error;
-    struct error line;
 
     delivery->has_arrived = false;
     if (spool_keep(remote->spool, &error) < 0) {
-        error_set(&line, EIO, "cannot send to %s: %.400s. The rest is lost: %.400s", options->url,
-                  status->failure.text, error.text);
+        snprintf(delivery->warning, sizeof(delivery->warning), "%s. The rest is lost: %s", cause,
+                 error.text);
     } else {
         const char *folder = spool_folder(remote->spool);
         char *quoted = text_quote(folder);
 
         snprintf(delivery->folder, sizeof(delivery->folder), "%s", folder);
-        error_set(
-            &line, EIO,
-            "cannot send to %s: %.400s. The rest is on disk; deliver it with: perfd send %s%s",
-            options->url, status->failure.text, quoted, options->repetition);
+        snprintf(delivery->warning, sizeof(delivery->warning),
+                 "%s. The rest is on disk; deliver it with: perfd send %s%s", cause, quoted,
+                 options->repetition);
         free(quoted);
     }
-    snprintf(delivery->warning, sizeof(delivery->warning), "%s", line.text);
+    free(cause);
 }
 
 void remote_sink_finish(struct sink *sink, struct delivery *delivery)

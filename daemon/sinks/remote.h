@@ -14,7 +14,7 @@ struct sink;
 struct delivery {
     char folder[PATH_MAX]; /* Where it is: here, or else at the collector. It may be empty. */
     bool has_arrived;
-    char warning[1024];
+    char warning[2048];
 };
 
 /* `folder` gives the recording its name, and takes the local copy or what cannot be delivered. */

@@ -1,6 +1,7 @@
 # Each entry builds fuzz_NAME.c against these dependencies. seeds/NAME, if it exists, holds inputs
 # to start from. `meson test --suite fuzz` makes a short run that is the same every time.
 fuzzers = {
+  'collector': [daemon],
   'config': [options],
   'recording': [views, small_recording],
   'segment': [daemon],
@@ -8,6 +9,9 @@ fuzzers = {
 }
 
 foreach name, dependencies : fuzzers
+  if name == 'collector' and not openssl.found()
+    continue
+  endif
   seeds = meson.current_source_dir() / 'seeds' / name
   fuzzer = executable('fuzz_' + name, 'fuzz_' + name + '.c',
     dependencies: dependencies,

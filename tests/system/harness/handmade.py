@@ -30,12 +30,12 @@ REALTIME_NS = 1_700_000_000 * 10**9
 
 
 @functools.cache
-def message_type():
+def message_type(file="perfd.proto", name="perfd.v1.Recording"):
     schema = subprocess.check_output(
-        ["protoc", "--descriptor_set_out=/dev/stdout", "perfd.proto"], cwd=ROOT / "proto")
+        ["protoc", "--descriptor_set_out=/dev/stdout", file], cwd=ROOT / "proto")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(descriptor_pb2.FileDescriptorSet.FromString(schema).file[0])
-    descriptor = pool.FindMessageTypeByName("perfd.v1.Recording")
+    descriptor = pool.FindMessageTypeByName(name)
     if hasattr(message_factory, "GetMessageClass"):
         return message_factory.GetMessageClass(descriptor)
     return message_factory.MessageFactory(pool).GetPrototype(descriptor)

@@ -3,6 +3,8 @@
 
 #include <sys/resource.h>
 
+#include "shared/util/kernel.h"
+
 /* A young job is written more often, so that a short one that is killed whole leaves something. */
 #define INTERVAL_MIN_NS (50 * NS_PER_MS)
 #define INTERVAL_MAX_NS NS_PER_S
@@ -10,24 +12,58 @@
 #define STANDING_INTERVAL_NS (3 * NS_PER_S)
 #define FIRST_CHECKPOINT_NS (8 * NS_PER_S)
 #define CLOCK_INTERVAL_NS (60 * NS_PER_S)
-#define CLOCK_STEP_NS NS_PER_MS
+#define CLOCK_STEP_NS (100 * NS_PER_US)
+#define CLOCK_TRIES 3
 #define LAST_NAMES_TIMEOUT_NS (20 * NS_PER_S)
 #define URGENT_NAMES_TIMEOUT_NS (20 * NS_PER_MS)
+
+/* The wall clock less the monotonic one, from the quickest of a few tries. */
+static uint64_t read_wall_lead_ns(void)
+{
+    uint64_t quickest_ns = UINT64_MAX;
+    uint64_t lead_ns = 0;
+
+    for (int i = 0; i < CLOCK_TRIES; i++) {
+        uint64_t before_ns = clock_now_ns();
+        uint64_t realtime_ns = clock_read_ns(CLOCK_REALTIME);
+        uint64_t taken_ns = clock_now_ns() - before_ns;
+
+        if (taken_ns < quickest_ns) {
+            quickest_ns = taken_ns;
+            lead_ns = realtime_ns - before_ns - taken_ns / 2;
+        }
+    }
+    return lead_ns;
+}
+
+static void add_clock(struct snapshots *snapshots, const Perfd__V1__Clock *reading)
+{
+    if (snapshots->clock && snapshots->clock->monotonic_ns == reading->monotonic_ns)
+        return;
+    snapshots->clock = ledger_add(&snapshots->recorder->ledger, LEDGER_CLOCKS);
+    snapshots->clock->monotonic_ns = reading->monotonic_ns;
+    snapshots->clock->realtime_ns = reading->realtime_ns;
+    snapshots->clock->ticks = reading->ticks;
+}
 
 static void note_clocks(struct snapshots *snapshots, bool always)
 {
     const struct timebase *timebase = &snapshots->recorder->counter_time;
-    const Perfd__V1__Clock *last = snapshots->clock;
-    uint64_t realtime_ns = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - timebase->ns);
+    Perfd__V1__Clock *last = &snapshots->last_reading;
+    uint64_t lead_ns = read_wall_lead_ns();
+    uint64_t age_ns = timebase->ns - snapshots->recorder->options->start_ns;
+    int64_t step_ns = (int64_t)(lead_ns - (last->realtime_ns - last->monotonic_ns));
+    bool has_stepped = snapshots->clock && llabs(step_ns) >= (int64_t)CLOCK_STEP_NS;
 
-    if (!always && timebase->ns - last->monotonic_ns < CLOCK_INTERVAL_NS &&
-        llabs((int64_t)(realtime_ns - last->realtime_ns - (timebase->ns - last->monotonic_ns))) <
-            (int64_t)CLOCK_STEP_NS)
-        return;
-    snapshots->clock = ledger_add(&snapshots->recorder->ledger, LEDGER_CLOCKS);
-    snapshots->clock->monotonic_ns = timebase->ns;
-    snapshots->clock->realtime_ns = realtime_ns;
-    snapshots->clock->ticks = timebase->ticks;
+    /* Spread over a whole interval, a small step would look like drift. */
+    if (has_stepped)
+        add_clock(snapshots, last);
+    last->monotonic_ns = timebase->ns;
+    last->realtime_ns = timebase->ns + lead_ns;
+    last->ticks = timebase->ticks;
+    if (always || has_stepped || !snapshots->clock ||
+        timebase->ns - snapshots->clock->monotonic_ns >= MIN(age_ns / 2, CLOCK_INTERVAL_NS))
+        add_clock(snapshots, last);
 }
 
 static void read_outbox(struct snapshots *snapshots, struct outbox_status *status)
@@ -71,7 +107,7 @@ static void write_rows(struct snapshots *snapshots, enum ledger_selection select
     read_outbox(snapshots, &status);
     if (status.lacks_rows)
         selection = LEDGER_ALL;
-    note_clocks(snapshots, node->finished || !snapshots->clock);
+    note_clocks(snapshots, node->finished);
     getrusage(RUSAGE_SELF, &usage);
     node->now_ns = recorder->counter_time.ns;
     node->daemon_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -88,6 +124,7 @@ static void write_rows(struct snapshots *snapshots, enum ledger_selection select
 void snapshots_init(struct snapshots *snapshots, struct recorder *recorder)
 {
     *snapshots = (struct snapshots){recorder, .last_ns = recorder->counter_time.ns};
+    recorder->node->clock_offset_ns = kernel_clock_offset_ns();
     write_rows(snapshots, LEDGER_ALL);
 }
 

@@ -9,7 +9,8 @@ struct snapshots {
     uint64_t totals_ns;
     uint64_t checkpoint_ns;
     uint64_t troubles;
-    Perfd__V1__Clock *clock; /* The latest. */
+    Perfd__V1__Clock *clock;       /* The latest. */
+    Perfd__V1__Clock last_reading; /* It may not have been written. */
 };
 
 void snapshots_init(struct snapshots *snapshots, struct recorder *recorder);

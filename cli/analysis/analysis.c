@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "cli/analysis/alignment.h"
 #include "cli/analysis/walker.h"
 #include "cli/profile/link.h"
 #include "shared/util/memory.h"
@@ -290,6 +291,7 @@ static int run_pass(struct profile *profile, const struct analysis_request *requ
 int analysis_run(struct profile *profile, const struct analysis_request *request,
                  struct analysis *analysis, struct error *error)
 {
+    alignment_refine(profile);
     if (!profile_is_injected(profile))
         return run_pass(profile, request, NULL, analysis, error);
 

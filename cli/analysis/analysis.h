@@ -46,6 +46,7 @@ struct pairing {
     uint64_t matched_messages;
     uint64_t collectives;
     uint64_t matched_collectives;
+    uint64_t violations; /* Those that end before what they need begins, by another host's clock. */
 };
 
 /* Its lists start with the longest time. */

@@ -11,7 +11,7 @@
 #define LONG_CALL_NS (100 * NS_PER_US)
 #define LONG_CALL_PATIENCE 16
 #define WAIT_ROWS_MAX ((size_t)1 << 18)
-/* How far apart two hosts' clocks are taken to be, at most, when they are kept by NTP. */
+/* How far apart two hosts' clocks are taken to be, at most, where only NTP has aligned them. */
 #define SKEW_MAX_NS (5 * NS_PER_MS)
 #define CATCH_UP_DEPTH_MAX 64
 /* How many steps, or rows, ahead their memory is asked for. */
@@ -119,11 +119,6 @@ void blame_add(struct blame *blame, const struct step *step)
     *step_at(blame, blame->tail++) = *step;
 }
 
-static const struct process *process_of(const struct blame *blame, uint32_t thread)
-{
-    return profile_process_of(blame->profile, thread);
-}
-
 static bool is_inside(struct arrival arrival, struct span span)
 {
     return arrival.thread != PROFILE_NONE && arrival.time_ns > span.start_ns &&
@@ -146,7 +141,14 @@ static bool seems_after(const struct blame *blame, struct arrival arrival, const
 {
     return arrival.time_ns == step->span.end_ns ||
            (arrival.time_ns > step->span.end_ns &&
-            process_of(blame, arrival.thread)->file != process_of(blame, step->thread)->file);
+            profile_clock_of(blame->profile, arrival.thread) !=
+                profile_clock_of(blame->profile, step->thread));
+}
+
+static void count_violation(struct blame *blame, struct arrival needed, const struct step *step)
+{
+    if (UNLIKELY(needed.time_ns > step->span.end_ns) && seems_after(blame, needed, step))
+        blame->analysis->pairing.violations++;
 }
 
 /* A member that left just before one whom it needs arrived, by another clock, did wait for it. */
@@ -176,12 +178,16 @@ static void weigh_need(struct blame *blame, const struct step *step, struct need
 
     if (meeting->kind == MEETING_MEMBER && meeting->collective->is_matched) {
         cause = find_member(blame, step, need);
+        if (meeting->is_held)
+            count_violation(blame, meeting->collective->latest, step);
     } else if (meeting->kind == MEETING_SEND && meeting->is_matched) {
         kind = WAIT_LATE_RECEIVER;
         cause = find_receiver(&meeting->other, step->span);
     } else if (meeting->kind == MEETING_RECEIVE && meeting->is_matched) {
         kind = WAIT_LATE_SENDER;
         cause = meeting->other.start;
+        if (!meeting->is_probe)
+            count_violation(blame, cause, step);
     }
     /* In an exchange, the peer's send and receive come at once. */
     if (cause.time_ns > step->span.start_ns && cause.thread != step->thread &&

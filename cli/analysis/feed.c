@@ -169,7 +169,7 @@ void feed_advance(struct feed *feed, const struct feed_visitor *visitor)
     for (struct field field; take_field(&message, &field);) {
         if (field.number == FIELD_EVENT_CHUNKS)
             visitor->take_events(visitor->context, file, copy_chunk(field.content, sequence++));
-        else if (field.number == FIELD_SAMPLE_CHUNKS)
+        else if (field.number == FIELD_SAMPLE_CHUNKS && visitor->take_samples)
             visit_samples(visitor, file, field.content);
     }
 }

@@ -27,6 +27,19 @@ static inline uint64_t packed_take(struct packed *packed)
     return number;
 }
 
+/* Reads a record's values, with number and ticket decoded, into EVENT_VALUES_MAX + 1 zeros. */
+static inline void packed_take_record(struct packed *packed, uint32_t code,
+                                      struct event_serials *serials, uint64_t *values)
+{
+    uint32_t number = event_number_index(event_code_record(code));
+    uint32_t ticket = event_ticket_index(event_code_record(code));
+
+    for (uint32_t i = 0; i < event_code_value_count(code); i++)
+        values[i] = packed_take(packed);
+    values[number] = event_serial_decode(&serials->number, values[number]);
+    values[ticket] = event_serial_decode(&serials->ticket, values[ticket]);
+}
+
 /* A perfd.v1.EventChunk. It stays packed, since one is in memory for each thread at a time. */
 struct chunk {
     struct chunk *next;
@@ -42,6 +55,7 @@ struct chunk {
 struct feed_visitor {
     /* Takes over the chunk, which is one allocation. */
     void (*take_events)(void *context, struct file *file, struct chunk *chunk);
+    /* May be null. */
     void (*take_samples)(void *context, struct file *file, const Perfd__V1__SampleChunk *chunk);
     void *context;
 };

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "cli/analysis/places.h"
 #include "shared/util/hash.h"
 #include "shared/util/memory.h"
 
@@ -12,25 +13,6 @@
 /* In place of a key's ranks. */
 #define KEY_TICKET (-1)
 #define KEY_COLLECTIVE (-2)
-
-enum message_value {
-    MESSAGE_PEER,
-    MESSAGE_TAG,
-    MESSAGE_COMMUNICATOR,
-    MESSAGE_BYTES,
-    MESSAGE_NUMBER,
-    MESSAGE_TICKET,
-};
-
-enum collective_value {
-    COLLECTIVE_ROOT,
-    COLLECTIVE_COMMUNICATOR,
-    COLLECTIVE_SENT,
-    COLLECTIVE_RECEIVED,
-    COLLECTIVE_NUMBER,
-    COLLECTIVE_TICKET,
-    COLLECTIVE_SIZE,
-};
 
 void matching_init(struct matching *matching, const struct profile *profile,
                    const bool *has_timeline, struct pairing *pairing)
@@ -400,6 +382,8 @@ struct meeting *matching_collective(struct matching *matching, const struct call
         !neighbours->count &&
         (!values[COLLECTIVE_ROOT] || (values[COLLECTIVE_ROOT] == (uint64_t)caller->rank + 1 &&
                                       values[COLLECTIVE_RECEIVED] >= values[COLLECTIVE_SENT]));
+    member->is_held =
+        hold_is_sure(caller->hold, values[COLLECTIVE_SENT], values[COLLECTIVE_RECEIVED]);
     if (neighbours->count)
         note_neighbours(matching, caller, member, neighbours);
     if (!values[COLLECTIVE_TICKET])

@@ -4,6 +4,26 @@
 #include "cli/analysis/analysis.h"
 #include "cli/analysis/numbering.h"
 
+/* The values of the timeline's records. */
+enum message_value {
+    MESSAGE_PEER,
+    MESSAGE_TAG,
+    MESSAGE_COMMUNICATOR,
+    MESSAGE_BYTES,
+    MESSAGE_NUMBER,
+    MESSAGE_TICKET,
+};
+
+enum collective_value {
+    COLLECTIVE_ROOT,
+    COLLECTIVE_COMMUNICATOR,
+    COLLECTIVE_SENT,
+    COLLECTIVE_RECEIVED,
+    COLLECTIVE_NUMBER,
+    COLLECTIVE_TICKET,
+    COLLECTIVE_SIZE,
+};
+
 /* A thread's arrival at an operation. */
 struct arrival {
     uint32_t thread; /* PROFILE_NONE if it is not known. */
@@ -19,6 +39,7 @@ struct caller {
     int32_t rank;
     uint64_t idle_since_ns; /* When its previous MPI call ended. */
     bool holds_all;
+    uint8_t hold; /* An enum hold. */
 };
 
 struct meeting_key {
@@ -71,6 +92,7 @@ struct meeting {
             bool met_all;               /* All had arrived when it left. */
             bool needs_root;
             bool needs_all;
+            bool is_held; /* It cannot have left before the last had come. */
             uint32_t neighbour_count;
             uint32_t *neighbours; /* Indexes of the profile's ranks; null if it needs all. */
         };

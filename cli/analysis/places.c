@@ -1,6 +1,8 @@
 /* Finds the place of a path, a call site or a sample. */
 #include "cli/analysis/places.h"
 
+#include <string.h>
+
 #include "cli/profile/link.h"
 #include "shared/util/memory.h"
 #include "shared/util/rank.h"
@@ -62,6 +64,21 @@ static bool lies_in_mpi(const struct profile *profile, uint32_t path)
     return path != 0;
 }
 
+/* Stricter than mpi_call_holds_all(), since one wrong bound would move a whole host. */
+static enum hold find_hold(const char *call)
+{
+    static const char *const with_data[] = {"MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall",
+                                            "MPI_Reduce_scatter_block"};
+
+    for (size_t i = 0; i < LENGTH(with_data); i++) {
+        if (strcmp(call, with_data[i]) == 0)
+            return HOLD_WITH_DATA;
+    }
+    return strcmp(call, "MPI_Barrier") == 0 || strcmp(call, "MPI_Comm_split") == 0
+               ? HOLD_ALWAYS
+               : HOLD_NOT_SURELY;
+}
+
 const struct path_place *places_resolve_path(struct places *places, uint32_t file, uint32_t id)
 {
     struct profile *profile = places->profile;
@@ -81,6 +98,7 @@ const struct path_place *places_resolve_path(struct places *places, uint32_t fil
         .is_in_mpi = lies_in_mpi(profile, linked.node),
         .is_poll = mpi_call_is_poll(profile->names.items[node.name].text),
         .holds_all = mpi_call_holds_all(profile->names.items[node.name].text),
+        .hold = find_hold(profile->names.items[node.name].text),
     };
     if (path.is_mpi && !path.outside) {
         uint32_t caller = link_caller_name(profile, &profile->files.items[file], id);

@@ -3,6 +3,18 @@
 
 #include "cli/profile/profile.h"
 
+/* Whether no MPI can let a member leave a collective before all have come. */
+enum hold {
+    HOLD_NOT_SURELY,
+    HOLD_WITH_DATA,
+    HOLD_ALWAYS,
+};
+
+static inline bool hold_is_sure(enum hold hold, uint64_t sent_bytes, uint64_t received_bytes)
+{
+    return hold == HOLD_ALWAYS || (hold == HOLD_WITH_DATA && sent_bytes && received_bytes);
+}
+
 /* One of a file's paths. */
 struct path_place {
     uint32_t place;   /* 0 for the root. For an MPI call outside every region: its call site. */
@@ -15,6 +27,7 @@ struct path_place {
     bool is_in_mpi; /* It is an MPI call, or lies inside one. */
     bool is_poll;
     bool holds_all;
+    uint8_t hold; /* An enum hold. */
 };
 
 typedef ARRAY(struct path_place) path_places;

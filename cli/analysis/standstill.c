@@ -1,8 +1,10 @@
 /* Builds the graph of waits, and frees every rank that some free rank could help on. */
 #include "cli/analysis/standstill.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "cli/profile/launch.h"
 #include "shared/util/memory.h"
 #include "shared/util/rank.h"
 
@@ -20,6 +22,7 @@ struct graph {
     bool is_injected;      /* The ranks' counts cannot be compared. */
     struct map waiting;    /* From a rank to one of its waiting positions, plus 1. */
     struct map unreceived; /* From a sender and a receiver to a signed count of messages. */
+    double *errors_ns;     /* By clock: see launch.h. */
 };
 
 static int32_t rank_of(const struct graph *graph, size_t index)
@@ -158,14 +161,21 @@ static bool may_be_moving(const struct graph *graph, size_t index)
     return false;
 }
 
-/* Nodes are looked at up to a few seconds apart, so only what all of them have seen counts. */
-static uint64_t find_common_end_ns(const struct graph *graph)
+/* When a thread was seen, even if its host's wall clock is far off. */
+static double find_seen_ns(const struct graph *graph, const struct position *position)
 {
-    uint64_t end_ns = UINT64_MAX;
+    return (double)position->seen_ns -
+           graph->errors_ns[profile_clock_of(graph->profile, position->origin.thread)];
+}
+
+/* Nodes are looked at up to a few seconds apart, so only what all of them have seen counts. */
+static double find_common_end_ns(const struct graph *graph)
+{
+    double end_ns = INFINITY;
 
     for (size_t i = 0; i < graph->count; i++) {
         if (graph->standstill->set_of[i] != PROFILE_NONE)
-            end_ns = MIN(end_ns, graph->positions[i].seen_ns);
+            end_ns = MIN(end_ns, find_seen_ns(graph, &graph->positions[i]));
     }
     return end_ns;
 }
@@ -205,14 +215,14 @@ static void free_working_ranks(const struct graph *graph, struct map *stuck)
 static void find_stuck(const struct graph *graph, bool trusts_young_waits, struct map *stuck)
 {
     const struct standstill *standstill = graph->standstill;
-    uint64_t end_ns = find_common_end_ns(graph);
+    double end_ns = find_common_end_ns(graph);
 
     map_for_each(entry, &graph->waiting)
         map_put(stuck, map_entry_key(entry), sizeof(int32_t))->number = true;
     free_working_ranks(graph, stuck);
     for (size_t i = 0; i < graph->count; i++) {
         const struct position *position = &graph->positions[i];
-        uint64_t age_ns = subtract_capped(position->inside_ns, position->seen_ns - end_ns);
+        double age_ns = (double)position->inside_ns - (find_seen_ns(graph, position) - end_ns);
         int32_t rank = rank_of(graph, i);
 
         if (standstill->set_of[i] != PROFILE_NONE && !trusts_young_waits &&
@@ -259,6 +269,7 @@ void standstill_init(struct standstill *standstill, const struct profile *profil
     }
     list_sets(&graph);
     if (graph.waiting.count) {
+        graph.errors_ns = launch_find_clock_errors(profile);
         count_unreceived(&graph);
         find_stuck(&graph, false, &certain);
         find_stuck(&graph, true, &possible);
@@ -272,6 +283,7 @@ void standstill_init(struct standstill *standstill, const struct profile *profil
                                   : is_stuck(&possible, rank) ? VERDICT_UNKNOWN
                                                               : VERDICT_FREE;
     }
+    free(graph.errors_ns);
     map_finish(&certain);
     map_finish(&possible);
     map_finish(&graph.waiting);

@@ -158,6 +158,7 @@ static void enter_call(struct walker *walker, uint32_t id, const struct path_pla
     walker->call_id = id;
     walker->call = *path;
     walker->caller.holds_all = path->holds_all;
+    walker->caller.hold = path->hold;
     walker->call_start_ns = walker->caller.arrival.time_ns = walker->time_ns;
 }
 
@@ -285,15 +286,9 @@ static struct meeting *match(struct walker *walker, const struct walk *walk, uin
 static void take_record(struct walker *walker, const struct walk *walk, uint32_t code)
 {
     uint32_t record = event_code_record(code);
-    uint32_t number = event_number_index(record);
-    uint32_t ticket = event_ticket_index(record);
     uint64_t values[EVENT_VALUES_MAX + 1] = {0};
 
-    for (uint32_t i = 0; i < event_code_value_count(code); i++)
-        values[i] = packed_take(&walker->values);
-    values[number] = event_serial_decode(&walker->serials.number, values[number]);
-    values[ticket] = event_serial_decode(&walker->serials.ticket, values[ticket]);
-
+    packed_take_record(&walker->values, code, &walker->serials, values);
     if (record == PERFD__V1__EVENT_CHUNK__RECORD__GAP) {
         lose_track(walker, walk);
     } else if (record == PERFD__V1__EVENT_CHUNK__RECORD__POLLS) {

@@ -3,9 +3,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 
 #include "cli/profile/clocks.h"
 #include "cli/profile/gpu.h"
@@ -20,7 +20,7 @@
 #include "shared/util/text.h"
 
 /* A daemon writes every few seconds, but NFS may hide that for a minute. */
-#define SILENCE_MAX_S 90
+#define SILENCE_MAX_NS (90.0 * NS_PER_S)
 
 struct reading {
     struct rows rows;
@@ -79,13 +79,12 @@ static bool ran_on_this_boot(const Perfd__V1__Node *node)
 }
 
 /* Of a daemon on another machine, only the age of its last totals tells. */
-static bool daemon_lives(const Perfd__V1__Node *node, const struct rows *rows)
+static bool daemon_lives(const struct file *file, const struct rows *rows)
 {
-    if (!ran_on_this_boot(node)) {
-        int64_t written_s = (int64_t)(clocks_realtime_ns(rows, node->now_ns) / NS_PER_S);
+    const Perfd__V1__Node *node = &file->node;
 
-        return llabs(time(NULL) - written_s) <= SILENCE_MAX_S;
-    }
+    if (!ran_on_this_boot(node))
+        return fabs(clocks_silence_ns(file->path, rows)) <= SILENCE_MAX_NS;
     return node->daemon_pid > 0 && node->daemon_pid <= INT32_MAX &&
            (kill((pid_t)node->daemon_pid, 0) == 0 || errno == EPERM) &&
            !process_is_zombie(node->daemon_pid);
@@ -134,14 +133,14 @@ static void describe_file(struct file *file, const struct rows *rows)
             file->node.now_ns = MAX(file->node.now_ns, MAX(process->start_ns, process->end_ns));
         }
     }
-    file->realtime_ns = clocks_realtime_ns(rows, file->node.start_ns);
+    clocks_link(file, rows);
     file->overflowed = rows->overflowed;
     if (rows->places.count == 0)
         file->state = FILE_EMPTY;
     else if (file->node.finished)
         file->state = FILE_FINISHED;
     else
-        file->state = daemon_lives(&file->node, rows) ? FILE_GROWING : FILE_ENDED_EARLY;
+        file->state = daemon_lives(file, rows) ? FILE_GROWING : FILE_ENDED_EARLY;
 }
 
 void loader_init(struct loader *loader)

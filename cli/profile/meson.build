@@ -1,6 +1,6 @@
 profile = declare_dependency(
   link_with: static_library('profile',
-    'clocks.c', 'gpu.c', 'link.c', 'load.c', 'measures.c', 'profile.c', 'replay.c', 'roles.c', 'rows.c',
+    'clocks.c', 'gpu.c', 'launch.c', 'link.c', 'load.c', 'measures.c', 'profile.c', 'replay.c', 'roles.c', 'rows.c',
     'series.c', 'spells.c', 'tree.c',
     dependencies: store,
   ),

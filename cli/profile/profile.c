@@ -23,6 +23,9 @@ void profile_destroy(struct profile *profile)
     }
     array_for_each(process, &profile->processes)
         array_finish(&process->pauses);
+    array_for_each(clock, &profile->clocks)
+        free(clock->bends_ns);
+    array_finish(&profile->clocks);
     array_finish(&profile->files);
     array_finish(&profile->hosts);
     array_finish(&profile->processes);

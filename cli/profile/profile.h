@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "cli/profile/clock.h"
 #include "cli/profile/rows.h"
 #include "cli/profile/tree.h"
 #include "shared/store/reader.h"
@@ -57,6 +58,13 @@ enum file_state {
     FILE_UNREADABLE,
 };
 
+struct wall_reading {
+    uint64_t time_ns;
+    uint64_t realtime_ns;
+};
+
+typedef ARRAY(struct wall_reading) wall_reading_list;
+
 struct file {
     char *path;
     const char *name;
@@ -66,8 +74,11 @@ struct file {
     bool overflowed; /* It has more rows than a reader keeps. */
     uint32_t host;
     Perfd__V1__Node node;
-    uint64_t realtime_ns; /* The wall clock at node.start_ns, or 0 if unknown. */
-    uint64_t delay_ns;    /* From the job's start to node.start_ns. */
+    uint64_t delay_ns;              /* From the job's start to node.start_ns. */
+    const struct clock *bent_clock; /* Its clock, unless that delay holds throughout. */
+    uint32_t clock;
+    uint64_t lag_ns;            /* The clock's local time at node.start_ns. */
+    wall_reading_list readings; /* Until the clocks are aligned. */
     ARRAY(Perfd__V1__Fact) facts;
     ARRAY(Perfd__V1__Source) sources;
     ARRAY(Perfd__V1__Note) notes;
@@ -310,6 +321,8 @@ struct profile {
     uint32_t main_process; /* The one that does the work of a job with no ranks, or PROFILE_NONE. */
     ARRAY(struct file) files;
     ARRAY(const char *) hosts;
+    ARRAY(struct clock) clocks; /* One per host and boot. */
+    bool clocks_are_refined;    /* See cli/analysis/alignment.h. */
     ARRAY(struct process) processes;
     ARRAY(struct thread) threads;
     ARRAY(struct rank) ranks; /* Those that were recorded, in order. */
@@ -365,9 +378,17 @@ struct cost profile_cost(const struct profile *profile);
 /* Returns the first file's value of a fact, or null. */
 const char *profile_fact(const struct profile *profile, const char *key);
 
-/* Converts a point on a file's monotonic clock. */
+/* Converts a point on a file's monotonic clock to its host's local time: see clock.h. */
+static inline uint64_t file_local_ns(const struct file *file, uint64_t monotonic_ns)
+{
+    return add_capped(subtract_capped(monotonic_ns, file->node.start_ns), file->lag_ns);
+}
+
+/* Converts it to the job's time. */
 static inline uint64_t file_time_ns(const struct file *file, uint64_t monotonic_ns)
 {
+    if (UNLIKELY(file->bent_clock))
+        return clock_job_ns(file->bent_clock, file_local_ns(file, monotonic_ns));
     return add_capped(subtract_capped(monotonic_ns, file->node.start_ns), file->delay_ns);
 }
 
@@ -389,6 +410,11 @@ static inline const struct process *profile_process_of(const struct profile *pro
                                                        uint32_t thread)
 {
     return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+static inline uint32_t profile_clock_of(const struct profile *profile, uint32_t thread)
+{
+    return profile->files.items[profile_process_of(profile, thread)->file].clock;
 }
 
 /* Whether a process belongs to the launcher: the job has ranks, and it has none. */

@@ -125,8 +125,8 @@ static void note_silence(struct followed *file, uint64_t earlier_offset)
     if (file->cursor.offset == earlier_offset)
         file->silence_ns = add_capped(file->silence_ns, now_ns - file->looked_ns);
     else if (earlier_offset == 0 && node && file->recent.rows.clocks.count)
-        file->silence_ns = subtract_capped(clock_read_ns(CLOCK_REALTIME),
-                                           clocks_realtime_ns(&file->recent.rows, node->now_ns));
+        file->silence_ns =
+            scale_capped(1, MAX(clocks_silence_ns(file->path, &file->recent.rows), 0));
     else
         file->silence_ns = 0;
     file->looked_ns = now_ns;

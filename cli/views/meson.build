@@ -1,4 +1,5 @@
 view_sources = files(
+  'clocks.c',
   'counters.c',
   'critical_path.c',
   'derived.c',

@@ -1,7 +1,7 @@
 /* Sentences about a recording. Each function appends its own, if there is anything to say. */
 #pragma once
 
-#include "cli/profile/profile.h"
+#include "cli/analysis/analysis.h"
 #include "cli/render/table.h"
 
 void notes_add(text_list *notes, const char *format, ...) PRINTF_LIKE(2);
@@ -28,6 +28,10 @@ void notes_on_source(const struct profile *profile, const char *name, text_list 
 void notes_on_collection(const struct profile *profile, text_list *notes);
 /* The same, without what every job of a user who is not root would be told. */
 void notes_on_surprises(const struct profile *profile, text_list *notes);
+
+/* How well the clocks of several hosts are aligned. The pairing is null if no analysis ran. */
+void notes_on_clocks(const struct profile *profile, const struct pairing *pairing,
+                     text_list *notes);
 
 /* What perfd itself cost. */
 void notes_on_cost(const struct profile *profile, text_list *notes);

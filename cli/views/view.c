@@ -5,13 +5,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/analysis/alignment.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
 
 extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view,
     critical_path_view, sched_view, noise_view, gpu_paths_view, gpu_calls_view, memory_view,
-    hang_view;
+    hang_view, clocks_view;
 
 /* clang-format off */
 const struct view *const views[] = {
@@ -19,6 +20,7 @@ const struct view *const views[] = {
     &findings_view,
     &job_view,
     &sources_view,
+    &clocks_view,
     &processes_view,
     &ranks_view,
     &hotspots_view,
@@ -137,8 +139,8 @@ static void note_coverage(const struct view *view, const struct profile *profile
               share < 1 ? " The summary says why." : "");
 }
 
-static void note_pairing(const struct view *view, const struct analysis *analysis,
-                         struct document *document)
+static void note_pairing(const struct view *view, const struct profile *profile,
+                         const struct analysis *analysis, struct document *document)
 {
     const struct pairing *pairing = &analysis->pairing;
     const struct counted counts[] = {
@@ -150,6 +152,9 @@ static void note_pairing(const struct view *view, const struct analysis *analysi
 
     for (size_t i = 0; i < LENGTH(counts); i++)
         array_append(&document->analysis, counts[i]);
+    if (profile->clocks.count > 1)
+        *array_push(&document->analysis) =
+            (struct counted){"clock_violations", pairing->violations};
     if (analysis_coverage(analysis) < 1 && (view->fill || analysis_coverage(analysis) > 0))
         notes_add(&document->notes,
                   "The wait analysis covers %s of the job's messages and collectives; the other "
@@ -170,7 +175,7 @@ static int draw(const struct view *view, const struct profile *profile, const st
     if (view->replays && query->options & (SELECT_WINDOW | BY_TIME))
         note_coverage(view, profile, &document->notes);
     if (query->analysis)
-        note_pairing(view, query->analysis, document);
+        note_pairing(view, profile, query->analysis, document);
     if (query->analysis && profile_is_injected(profile))
         notes_add(&document->notes, "The waits are estimates: perfd was injected into the running "
                                     "job, and pairs its messages by their times.");
@@ -178,6 +183,9 @@ static int draw(const struct view *view, const struct profile *profile, const st
         notes_on_source(profile, view->source, &document->notes);
     query_note_misses(query, profile, &document->notes);
     document->warning_count = document->notes.count;
+    if (profile->clocks_are_refined || !view->fill)
+        notes_on_clocks(profile, query->analysis ? &query->analysis->pairing : NULL,
+                        &document->notes);
     if (view->fill)
         return fill_document(view, profile, query, document, error);
     document->composite = true;
@@ -205,7 +213,12 @@ static int analyse_and_draw(const struct view *view, struct profile *profile, st
 int view_run(const struct view *view, struct profile *profile, const struct query *query,
              struct document *document, struct error *error)
 {
-    bool replays = view->replays && query->options & (SELECT_WINDOW | BY_TIME);
+    bool has_window = query->options & (SELECT_WINDOW | BY_TIME);
+    bool replays = view->replays && has_window;
+
+    if (has_window || view->analyses == ANALYSES_CLOCKS)
+        alignment_refine(profile);
+
     int result = replays ? profile_replay(profile, &query->window, view->replays, error) : 0;
 
     /* Spells are set against the calls' times, so these must not reach further back. */
@@ -215,7 +228,7 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
                                 error);
     if (result < 0)
         return result;
-    if (view->analyses == ANALYSES_NOTHING ||
+    if (view->analyses == ANALYSES_NOTHING || view->analyses == ANALYSES_CLOCKS ||
         (view->analyses == ANALYSES_IF_SMALL &&
          analysis_event_count(profile) > VIEW_ANALYSED_EVENTS_MAX))
         return draw(view, profile, query, document, error);

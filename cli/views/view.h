@@ -7,6 +7,7 @@
 
 enum analysis_need {
     ANALYSES_NOTHING,
+    ANALYSES_CLOCKS,   /* Only their alignment, which the others include. */
     ANALYSES_IF_SMALL, /* The waits, up to VIEW_ANALYSED_EVENTS_MAX. */
     ANALYSES_WAITS,
     ANALYSES_CRITICAL_PATH,

@@ -44,7 +44,8 @@ def test_waits_are_shared_among_the_links_of_a_chain(space, hosts):
         ("collective", 0, REDUCE, 2, "refine"): 2,
         ("collective", 1, REDUCE, 2, "refine"): 2}
     assert recording.json("waits")["analysis"] == {
-        "messages": 2, "matched_messages": 2, "collectives": 3, "matched_collectives": 3}
+        "messages": 2, "matched_messages": 2, "collectives": 3, "matched_collectives": 3,
+        **({"clock_violations": 0} if hosts > 1 else {})}
 
 
 @pytest.mark.parametrize("hosts", [1, 3])
@@ -98,8 +99,10 @@ def test_cause_is_what_the_late_rank_did_more_of(space):
     assert waits(pair(space, script)) == {("late_receiver", 0, SEND, 1, "refine"): 2}
 
 
-@pytest.mark.parametrize("kind, call", [("late_sender", RECV), ("collective", REDUCE)])
-def test_wait_is_found_when_the_late_ranks_clock_is_ahead(space, kind, call):
+# One message bounds the clock on one side. That both leave a collective at once sets it exactly.
+@pytest.mark.parametrize("kind, call, wait_s",
+                         [("late_sender", RECV, 3.001), ("collective", REDUCE, 3)])
+def test_wait_is_found_when_the_late_ranks_clock_is_ahead(space, kind, call, wait_s):
     files = File("node0", world_size=2), File("node1", world_size=2, delay=0.002)
     early, late = Rank(files[0], 0).work("solve", 2), Rank(files[1], 1).work("solve", 2)
     late.work("refine", 5)
@@ -109,7 +112,7 @@ def test_wait_is_found_when_the_late_ranks_clock_is_ahead(space, kind, call):
     else:
         early.collective(2, 5.001).end()
         late.collective(2, 5.001).end()
-    assert waits(save(space, *files)) == {(kind, 0, call, 1, "refine"): 3.001}
+    assert waits(save(space, *files)) == {(kind, 0, call, 1, "refine"): wait_s}
 
 
 def test_send_that_ends_before_its_receive_begins_is_no_wait(space):

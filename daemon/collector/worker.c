@@ -162,9 +162,12 @@ static void take_turn(struct connection *connection)
         size += part;
 
     bool has_failed = size < TURN_BYTES && SSL_get_error(connection->tls, 0) != SSL_ERROR_WANT_READ;
-    /* OpenSSL may hold more than the socket shows. A timer lets the others go first. */
+    /*
+     * OpenSSL may hold more than the socket shows, and a timer lets the others go first. With a
+     * time of 0, libevent would drop the whole event when that fires.
+     */
     if (size == TURN_BYTES)
-        event_add(connection->event, &(struct timeval){0});
+        event_add(connection->event, &(struct timeval){.tv_usec = 1});
     if (size > connection->rest_size && !(has_failed && connection->is_sender))
         answer(connection, size);
     if (has_failed && !connection->is_refused)

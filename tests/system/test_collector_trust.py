@@ -1,4 +1,6 @@
 """What a collector and its senders refuse."""
+import os
+import signal
 import socket
 import ssl
 import threading
@@ -175,6 +177,23 @@ def test_frames_are_stored_once_whoever_sends_them(collector):
     assert one.send(frames[4:6]).receipt().next == 6
     assert other.send(frames[2:]).receipt().next == 8
     assert one.send([frame(5, UPDATE, b"something else")]).receipt().next == 8
+    assert contents(collector.folder / "job.perfd") == {"node0.0.pb.zst": b"".join(frames)}
+
+
+def test_batches_that_end_near_the_end_of_a_turn_are_answered(collector):
+    frames = frames_of(count=1)
+    sender = collector.sender().hello()
+    sender.open("job.perfd", frames[0])
+    for size in range(87_000, 93_000, 200):
+        batch = [frame(len(frames) + index, UPDATE, os.urandom(size)) for index in range(3)]
+        frames += batch
+        collector.job.signal(signal.SIGSTOP)
+        sending = threading.Thread(target=sender.send, args=[batch])
+        sending.start()
+        sending.join(0.02)
+        collector.job.signal(signal.SIGCONT)
+        sending.join()
+        assert sender.receipt().next == len(frames)
     assert contents(collector.folder / "job.perfd") == {"node0.0.pb.zst": b"".join(frames)}
 
 

@@ -154,8 +154,9 @@ UNIT_TEST(test_old_compressed_dwarf_with_no_aranges_is_read)
 
 UNIT_TEST(test_lines_of_pythons_interpreter_are_read_once_it_has_many_addresses)
 {
-    /* With its macros, the DWARF has more than a few addresses' worth of strings. */
-    load(BUILD "-g3 -o libpython3.99.so && ln -s libpython3.99.so a");
+    /* With these types, the DWARF is more than a few addresses' worth under any compiler. */
+    load(BUILD "-fno-eliminate-unused-debug-types -include elf.h -include signal.h -include "
+               "sys/socket.h -o libpython3.99.so && ln -s libpython3.99.so a");
     assert_string_equal(name_of(exported)->function, "first");
     assert_string_equal(name_of(exported)->file, "");
     for (int i = 0; i < 100; i++)

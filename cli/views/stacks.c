@@ -58,14 +58,21 @@ static bool is_shown(const struct profile *profile, const struct position *posit
            profile->threads.items[position->origin.thread].process == program;
 }
 
-/* Returns the outermost frame of a stack that is an MPI function, or 0. */
-static uint32_t find_mpi_frame(const struct profile *profile, uint32_t stack)
+/*
+ * Returns the outermost frame of the last sample that is an MPI function, or 0. An MPI that is
+ * linked statically is known only by the name of the open call.
+ */
+static uint32_t find_mpi_frame(const struct profile *profile, const struct position *position)
 {
     const struct tree_node *nodes = profile->stacks.nodes.items;
+    uint32_t path = position->origin.path;
+    const char *call =
+        profile_path_is_mpi(profile, path) ? profile_path_name(profile, path)->text : NULL;
     uint32_t frame = 0;
 
-    for (uint32_t node = stack; node; node = nodes[node].parent) {
-        if (profile_frame_is_mpi(profile, node))
+    for (uint32_t node = position->stack; node; node = nodes[node].parent) {
+        if (profile_frame_is_mpi(profile, node) ||
+            profile->names.items[nodes[node].name].text == call)
             frame = node;
     }
     return frame;
@@ -74,7 +81,7 @@ static uint32_t find_mpi_frame(const struct profile *profile, uint32_t stack)
 /* Returns the callers of the open MPI call, if the last sample was taken inside it, or else 0. */
 static uint32_t find_caller(const struct profile *profile, const struct position *position)
 {
-    uint32_t frame = find_mpi_frame(profile, position->stack);
+    uint32_t frame = find_mpi_frame(profile, position);
 
     if (!profile_path_is_mpi(profile, position->origin.path) ||
         add_capped(position->sampled_ns, position->inside_ns) < position->seen_ns)
@@ -89,7 +96,7 @@ static uint32_t find_telling_stack(const struct profile *profile, const struct p
     if (profile_path_is_mpi(profile, position->origin.path) ||
         (position->origin.path && position->sampled_ns + FRESH_SAMPLE_NS < position->seen_ns))
         return 0;
-    return find_mpi_frame(profile, position->stack) ?: position->stack;
+    return find_mpi_frame(profile, position) ?: position->stack;
 }
 
 static void add_wait(struct stacks *stacks, size_t row, size_t index)

@@ -9,6 +9,7 @@
 
 #include "daemon/net/address.h"
 #include "daemon/net/token.h"
+#include "shared/util/file.h"
 
 #define SPOOL_BYTES_MIN (16 * KIB)
 #define WAIT_MAX_NS (3600 * NS_PER_S)
@@ -20,20 +21,30 @@ static int replace(char **field, char *value)
     return 0;
 }
 
-int option_set_send_to(struct options *options, const char *value, struct error *error)
+static int set_url(char **field, const char *value, struct error *error)
 {
     if (strchr(value, '@'))
         return error_set(error, EINVAL,
                          "others could read a password in a URL; use --token-file or --config");
     if (strcasecmp(value, "off") == 0)
-        return replace(&options->daemon.net.url, NULL);
+        return replace(field, NULL);
 
     char *url = text_copy(value);
     if (text_ends_with(url, "/"))
         url[strlen(url) - 1] = '\0';
     for (char *letter = url; *letter && *letter != ':'; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    return replace(&options->daemon.net.url, url);
+    return replace(field, url);
+}
+
+int option_set_send_to(struct options *options, const char *value, struct error *error)
+{
+    return set_url(&options->daemon.net.url, value, error);
+}
+
+int option_set_nats(struct options *options, const char *value, struct error *error)
+{
+    return set_url(&options->collector.nats, value, error);
 }
 
 int option_set_token(struct options *options, const char *value, struct error *error)
@@ -93,6 +104,49 @@ int option_set_tls_key(struct options *options, const char *value, struct error 
     return set_file(&options->daemon.net.tls_key, value, error);
 }
 
+/* nats.c puts it into JSON as it is, and the collector between quotes into its config file. */
+static int set_login(char **field, const char *value, struct error *error)
+{
+    bool is_plain = *value && strlen(value) <= NET_TOKEN_MAX && !strpbrk(value, "\"\\");
+
+    for (const char *letter = value; *letter; letter++)
+        is_plain &= !iscntrl((unsigned char)*letter);
+    if (!is_plain)
+        return error_set(error, EINVAL,
+                         "it must be one line of 1 to %d bytes, with no double quote or backslash",
+                         NET_TOKEN_MAX);
+    return replace(field, text_copy(value));
+}
+
+int option_set_nats_user(struct options *options, const char *value, struct error *error)
+{
+    return set_login(&options->daemon.net.nats_user, value, error);
+}
+
+int option_set_nats_password(struct options *options, const char *value, struct error *error)
+{
+    return set_login(&options->daemon.net.nats_password, value, error);
+}
+
+int option_set_nats_password_file(struct options *options, const char *value, struct error *error)
+{
+    char *text = file_read(value, 2 * NET_TOKEN_MAX, NULL);
+
+    if (!text)
+        return error_set(error, EINVAL, "cannot read '%s': %s", value, strerror(errno));
+    while (text_ends_with(text, "\n") || text_ends_with(text, "\r"))
+        text[strlen(text) - 1] = '\0';
+
+    int result = option_set_nats_password(options, text, error);
+    free(text);
+    return result;
+}
+
+int option_set_nats_creds(struct options *options, const char *value, struct error *error)
+{
+    return set_file(&options->daemon.net.nats_creds, value, error);
+}
+
 int option_set_spool_size(struct options *options, const char *value, struct error *error)
 {
     int result = quantity_parse_size(value, &options->daemon.net.spool_bytes, error);
@@ -141,5 +195,6 @@ void options_finish_network(struct options *options)
     net_options_finish(&options->daemon.net);
     replace(&options->collector.folder, NULL);
     replace(&options->collector.listen, NULL);
+    replace(&options->collector.nats, NULL);
     replace(&options->collector.advertise, NULL);
 }

@@ -117,9 +117,10 @@ static int check_setting(enum options_verb verb, const struct setting *setting, 
     bool is_flag = setting->origin == ORIGIN_FLAG;
 
     if (traits & OPTION_IS_SECRET && setting->origin != ORIGIN_FILE)
-        return error_set(error, EINVAL,
-                         "%s: others could read a token there; use --token-file or --config",
-                         setting->place);
+        return error_set(
+            error, EINVAL, "%s: others could read a %s there; use --%s-file or --config",
+            setting->place, text_after(setting->type->name, "nats-") ?: setting->type->name,
+            setting->type->name);
     if (traits & ONLY_AS_FLAG && !(is_flag && option_is_of(setting->type, verb)))
         return error_set(
             error, EINVAL, "%s: this is only a flag of `%s`", setting->place,

@@ -12,7 +12,9 @@ static const char help[] =
     "is ready, DIR/" COLLECTOR_CONFIG_NAME " has all that a sender needs:\n"
     "\n"
     "  perfd collect --dir ~/profiles --listen :0 &\n"
-    "  srun perfd-run --config ~/profiles/" COLLECTOR_CONFIG_NAME " -- ./app\n";
+    "  srun perfd-run --config ~/profiles/" COLLECTOR_CONFIG_NAME " -- ./app\n"
+    "\n"
+    "With --nats, jobs publish to NATS JetStream, and several collectors share them.\n";
 
 static int collect(struct options *options, struct error *error)
 {
@@ -23,10 +25,18 @@ static int collect(struct options *options, struct error *error)
         return error_set(error, EINVAL, "give a folder, as in `perfd collect --dir profiles`");
     if (options->daemon.net.tls_key && !options->daemon.net.tls_cert)
         return error_set(error, EINVAL, "--tls-key needs --tls-cert");
+    if (options->collector.nats && (options->collector.listen || options->collector.advertise))
+        return error_set(error, EINVAL,
+                         "--nats contradicts --listen and --advertise; drop one of them");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     options->collector.is_quiet = options->quiet;
-    return collector_listen(&options->collector, &options->daemon.net, error);
+    if (!options->collector.nats)
+        return collector_listen(&options->collector, &options->daemon.net, error);
+
+    struct net_options net = options->daemon.net;
+    net.url = options->collector.nats;
+    return collector_drain_nats(&options->collector, &net, error);
 }
 
 int verb_collect(int argc, char **argv)

@@ -85,7 +85,10 @@ static int send_recording(const char *recording, const struct options *options, 
     if (result == 0 && failed)
         result = error_set(error, EIO, "%zu of the %zu files of %s were not sent", failed,
                            paths.count, recording);
-    if (result == 0 && !options->quiet)
+    if (result == 0 && !options->quiet && link_find_type(options->daemon.net.url)->count_stored)
+        log_line("%s has arrived at %s, for a collector to store.", recording,
+                 options->daemon.net.url);
+    else if (result == 0 && !options->quiet)
         log_line("%s has arrived at %s%s%s; %s of it was new there.", recording,
                  options->daemon.net.url, *outcome.folder ? ", as " : "", outcome.folder,
                  words_bytes(outcome.bytes).text);

@@ -10,6 +10,7 @@ struct collector_options {
     char *folder;
     char *listen;    /* Null for the default, like the next. */
     char *advertise; /* The host by which senders reach it. */
+    char *nats;      /* The servers, as a URL. */
     uint32_t senders_max;
     bool is_quiet;
 };
@@ -17,3 +18,7 @@ struct collector_options {
 /* Takes senders over TLS. Once it is ready, it writes its config file for them. */
 int collector_listen(const struct collector_options *options, const struct net_options *net,
                      struct error *error);
+
+/* Takes its share of the recordings in JetStream at net->url, and writes that file too. */
+int collector_drain_nats(const struct collector_options *options, const struct net_options *net,
+                         struct error *error);

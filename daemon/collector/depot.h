@@ -2,8 +2,8 @@
  * A collector's folder. It stores each frame once, however often and from however many senders it
  * comes. Any thread may call these, but one at a time for each shelf.
  *
- * They fail with -EINVAL over what a sender gave. Any other failure may pass, and after either the
- * shelf is only closed.
+ * They fail with -EINVAL over what a sender gave. That changes nothing. Any other failure may
+ * pass, and after it the shelf is only closed.
  */
 #pragma once
 

@@ -1,11 +1,9 @@
 /* Listens, tells senders where, and deals their connections out to the workers. */
 #include <errno.h>
 #include <event2/event.h>
-#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@
 #include "daemon/collector/collector.h"
 #include "daemon/collector/credentials.h"
 #include "daemon/collector/log.h"
+#include "daemon/collector/service.h"
 #include "daemon/collector/worker.h"
 #include "daemon/net/address.h"
 #include "shared/util/file.h"
@@ -28,8 +27,6 @@
 #define DEFAULT_ADDRESS "127.0.0.1:0"
 #define ADDRESS_KEY "send-to = " ADDRESS_SCHEME
 
-static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
-
 struct listener {
     const struct collector_options *options;
     struct reception reception;
@@ -44,16 +41,9 @@ struct listener {
 static int claim_folder(struct listener *listener, struct error *error)
 {
     const char *folder = depot_path(listener->reception.depot);
-    char *path = text_format("%s/.collector.lock", folder);
 
     listener->config_path = text_format("%s/" COLLECTOR_CONFIG_NAME, folder);
-    listener->lock_fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    free(path);
-    if (flock(listener->lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return error_set(error, EBUSY,
-                         "another collector serves %s; use that one, or choose another --dir",
-                         folder);
-    return 0;
+    return service_claim_folder(folder, false, &listener->lock_fd, error);
 }
 
 static int bind_to(struct listener *listener, const struct address *address, struct error *error)
@@ -130,25 +120,16 @@ static int announce(const struct listener *listener, const struct address *addre
 
     address_spell(address, place);
 
-    char *text = text_format(
-        "# For `perfd-run --config`. Whoever can read this can send recordings.\n" ADDRESS_KEY
-        "%s\ntoken = \"%s\"\nfingerprint = %s\n",
-        place, listener->credentials.token, listener->credentials.fingerprint);
-    int result = file_replace_private(listener->config_path, text, strlen(text));
-    free(text);
-    if (result < 0)
-        return error_set(error, EIO, "cannot write %s: %s", listener->config_path,
-                         strerror(-result));
-    if (listener->options->is_quiet)
-        return 0;
-
-    char *quoted = text_quote(listener->config_path);
-    log_line("Collecting at " ADDRESS_SCHEME "%s%s, for up to %zu senders.", place,
-             listener->options->listen ? "" : " (this machine only; see --listen)",
-             listener->reception.senders_max);
-    log_line("Record with: perfd-run --config %s -- COMMAND", quoted);
-    free(quoted);
-    return 0;
+    char *settings = text_format(ADDRESS_KEY "%s\ntoken = \"%s\"\nfingerprint = %s\n", place,
+                                 listener->credentials.token, listener->credentials.fingerprint);
+    char *news = text_format("at " ADDRESS_SCHEME "%s%s, for up to %zu senders", place,
+                             listener->options->listen ? "" : " (this machine only; see --listen)",
+                             listener->reception.senders_max);
+    int result = service_announce(depot_path(listener->reception.depot), settings,
+                                  listener->options->is_quiet ? NULL : news, error);
+    free(settings);
+    free(news);
+    return result;
 }
 
 /* A sender takes two descriptors. Strangers may have a quarter of all. */
@@ -196,24 +177,25 @@ static void on_signal(UNUSED evutil_socket_t number, UNUSED short what, void *ev
 static int serve(struct listener *listener, const struct address *address, struct error *error)
 {
     struct event_base *base = memory_check(event_base_new());
-    struct event *events[LENGTH(ending_signals) + 1] = {
-        event_new(base, listener->fd, EV_READ | EV_PERSIST, on_connection, listener)};
-    struct sigaction before;
+    ARRAY(struct event *) events = {0};
+    sigset_t signals;
 
-    for (size_t i = 0; i < LENGTH(ending_signals); i++)
-        events[i + 1] = evsignal_new(base, ending_signals[i], on_signal, base);
-    sigaction(SIGHUP, NULL, &before);
-    for (size_t i = 0; i < LENGTH(events); i++) {
-        /* As under nohup. */
-        if (i == 0 || ending_signals[i - 1] != SIGHUP || before.sa_handler != SIG_IGN)
-            event_add(memory_check(events[i]), NULL);
+    array_append(&events,
+                 event_new(base, listener->fd, EV_READ | EV_PERSIST, on_connection, listener));
+    service_list_signals(&signals);
+    for (int number = 1; number < NSIG; number++) {
+        if (sigismember(&signals, number) == 1)
+            array_append(&events, evsignal_new(base, number, on_signal, base));
     }
+    array_for_each(event, &events)
+        event_add(memory_check(*event), NULL);
 
     int result = announce(listener, address, error);
     if (result == 0)
         event_base_dispatch(base);
-    for (size_t i = 0; i < LENGTH(events); i++)
-        event_free(events[i]);
+    array_for_each(event, &events)
+        event_free(*event);
+    array_finish(&events);
     event_base_free(base);
     return result;
 }

@@ -5,8 +5,9 @@
 
 static void change_texts(struct net_options *options, char *(*change)(char *text))
 {
-    char **const texts[] = {&options->url,       &options->token,    &options->fingerprint,
-                            &options->tls_ca,    &options->tls_cert, &options->tls_key,
+    char **const texts[] = {&options->url,       &options->token,         &options->fingerprint,
+                            &options->tls_ca,    &options->tls_cert,      &options->tls_key,
+                            &options->nats_user, &options->nats_password, &options->nats_creds,
                             &options->repetition};
 
     for (size_t i = 0; i < LENGTH(texts); i++)

@@ -14,6 +14,9 @@ struct net_options {
     char *tls_ca;      /* Absolute paths, like the next two. */
     char *tls_cert;
     char *tls_key;
+    char *nats_user;
+    char *nats_password;
+    char *nats_creds; /* An absolute path. */
     uint64_t spool_bytes;
     uint64_t wait_ns;
     bool keeps_copy;

@@ -53,13 +53,14 @@ static int connect_link(struct courier *courier, struct courier_status *status)
 
     request.first_frame = spool_first_frame(courier->spool, &request.first_frame_size);
     request.resend_from = MAX(status->receipt.next, unbroken_from);
+    request.confirmed = status->receipt.next;
 
     struct link_receipt receipt = {0};
     int result = link_find_type(courier->options.url)
                      ->open(&request, &courier->link, &receipt, &status->failure);
     if (result < 0)
         return result;
-    status->has_left_hole |= receipt.next < unbroken_from;
+    status->has_left_hole |= receipt.next < unbroken_from && !courier->link->type->count_stored;
     status->receipt = receipt;
     return 0;
 }
@@ -104,6 +105,8 @@ static void take_turn(struct courier *courier, struct courier_status *status)
     int result = courier->link ? 0 : connect_link(courier, status);
 
     result = result ?: send_batch(courier, status);
+    if (courier->link && courier->link->type->count_stored)
+        status->receipt.next = courier->link->type->count_stored(courier->link);
     spool_release(courier->spool, status->receipt.next);
     status->is_refused = result == -LINK_REFUSED;
     status->failing_since_ns = result < 0 ? status->failing_since_ns ?: clock_now_ns() : 0;

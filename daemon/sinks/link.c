@@ -6,7 +6,7 @@
 
 #include "shared/util/text.h"
 
-static const struct link_type *const link_types[] = {&collector_link};
+static const struct link_type *const link_types[] = {&collector_link, &nats_link};
 
 const struct link_type *link_find_type(const char *url)
 {

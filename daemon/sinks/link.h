@@ -16,6 +16,7 @@ struct link_request {
     const uint8_t *first_frame;
     size_t first_frame_size;
     uint64_t resend_from; /* The sender has every frame from this number on. */
+    uint64_t confirmed;   /* The `next` of its last receipt, or 0. */
 };
 
 struct link_receipt {
@@ -38,10 +39,15 @@ struct link_type {
     int (*send)(struct link *link, const uint8_t *frame, size_t size, struct error *error);
     /* Waits until all that was sent is on disk there. */
     int (*flush)(struct link *link, uint64_t *next, struct error *error);
+    /*
+     * Only for a relay, which cannot tell what the collector has: the `next` of what it has taken,
+     * also after a failure.
+     */
+    uint64_t (*count_stored)(struct link *link);
     void (*close)(struct link *link);
 };
 
-extern const struct link_type collector_link;
+extern const struct link_type collector_link, nats_link;
 
 /* Returns null if no link has the URL's scheme. */
 const struct link_type *link_find_type(const char *url);

@@ -3,6 +3,7 @@
 fuzzers = {
   'collector': [daemon],
   'config': [options],
+  'nats': [daemon],
   'recording': [views, small_recording],
   'segment': [daemon],
   'unwind': [unwind],

@@ -58,6 +58,7 @@ struct daemon_options {
     text_list facts; /* KEY=VALUE, for the job view. */
     uint64_t start_ns;   /* When perfd-run started, on CLOCK_MONOTONIC. */
     uint32_t world_size; /* As the launcher gives it, or 0. */
+    bool agent_comes_late; /* The launcher runs without it; each rank gets it through a relay. */
 
     struct net_options net;
 

@@ -72,6 +72,16 @@ static char *find_file(const char *name, int *code)
     return NULL;
 }
 
+char *command_resolve(const char *name)
+{
+    int code;
+    char *path = find_file(name, &code);
+    char *resolved = path ? realpath(path, NULL) : NULL;
+
+    free(path);
+    return resolved;
+}
+
 int command_explain(const char *name, int code, struct error *error)
 {
     if (code == ENOENT && check_file(name) == 0 && !strchr(name, '/'))

@@ -9,6 +9,9 @@
 /* Fails where execvp would, as far as that can be foreseen. */
 int command_check(const char *name, struct error *error);
 
+/* Returns the real path of the file that execvp would run, or null. */
+char *command_resolve(const char *name);
+
 /* Words the errno of a failed exec, and returns its negative. */
 int command_explain(const char *name, int code, struct error *error);
 

@@ -9,6 +9,7 @@
 
 #include "cli/launch/command.h"
 #include "cli/launch/launcher.h"
+#include "cli/options/forward.h"
 #include "cli/options/pattern.h"
 #include "shared/store/frame.h"
 #include "shared/util/hash.h"
@@ -16,7 +17,16 @@
 #define KEY_VARIABLE "PERFD_JOB_KEY"
 #define FOLDER_VARIABLE "PERFD_JOB_FOLDER"
 #define SOCKET_VARIABLE "PERFD_JOB_SOCKET"
-#define HOST_VARIABLE "PERFD_JOB_HOST"
+#define COMMAND_VARIABLE "PERFD_JOB_COMMAND"
+
+/* A longer variable could keep the job from starting. */
+#define OPTIONS_SIZE_MAX (64 * KIB)
+#define COMMAND_SIZE_MAX (4 * KIB)
+
+const char *const job_variables[] = {
+    KEY_VARIABLE,     FOLDER_VARIABLE,  SOCKET_VARIABLE, JOB_HOST_VARIABLE,
+    JOB_OPTIONS_VARIABLE, COMMAND_VARIABLE, NULL,
+};
 
 /* Leaves out empty parts and ".", so that ranks which spell one folder differently still meet. */
 static int make_absolute(const char *path, char **absolute, struct error *error)
@@ -75,27 +85,73 @@ static bool asks_for_another_folder(const struct options *options, const char *k
     return differs;
 }
 
+bool job_began_here(void)
+{
+    const char *host = getenv(JOB_HOST_VARIABLE);
+    struct utsname system;
+
+    return host && uname(&system) == 0 && strcmp(system.nodename, host) == 0;
+}
+
 static bool inherit(struct job *job, const struct options *options)
 {
     const char *key = getenv(KEY_VARIABLE);
     const char *folder = getenv(FOLDER_VARIABLE);
     const char *socket = getenv(SOCKET_VARIABLE);
-    const char *host = getenv(HOST_VARIABLE);
-    struct utsname system;
     char prefix[32];
 
     /* A daemon serves one user, so after su or sudo the outer job is out of reach. */
     snprintf(prefix, sizeof(prefix), "perfd/%u/", geteuid());
-    if (!key || !folder || !socket || !host || folder[0] != '/' || !text_after(socket, prefix) ||
-        asks_for_another_folder(options, key, folder))
+    if (!key || !folder || !socket || !getenv(JOB_HOST_VARIABLE) || folder[0] != '/' ||
+        !text_after(socket, prefix) || asks_for_another_folder(options, key, folder))
         return false;
 
     job->role = JOB_NESTED;
     job->key = text_copy(key);
     job->folder = text_copy(folder);
     snprintf(job->socket, sizeof(job->socket), "%s", socket);
-    job->outer_is_here = uname(&system) == 0 && strcmp(system.nodename, host) == 0;
+    job->outer_is_here = job_began_here();
     return true;
+}
+
+bool job_has_options_from_afar(const struct options *options)
+{
+    const char *packed = getenv(JOB_OPTIONS_VARIABLE);
+    struct job job = {0};
+    bool has = packed && *packed && inherit(&job, options) && !job.outer_is_here;
+
+    job_finish(&job);
+    return has;
+}
+
+/* A user may have another number on another node. */
+static void adopt_socket(void)
+{
+    const char *user = text_after(getenv(SOCKET_VARIABLE) ?: "", "perfd/");
+    char *socket = text_format("perfd/%u%s", geteuid(), strchrnul(user ?: "", '/'));
+
+    setenv(SOCKET_VARIABLE, socket, 1);
+    free(socket);
+}
+
+int job_adopt_options(struct options *options, struct error *error)
+{
+    if (!job_began_here())
+        adopt_socket();
+    /* The outer perfd-run's node has its daemon already. */
+    return forward_unpack(options, getenv(JOB_OPTIONS_VARIABLE) ?: "", !job_began_here(), error);
+}
+
+void job_adopt_command(const struct job *job, text_list *facts)
+{
+    const char *command = getenv(COMMAND_VARIABLE);
+
+    array_for_each(fact, facts) {
+        if (job->role == JOB_NESTED && command && text_after(*fact, "command=")) {
+            free(*fact);
+            *fact = text_format("command=%s", command);
+        }
+    }
 }
 
 int job_init(struct job *job, const struct options *options, struct error *error)
@@ -126,7 +182,7 @@ void job_finish(struct job *job)
     free(job->folder);
 }
 
-void job_export(const struct job *job)
+void job_export(const struct job *job, const struct options *options)
 {
     struct utsname system = {0};
 
@@ -134,7 +190,16 @@ void job_export(const struct job *job)
     setenv(KEY_VARIABLE, job->key, 1);
     setenv(FOLDER_VARIABLE, job->folder, 1);
     setenv(SOCKET_VARIABLE, job->socket, 1);
-    setenv(HOST_VARIABLE, system.nodename, 1);
+    setenv(JOB_HOST_VARIABLE, system.nodename, 1);
+    if (job->role == JOB_NESTED && getenv(JOB_OPTIONS_VARIABLE))
+        return;
+
+    char *command = command_quote(options->operands);
+    if (strlen(command) >= COMMAND_SIZE_MAX)
+        memcpy(command + COMMAND_SIZE_MAX - sizeof("..."), "...", sizeof("..."));
+    setenv(COMMAND_VARIABLE, command, 1);
+    setenv(JOB_OPTIONS_VARIABLE, strlen(options->packed) < OPTIONS_SIZE_MAX ? options->packed : "", 1);
+    free(command);
 }
 
 const char *job_folder_name(const struct job *job)

@@ -3,6 +3,12 @@
 
 #include "cli/options/options.h"
 
+#define JOB_HOST_VARIABLE "PERFD_JOB_HOST"
+#define JOB_OPTIONS_VARIABLE "PERFD_JOB_OPTIONS" /* Empty if they are too long. */
+
+/* Those that job_export sets, and a null. */
+extern const char *const job_variables[];
+
 enum job_role {
     JOB_WHOLE,  /* It wraps the whole job. */
     JOB_RANK,   /* It wraps one rank of several. */
@@ -23,7 +29,19 @@ int job_init(struct job *job, const struct options *options, struct error *error
 void job_finish(struct job *job);
 
 /* Sets the variables from which a perfd-run further down learns of this job. */
-void job_export(const struct job *job);
+void job_export(const struct job *job, const struct options *options);
+
+/* Whether the variables name this node as the outer perfd-run's. */
+bool job_began_here(void);
+
+/* Whether this perfd-run belongs to a job whose options came with it from another node. */
+bool job_has_options_from_afar(const struct options *options);
+
+/* Replaces all options but the operands by the outer perfd-run's. */
+int job_adopt_options(struct options *options, struct error *error);
+
+/* Has the facts name the outer perfd-run's command, if there is one. */
+void job_adopt_command(const struct job *job, text_list *facts);
 
 /* Returns the folder as the user would type it from the current one. It points into the job. */
 const char *job_folder_name(const struct job *job);

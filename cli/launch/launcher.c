@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "cli/launch/hydra.h"
 #include "shared/segment/clock.h"
 #include "shared/util/file.h"
 #include "shared/util/hash.h"
@@ -90,16 +91,13 @@ static uint64_t read_stat_field(pid_t pid, int field)
     return value;
 }
 
-static char *read_control_address(pid_t pid)
+bool launcher_is_ancestor(pid_t pid)
 {
-    static const char option[] = "--control-port";
-    size_t size = 0;
-    char *line = read_process_file(pid, "cmdline", &size);
-    const char *found = line ? memmem(line, size, option, sizeof(option)) : NULL;
-    char *address = found ? text_copy(found + sizeof(option)) : NULL;
+    pid_t ancestor = getppid();
 
-    free(line);
-    return address;
+    for (int step = 0; step < ANCESTORS_MAX && ancestor > 1 && ancestor != pid; step++)
+        ancestor = (pid_t)read_stat_field(ancestor, STAT_FIELD_PARENT);
+    return ancestor == pid;
 }
 
 /* Hydra names the job in no variable, but all of its proxies report to one address. */
@@ -110,14 +108,14 @@ static char *hydra_key(void)
 
     pid_t pid = getppid();
     for (int step = 0; step < ANCESTORS_MAX && pid > 1; step++) {
-        char *address = read_control_address(pid);
+        char *address = hydra_read_address(pid);
 
         if (address) {
             /* Ports are reused. With one node there is one proxy, and its start tells more. */
-            uint64_t start = are_equal("MPI_LOCALNRANKS", "PMI_SIZE")
-                                 ? read_stat_field(pid, STAT_FIELD_START)
-                                 : 0;
-            char *key = key_from_text(text_format("%s %" PRIu64, address, start));
+            uint64_t launch = are_equal("MPI_LOCALNRANKS", "PMI_SIZE")
+                                  ? read_stat_field(pid, STAT_FIELD_START)
+                                  : hydra_read_launch(pid);
+            char *key = key_from_text(text_format("%s %" PRIu64, address, launch));
 
             free(address);
             return key;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/options/config.h"
+#include "cli/options/forward.h"
 #include "cli/options/network.h"
 #include "cli/options/resolve.h"
 #include "shared/util/memory.h"
@@ -213,6 +214,7 @@ int options_parse(struct options *options, enum options_verb verb, char **argume
         if (result == 0)
             result = options_resolve(options, &selected, error);
         options->daemon.net.repetition = repeat_for_send(&selected);
+        options->packed = forward_pack(&selected, options->daemon.net.repetition);
     }
     array_finish(&selected);
     setting_list_finish(&settings);
@@ -223,6 +225,8 @@ void options_finish(struct options *options)
 {
     free(options->output);
     options->output = NULL;
+    free(options->packed);
+    options->packed = NULL;
     free(options->slurm_job);
     options->slurm_job = NULL;
     text_list_finish(&options->names);

@@ -32,6 +32,7 @@ struct options {
     char *slurm_job;
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0 for no end. */
+    char *packed;         /* All of them, for other nodes: see forward.h. */
 
     enum options_request {
         OPTIONS_RECORD,

@@ -423,6 +423,15 @@ static inline bool profile_is_launcher(const struct profile *profile, const stru
     return profile->ranks.count > 0 && process->rank < 0 && !process->undefined;
 }
 
+static inline bool profile_is_growing(const struct profile *profile)
+{
+    array_for_each(file, &profile->files) {
+        if (file->state == FILE_GROWING)
+            return true;
+    }
+    return false;
+}
+
 static inline const struct name *profile_path_name(const struct profile *profile, uint32_t path)
 {
     return &profile->names.items[profile->paths.nodes.items[path].name];

@@ -28,6 +28,25 @@ static bool is_wrapper(const struct process *process)
     return found;
 }
 
+const struct process *roles_find_launcher(const struct profile *profile)
+{
+    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun",
+                                            "srun",   "jsrun",   "aprun"};
+
+    array_for_each(process, &profile->processes) {
+        char *program = process_program(process);
+        bool found = false;
+
+        *strchrnul(program, '.') = '\0';
+        for (size_t i = 0; i < LENGTH(launchers); i++)
+            found |= strcmp(program, launchers[i]) == 0;
+        free(program);
+        if (found)
+            return process;
+    }
+    return NULL;
+}
+
 static const struct process *parent_of(const struct profile *profile, const struct process *process)
 {
     return process->parent == PROFILE_NONE ? NULL : &profile->processes.items[process->parent];

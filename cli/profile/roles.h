@@ -15,5 +15,8 @@ static inline bool process_is_launched(const struct process *process)
     return process->parent == PROFILE_NONE && !process->undefined;
 }
 
+/* Returns a process whose program starts ranks, such as mpirun, or null. */
+const struct process *roles_find_launcher(const struct profile *profile);
+
 /* Returns the process whose end began the job's failure, or null if the job did not fail. */
 const struct process *roles_find_culprit(const struct profile *profile);

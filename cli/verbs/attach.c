@@ -50,9 +50,9 @@ static int attach(struct options *options, struct error *error)
     bool prints_summary =
         result == 0 && !options->quiet && rank_from_environment(NULL, NULL).rank <= 0;
     if (prints_summary && options->daemon.net.url)
-        report_delivery(&options->daemon.net, &session.delivery);
+        report_delivery(&options->daemon.net, &session.delivery, NULL);
     else if (prints_summary)
-        result = report_brief(job_folder_name(&session.job), stderr, error);
+        result = report_brief(job_folder_name(&session.job), NULL, stderr, error);
     session_finish(&session);
     return result;
 }

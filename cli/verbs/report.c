@@ -139,14 +139,14 @@ int verb_report(int argc, char **argv)
     return status;
 }
 
-int report_brief(const char *recording, FILE *stream, struct error *error)
+int report_brief(const char *recording, const char *remedy, FILE *stream, struct error *error)
 {
     struct profile *profile = NULL;
     int result = profile_load(recording, &profile, error);
 
     if (result < 0)
         return result;
-    brief_print(profile, recording, stream);
+    brief_print(profile, recording, remedy, stream);
     profile_destroy(profile);
     return 0;
 }

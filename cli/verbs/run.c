@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/launch/child.h"
@@ -16,6 +17,7 @@
 #include "cli/launch/libraries.h"
 #include "cli/launch/nvtx.h"
 #include "cli/launch/plugins.h"
+#include "cli/launch/relay.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
 #include "daemon/sinks/link.h"
@@ -31,6 +33,8 @@
 struct run {
     struct options options;
     struct job job;
+    enum relay_arrival arrival;
+    struct relay relay;
     struct libraries libraries;
     uint32_t preloaded_sources;
     struct error cuda_refusal;
@@ -154,10 +158,12 @@ static int connect_daemon(struct run *run, struct error *error)
     daemon->output = run->job.folder;
     if (run->job.role != JOB_WHOLE)
         daemon->world_size = rank_from_environment(NULL, NULL).world_size;
+    daemon->agent_comes_late = relay_fits(run->options.operands);
     daemon->gpu_counters.ranks_join = run->job.role != JOB_WHOLE;
     memcpy(daemon->agent.socket, run->job.socket, sizeof(daemon->agent.socket));
     facts_gather(&daemon->facts, run->options.operands, environ,
                  getcwd(directory, sizeof(directory)));
+    job_adopt_command(&run->job, &daemon->facts);
 
     int result = client_connect(&run->client, &start, &reply, error);
     if (result < 0)
@@ -171,14 +177,9 @@ static int connect_daemon(struct run *run, struct error *error)
     return 0;
 }
 
-static void export_settings(const struct run *run)
+static void export_agent_settings(const struct run *run)
 {
     const struct agent_settings *agent = &run->options.daemon.agent;
-
-    job_export(&run->job);
-    if (run->job.outer_is_here && getenv(AGENT_SETTINGS_VARIABLE) && libraries_are_preloaded())
-        return;
-
     char *value = text_format("%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
                               ",%" PRIu64 ",%s,%s",
                               agent->flags, agent->ring_bytes, agent->budget_ppm,
@@ -187,6 +188,10 @@ static void export_settings(const struct run *run)
     setenv(AGENT_SETTINGS_VARIABLE, value, 1);
     free(value);
     counters_export(&run->options.daemon);
+}
+
+static void export_libraries(const struct run *run)
+{
     if (run->preloaded_sources & 1U << SOURCE_REGIONS && !nvtx_export(&run->libraries))
         warn(run, NVTX_VARIABLE " names another tool",
              "NVTX ranges go to that one; unset it to record them");
@@ -194,6 +199,21 @@ static void export_settings(const struct run *run)
         cuda_export(&run->libraries);
     if (run->preloaded_sources)
         libraries_preload(&run->libraries, run->preloaded_sources & 1U << SOURCE_MPI);
+}
+
+static void export_settings(struct run *run)
+{
+    bool has_settings = run->job.outer_is_here && getenv(AGENT_SETTINGS_VARIABLE);
+
+    job_export(&run->job, &run->options);
+    relay_init(&run->relay, run->options.operands);
+    if (has_settings && libraries_are_preloaded())
+        return;
+    if (!has_settings || !run->arrival)
+        export_agent_settings(run);
+    /* A launcher would carry their paths to nodes that may not have them. */
+    if (!run->relay.is_in_command)
+        export_libraries(run);
 }
 
 /* Fails only if the job must not run. */
@@ -267,42 +287,82 @@ static int supervise(struct run *run, int *wait_status)
     if (exec_code)
         return refuse_command(command_explain(run->options.operands[0], exec_code, &error), &error);
 
+    /* A rank cannot tell the missing from the late. */
+    const char *remedy = run->job.role == JOB_WHOLE ? run->relay.remedy : NULL;
     if (prints_summary(run) && run->options.daemon.net.url)
-        report_delivery(&run->options.daemon.net, &run->delivery);
-    else if (prints_summary(run) && report_brief(job_folder_name(&run->job), stderr, &error) < 0 &&
-             complete)
+        report_delivery(&run->options.daemon.net, &run->delivery, remedy);
+    else if (prints_summary(run) &&
+             report_brief(job_folder_name(&run->job), remedy, stderr, &error) < 0 && complete)
         log_line("%s", error.text);
     *wait_status = end.wait_status;
     return 0;
 }
 
-/* Puts the job in perfd-run's place, unless the trouble is one for which it must not run. */
-static int run_unrecorded(struct run *run, struct error *error)
+static int become_job(const struct run *run, struct error *error)
 {
     char **command = run->options.operands;
 
+    execvp(command[0], command);
+    return refuse_command(command_explain(command[0], errno, error), error);
+}
+
+/* Puts the job in perfd-run's place, unless the trouble is one for which it must not run. */
+static int run_unrecorded(struct run *run, struct error *error)
+{
     if (run->created_folder)
         folder_discard(&run->job, true);
     if (run->options.required_sources || (run->folder_is_unusable && run->job.role == JOB_WHOLE))
         return refuse(error);
     warn(run, error->text, "the job runs, but is not recorded here");
-    execvp(command[0], command);
-    return refuse_command(command_explain(command[0], errno, error), error);
+    return become_job(run, error);
+}
+
+/* The options were right where they were given, so the trouble is this node's alone. */
+static int run_without_options(struct run *run, struct error *error)
+{
+    struct utsname system = {0};
+    struct error cause = *error;
+
+    uname(&system);
+    error_set(error, EINVAL, "on %s: %s", system.nodename, cause.text);
+    run->job.role = JOB_NESTED;
+    return run_unrecorded(run, error);
+}
+
+/* A rank that the daemon follows already needs only the agent, and no perfd-run as its parent. */
+static int pass_through(struct run *run, struct error *error)
+{
+    run->job.role = JOB_NESTED;
+    run->options.required_sources = 0;
+    if (!libraries_are_preloaded() && probe_sources(run, error) == 0 && probe_cuda(run, error) == 0)
+        export_libraries(run);
+    return become_job(run, error);
+}
+
+static int check_options(struct daemon_options *daemon, struct error *error)
+{
+    if ((daemon->net.url && link_check(&daemon->net, error) < 0) ||
+        plugins_check(daemon, error) < 0 || counters_check(daemon, error) < 0)
+        return -EINVAL;
+    return gpu_counters_check(&daemon->gpu_counters, error);
 }
 
 /* Returns 0 with the job's wait status, or perfd-run's own exit code. */
-static int record(struct run *run, int *wait_status)
+static int record(struct run *run, uint64_t start_ns, int *wait_status)
 {
+    bool adopts = run->arrival || job_has_options_from_afar(&run->options);
     struct error error;
 
     int result = command_check(run->options.operands[0], &error);
     if (result < 0)
         return refuse_command(result, &error);
-    if ((run->options.daemon.net.url && link_check(&run->options.daemon.net, &error) < 0) ||
-        plugins_check(&run->options.daemon, &error) < 0 ||
-        counters_check(&run->options.daemon, &error) < 0 ||
-        gpu_counters_check(&run->options.daemon.gpu_counters, &error) < 0)
-        return refuse(&error);
+    if (adopts && job_adopt_options(&run->options, &error) < 0)
+        return run_without_options(run, &error);
+    if (run->arrival == RELAY_BELOW && getenv(AGENT_SETTINGS_VARIABLE))
+        return pass_through(run, &error);
+    if (check_options(&run->options.daemon, &error) < 0)
+        return adopts ? run_without_options(run, &error) : refuse(&error);
+    options_set_start(&run->options, start_ns);
 
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
     if (run->folder_is_unusable)
@@ -313,7 +373,7 @@ static int record(struct run *run, int *wait_status)
     if (connect_daemon(run, &error) < 0)
         return run_unrecorded(run, &error);
     export_settings(run);
-    if (child_start(&run->child, run->options.operands, &run->client, &error) < 0)
+    if (child_start(&run->child, run->relay.command.items, &run->client, &error) < 0)
         return run_unrecorded(run, &error);
     return supervise(run, wait_status);
 }
@@ -348,13 +408,16 @@ static void print_help(void)
 int verb_run(int argc, char **argv)
 {
     uint64_t start_ns = clock_now_ns();
-    struct run run = {.client.socket = -1};
+    struct run run = {.client.socket = -1, .arrival = relay_take_arrival()};
     struct error error;
     int wait_status = 0;
     int code = EXIT_SUCCESS;
 
     reserve_standard_streams();
-    if (options_parse(&run.options, OPTIONS_OF_RUN, argv + MIN(argc, 1), &error) < 0) {
+    if (run.arrival && argc > 2) {
+        run.options.operands = argv + 2;
+        code = record(&run, start_ns, &wait_status);
+    } else if (options_parse(&run.options, OPTIONS_OF_RUN, argv + MIN(argc, 1), &error) < 0) {
         code = refuse(&error);
     } else if (run.options.request == OPTIONS_HELP) {
         print_help();
@@ -364,9 +427,9 @@ int verb_run(int argc, char **argv)
         log_line("no command to run; give one, as in `perfd-run -- ./app`");
         code = EXIT_REFUSED;
     } else {
-        options_set_start(&run.options, start_ns);
-        code = record(&run, &wait_status);
+        code = record(&run, start_ns, &wait_status);
     }
+    relay_finish(&run.relay);
     libraries_finish(&run.libraries);
     job_finish(&run.job);
     options_finish(&run.options);

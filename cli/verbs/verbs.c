@@ -25,10 +25,10 @@ int verb_with_options(enum options_verb verb, char **arguments, const char *help
 }
 
 /* The collector's folder is often on a file system that this node has too. */
-void report_delivery(const struct net_options *net, const struct delivery *delivery)
+void report_delivery(const struct net_options *net, const struct delivery *delivery, const char *remedy)
 {
     struct error ignored;
-    bool is_shown = *delivery->folder && report_brief(delivery->folder, stderr, &ignored) == 0;
+    bool is_shown = *delivery->folder && report_brief(delivery->folder, remedy, stderr, &ignored) == 0;
 
     if (!delivery->has_arrived)
         return;

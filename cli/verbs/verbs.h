@@ -25,7 +25,11 @@ int verb_with_options(enum options_verb verb, char **arguments, const char *help
 /* Returns the name of the newest recording in the working folder, allocated, or null. */
 char *report_find_newest(void);
 
-/* Prints the few lines with which perfd-run ends, from the recording's totals alone. */
-int report_brief(const char *recording, FILE *stream, struct error *error);
+/*
+ * Prints the few lines with which perfd-run ends, from the recording's totals alone. With a
+ * `remedy` the whole job has ended, so ranks that are not there are missing.
+ */
+int report_brief(const char *recording, const char *remedy, FILE *stream, struct error *error);
 /* The same for one that was streamed, as far as it can be read from here; and where it went. */
-void report_delivery(const struct net_options *net, const struct delivery *delivery);
+void report_delivery(const struct net_options *net, const struct delivery *delivery,
+                     const char *remedy);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/profile/gpu.h"
+#include "cli/profile/roles.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
@@ -96,17 +97,24 @@ static void print_line(const char *line, size_t width, FILE *stream)
     free(printable);
 }
 
-void brief_print(const struct profile *profile, const char *path, FILE *stream)
+void brief_print(const struct profile *profile, const char *path, const char *remedy, FILE *stream)
 {
     text_list lines = {0};
-    text_list unfinished = {0};
+    text_list missing = {0};
     struct overview overview;
     char *size = overview_size(profile);
 
     notes_on_failure(profile, &lines);
-    notes_on_unfinished(profile, &unfinished);
+    notes_on_missing_ranks(profile, &missing);
+
+    bool is_unfinished = profile_is_growing(profile) || (missing.count && !remedy);
     notes_add(&lines, "Recorded %s%s.", size,
-              unfinished.count ? ", so far; the rest of the job may still be running" : "");
+              is_unfinished ? ", so far; the rest of the job may still be running" : "");
+    /* A launcher that fails before any rank has started says why itself. */
+    if (missing.count && remedy && (profile->ranks.count || !roles_find_culprit(profile))) {
+        notes_add(&lines, "%s", missing.items[0]);
+        notes_add(&lines, "%s", remedy);
+    }
     overview_init(&overview, profile, &(struct query){0});
     add_hotspots(&overview, &lines);
     add_mpi(&overview, &lines);
@@ -127,6 +135,6 @@ void brief_print(const struct profile *profile, const char *path, FILE *stream)
     free(last);
     free(word);
     free(size);
-    text_list_finish(&unfinished);
+    text_list_finish(&missing);
     text_list_finish(&lines);
 }

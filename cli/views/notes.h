@@ -9,6 +9,9 @@ void notes_add(text_list *notes, const char *format, ...) PRINTF_LIKE(2);
 /* Files that are cut, damaged or unreadable, or whose daemon ended early. */
 void notes_on_damage(const struct profile *profile, text_list *notes);
 
+/* Ranks that no file has. */
+void notes_on_missing_ranks(const struct profile *profile, text_list *notes);
+
 /* Files that are still being written, and ranks that no file has. */
 void notes_on_unfinished(const struct profile *profile, text_list *notes);
 

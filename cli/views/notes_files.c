@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "cli/profile/roles.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/rank_text.h"
@@ -87,7 +88,21 @@ void notes_on_damage(const struct profile *profile, text_list *notes)
                   words_bytes(TEXT_POOL_BYTES_MAX).text);
 }
 
-static void note_missing_ranks(const struct profile *profile, text_list *notes)
+/* With no rank at all, only the launcher shows that there were any. */
+static void note_lone_launcher(const struct profile *profile, text_list *notes)
+{
+    const struct process *launcher = profile->ranks.count ? NULL : roles_find_launcher(profile);
+
+    if (!launcher || profile->world_size || profile_is_growing(profile))
+        return;
+
+    char *program = process_program(launcher);
+    notes_add(notes, "All ranks are missing: %s was recorded, but no rank that it started.",
+              program);
+    free(program);
+}
+
+void notes_on_missing_ranks(const struct profile *profile, text_list *notes)
 {
     int64_t world_size = profile->world_size;
     rank_list missing = {0};
@@ -115,16 +130,13 @@ static void note_missing_ranks(const struct profile *profile, text_list *notes)
         free(all);
     }
     array_finish(&missing);
+    note_lone_launcher(profile, notes);
 }
 
 void notes_on_unfinished(const struct profile *profile, text_list *notes)
 {
-    bool growing = false;
-
-    array_for_each(file, &profile->files)
-        growing |= file->state == FILE_GROWING;
-    if (growing)
+    if (profile_is_growing(profile))
         notes_add(notes, "The recording is still being written; this is its first %s.",
                   words_time(profile->wall_ns).text);
-    note_missing_ranks(profile, notes);
+    notes_on_missing_ranks(profile, notes);
 }

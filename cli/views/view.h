@@ -49,4 +49,4 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
              struct document *document, struct error *error);
 
 /* Prints the few lines with which a job ends. `path` is how the user can name the recording. */
-void brief_print(const struct profile *profile, const char *path, FILE *stream);
+void brief_print(const struct profile *profile, const char *path, const char *remedy, FILE *stream);

@@ -50,13 +50,21 @@ static const char *explain(const struct process *process)
     return NULL;
 }
 
+static bool comes_before_agent(const struct process *process)
+{
+    const char *name = process->main_thread->name;
+
+    return process->recorder->options->agent_comes_late &&
+           (process->row->rank < 0 || strcmp(name, "bash") == 0 || strcmp(name, "perfd-run") == 0);
+}
+
 static void judge(struct coverage *coverage, struct process *process)
 {
     struct recorder *recorder = coverage->recorder;
     size_t note_count = ledger_count(&recorder->ledger, LEDGER_NOTES);
     bool wanted = recorder->options->sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
 
-    if (!wanted || !process->execs || process->coverage_judged ||
+    if (!wanted || !process->execs || process->coverage_judged || comes_before_agent(process) ||
         coverage->named_programs >= PROGRAMS_NAMED_MAX)
         return;
 

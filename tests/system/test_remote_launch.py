@@ -1,0 +1,212 @@
+"""perfd-run before and behind a launcher whose ranks run on other nodes."""
+import contextlib
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness import HYDRA, LAUNCHERS, OPEN_MPI
+from harness.cluster import LOGIN
+from harness.collector import Collector
+from harness.installation import run_tool
+from test_waits_applications import assert_all_matched
+
+SHOW_RANK = "echo ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+REMEDY = "This form reaches every rank: "
+each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+
+
+@pytest.fixture
+def cluster(module_cluster):
+    return module_cluster
+
+
+def line(cluster, mpi, *nodes):
+    return (cluster.open_mpi_line if mpi is OPEN_MPI else cluster.hydra_line)(*nodes)
+
+
+def run_before(space, cluster, *words, **run_options):
+    job = space.run(*cluster.on(LOGIN), "perfd-run", *words, **run_options)
+    space.wait_until_idle()
+    return job
+
+
+def ranks(recording):
+    return {(host, rank) for host, rank in recording.columns("processes", "host rank")
+            if rank is not None}
+
+
+def script(space, name, text):
+    path = space.path / name
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+@contextlib.contextmanager
+def hidden(cluster, node, folder):
+    """That node alone finds the folder empty."""
+    run_tool(*cluster.on(node), "mount", "-t", "tmpfs", "-o", "mode=777", "tmpfs", folder)
+    try:
+        yield
+    finally:
+        run_tool(*cluster.on(node), "umount", "--lazy", folder)
+
+
+@each_mpi
+def test_run_before_the_launcher_gives_one_recording_of_all_nodes(space, cluster, program, mpi):
+    command = [*line(cluster, mpi, LOGIN, "node1"),
+               program("mpi_messages.c", compiler=mpi.compiler), "exchanges"]
+    job = run_before(space, cluster, "--", *command)
+
+    recording = space.recording()
+    assert [path.name for path in recording.files()] == ["login.0.pb.zst", "node1.0.pb.zst"]
+    assert ranks(recording) == {(LOGIN, 0), ("node1", 1)}
+    assert recording.json("processes")["complete"]
+    assert_all_matched(recording, 1)
+    [told] = [row["value"] for row in recording.rows("job") if row["key"] == "command"]
+    assert shlex.split(told) == list(map(str, command))
+    assert job.stdout == "" and job.stderr.count("perfd report") == 1
+    assert "2 ranks" in job.stderr and not re.search("missing|so far|without perfd", job.stderr)
+
+
+@each_mpi
+def test_options_from_every_origin_reach_the_remote_daemons(space, cluster, program, mpi):
+    (space.path / "elsewhere").mkdir()
+    (space.path / "my options").write_text("max-depth = 7\nrate = 11\nlabel = from=a file\n")
+    odd = "it's 100%, \"$HOME\" `id` \\ \t é"
+    run_before(space, cluster, "--config", "my options", "-o", "%q{NAME}.perfd",
+               "--label", f"odd={odd}", "--without", "sched", "--",
+               *line(cluster, mpi, "node1", "node2"), *["-genvnone"] * (mpi is HYDRA),
+               "-wdir", space.path / "elsewhere", "/bin/true",
+               env={"PERFD_RATE": "333", "NAME": "chosen"})
+
+    recording = space.recording("chosen.perfd")
+    assert ranks(recording) == {("node1", 0), ("node2", 1)}
+    for node in "node1", "node2":
+        facts = space.recording(recording.path / f"{node}.0.pb.zst").facts()
+        assert {key: value for key, value in facts.items() if re.match("option|label", key)} == {
+            "option.max-depth": "7", "option.rate": "333", "option.without": "sched",
+            "label.from": "a file", "label.odd": odd}
+
+
+def exposed_texts(pids):
+    for pid in pids:
+        for name in "cmdline", "environ":
+            with contextlib.suppress(OSError):
+                yield Path(f"/proc/{pid}/{name}").read_bytes()
+
+
+@pytest.mark.parametrize("mpi, copy", [(OPEN_MPI, False), (HYDRA, True)], ids=str)
+def test_remote_daemons_stream_and_the_token_shows_nowhere(space, cluster, mpi, copy):
+    collector = Collector(space, "--listen", ":0", before=cluster.on(LOGIN))
+    token = collector.settings["token"]
+    job = space.start(*cluster.on(LOGIN), "perfd-run", "--config", "collected/collector.conf",
+                      *["-o", "copy.perfd"] * copy, "--", *line(cluster, mpi, "node1", "node2"),
+                      "-wdir", "/", "sh", "-c",
+                      f"echo ready; until [ -e {space.path}/go ]; do sleep 0.05; done")
+    job.wait_for_output("ready", 2)
+    assert len(job.processes("perfd-daemon")) == 3
+    assert not any(token.encode() in text for text in exposed_texts(job.processes()))
+    (space.path / "go").touch()
+    job.finish()
+
+    recording = collector.recording()
+    assert ranks(recording) == {("node1", 0), ("node2", 1)}
+    assert token not in job.stderr + collector.job.stderr + recording.decode()
+    assert "Sent to perfd://" in job.stderr
+    local = [path.read_bytes() for path in sorted(space.path.glob("*.perfd/*"))]
+    assert local == [path.read_bytes() for path in recording.files()] * copy
+
+
+@each_mpi
+def test_rank_on_a_node_without_perfd_runs_and_is_named_as_missing(space, cluster, program, mpi):
+    job_program = program("mpi_messages.c", compiler=mpi.compiler)
+    with hidden(cluster, "node2", space.installation.prefix):
+        job = run_before(space, cluster, "--", *line(cluster, mpi, "node1", "node2"),
+                         job_program, "exchanges")
+
+    assert all(text.startswith("perfd: ") for text in job.stderr.splitlines())
+    assert job.stderr.count("perfd-run on node2; install it there") == 1
+    assert "Rank 1 of 2 is missing" in job.stderr and REMEDY in job.stderr
+    assert "Rank 1 of 2 is missing" in space.recording().text()
+    assert ranks(space.recording()) == {("node1", 0)}
+
+
+def test_node_that_cannot_read_the_token_runs_its_ranks_and_warns_once(space, cluster):
+    collector = Collector(space, "--listen", ":0", before=cluster.on(LOGIN))
+    with hidden(cluster, "node2", collector.folder):
+        job = space.run(*cluster.on(LOGIN), "perfd-run", *collector.options, "--",
+                        *cluster.open_mpi_line("node1", "node2", "node2"), "sh", "-c", SHOW_RANK)
+    assert sorted(job.stdout.split()) == ["0", "1", "2"]
+    assert job.stderr.count("on node2: cannot read the config file") == 1
+    assert "Ranks 1-2 of 3 are missing" in job.stderr
+
+
+@pytest.mark.parametrize("place", ["flag", "variable", "file"])
+def test_users_own_fork_agent_still_starts_each_rank(space, cluster, place):
+    agent = f"{script(space, 'agent', 'echo agent $1; shift; exec $*')} word"
+    if place == "file":
+        folder = Path(space.environment["HOME"]) / ".openmpi"
+        folder.mkdir()
+        (folder / "mca-params.conf").write_text(f"# Mine\norte_fork_agent = {agent}\n")
+    job = run_before(space, cluster, "--", *cluster.open_mpi_line(LOGIN, "node1"),
+                     *["--mca", "orte_fork_agent", agent] * (place == "flag"), "sleep", "0.1",
+                     env={"OMPI_MCA_orte_fork_agent": agent} if place == "variable" else {})
+    assert job.stdout == "agent word\n" * 2
+    assert ranks(space.recording()) == {(LOGIN, 0), ("node1", 1)}
+
+
+def test_open_mpi_in_a_script_is_reached_through_a_tree_of_nodes(space, cluster):
+    words = list(map(str, cluster.open_mpi_line("node1", "node2", "node3")))
+    words[words.index("plm_rsh_no_tree_spawn") + 1] = "0"
+    # Open MPI finds a program in the working folder, as a shell does not.
+    script(space, "here", SHOW_RANK)
+    job = run_before(space, cluster, script(
+        space, "job", f"{shlex.join(words)} --mca routed_radix 1 here"))
+    assert sorted(job.stdout.split()) == ["0", "1", "2"]
+    assert ranks(space.recording()) == {("node1", 0), ("node2", 1), ("node3", 2)}
+
+
+def test_each_program_of_a_hydra_launch_gets_its_own_arguments(space, cluster):
+    show = script(space, "show", 'printf "%s\\n" "$PMI_RANK$(printf "<%s>" "$@")$A"; exit 3')
+    job = run_before(space, cluster, "--", *cluster.hydra_line("node1", "node2")[:-2],
+                     "-n", 1, "-env", "A", "true", show, "-n", "a b", "$x", ":",
+                     "-n", 1, "-env", "A=b", show, "*", status=3)
+    assert sorted(job.stdout.splitlines()) == ["0<-n><a b><$x>true", "1<*>b"]
+    assert ranks(space.recording()) == {("node1", 0), ("node2", 1)}
+
+
+def test_ranks_out_of_reach_are_named_with_the_form_that_works(space, cluster):
+    launch = shlex.join(map(str, cluster.hydra_line("node1", "node2")))
+    job = run_before(space, cluster, "-o", "none.perfd", "sh", "-c", f"{launch} sleep 0.1")
+    assert "All ranks are missing: mpiexec.hydra was recorded" in job.stderr
+    assert f"{REMEDY}LAUNCHER ... perfd-run -- PROGRAM\n" in job.stderr
+    assert "All ranks are missing" in space.recording("none.perfd").text()
+
+    job = run_before(space, cluster, "-o", "all.perfd", "--rate", 77, "sh", "-c",
+                     f"{launch} perfd-run -- true")
+    assert "missing" not in job.stderr
+    recording = space.recording("all.perfd")
+    assert ranks(recording) == {("node1", 0), ("node2", 1)}
+    assert space.recording(recording.path / "node2.0.pb.zst").facts()["option.rate"] == "77"
+
+
+def may_read_ancestors():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    return not scope.exists() or scope.read_text() == "0\n"
+
+
+@each_mpi
+def test_successive_launches_behind_the_launcher_get_one_recording_each(space, cluster, mpi):
+    if mpi is HYDRA and not may_read_ancestors():
+        pytest.skip("needs the right to read Hydra's proxy, which Yama withholds")
+    for _ in range(3):
+        # With that, Hydra has the same address each time.
+        space.run(*cluster.on(LOGIN), *line(cluster, mpi, "node1", "node1", "node2"),
+                  "perfd-run", "true", env={"MPIEXEC_PORT_RANGE": "20000:20000"})
+        space.wait_until_idle()
+    assert [ranks(space.recording(name)) for name in os.listdir(space.path)] == [
+        {("node1", 0), ("node1", 1), ("node2", 2)}] * 3

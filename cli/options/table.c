@@ -486,7 +486,7 @@ const struct option_type option_types[] = {
     {"fingerprint", 0, "SHA256", NULL, option_set_fingerprint, OF_SENDING,
      "Trust the collector's certificate only if it has this one"},
     {"tls-ca", 0, "FILE", NULL, option_set_tls_ca, OF_BOTH_ENDS | OPTION_IS_PATH,
-     "With no fingerprint, trust this authority in place of the system's"},
+     "With no fingerprint, trust this authority; except for NATS, in place of the system's"},
     {"tls-cert", 0, "FILE", NULL, option_set_tls_cert, OF_BOTH_ENDS | OPTION_IS_PATH,
      "The certificate to show to NATS, or a listening collector's in place of its own"},
     {"tls-key", 0, "FILE", NULL, option_set_tls_key, OF_BOTH_ENDS | OPTION_IS_PATH,

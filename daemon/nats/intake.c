@@ -8,6 +8,7 @@
 
 #include "daemon/collector/log.h"
 #include "daemon/nats/pieces.h"
+#include "daemon/nats/stream.h"
 #include "shared/segment/clock.h"
 #include "shared/store/identity.h"
 #include "shared/util/memory.h"

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "daemon/nats/stream.h"
 #include "daemon/nats/wire.h"
 #include "shared/util/map.h"
 

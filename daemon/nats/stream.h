@@ -5,9 +5,7 @@
 #pragma once
 
 #include "daemon/nats/bus.h"
-#include "shared/util/array.h"
-
-typedef ARRAY(uint64_t) sequence_list;
+#include "daemon/nats/wire.h"
 
 /* Reused from one read to the next. */
 struct stream_message {

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "shared/util/array.h"
 #include "shared/util/error.h"
 
 #define WIRE_SCHEME "nats://"
@@ -23,6 +24,9 @@
 #define WIRE_PARCEL_MAX MIB
 /* A sender gives a parcel up if its pieces take longer than this. */
 #define WIRE_PARCEL_NS (30 * NS_PER_S)
+
+/* Messages, by their numbers in a stream. */
+typedef ARRAY(uint64_t) sequence_list;
 
 struct wire_piece {
     uint64_t sender;

@@ -1,4 +1,5 @@
 """Real jobs that stream through real NATS servers, which meet with trouble."""
+import base64
 import random
 import re
 import shlex
@@ -80,11 +81,11 @@ def test_cluster_loses_its_leader_and_the_collector_has_a_successor(space, progr
     stranger.start()
     streaming.work(20000)
     wait_for(lambda: nats.message_count() > 3)
+    stranger.await_log("wait for the collector of another folder")
+    collector.start()
     leader = nats.leader()
     nats.kill(leader)
     streaming.work(20000)
-    stranger.await_log("wait for the collector of another folder")
-    collector.start()
     streaming.await_arrival(collector.recording())
 
     # The server that was lost comes back, and has to serve what waits in the stream.
@@ -221,6 +222,20 @@ def test_sending_again_stores_nothing_twice_and_restores_what_was_lost(space, wi
         if is_lost:
             collector.recording().files()[0].unlink()
     collector.await_log("lacks frames 20 to 20")
+
+
+def test_each_message_has_its_own_id_for_the_duplicate_window(space):
+    nats = Nats(space, settings="max_payload: 4096")
+    nats.make_stream()
+    space.perfd("send", save(space, b"".join(make_frames(4, 5000))), "--send-to", nats.url)
+    count, ids = nats.message_count(), set()
+    for number in range(1, count + 1):
+        message = nats.api(f"MSG.GET.{FRAMES}", seq=number)["message"]
+        header, data = (base64.b64decode(message[part]) for part in ("hdrs", "data"))
+        [name] = re.findall(rb"Nats-Msg-Id: (\S+)", header)
+        assert name.split(b"-") == data.split()[:3] and len(header + data) <= 4096
+        ids.add(name)
+    assert len(ids) == count > 3
 
 
 def test_job_that_ends_first_leaves_the_rest_and_says_how_to_send_it(space, program):

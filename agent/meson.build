@@ -1,16 +1,24 @@
 agent_include = include_directories('include')
 
 agent_core = static_library('agent-core',
-  'api.c', 'budget.c', 'calls.c', 'functions.c', 'gpu.c', 'hooks.c', 'meters.c', 'module.c',
-  'names.c', 'paths.c', 'polls.c', 'process.c', 'readings.c', 'ranges.c', 'segment.c', 'spans.c',
-  'stack.c', 'sums.c', 'system.c', 'thread.c', 'timeline.c',
+  'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'meters.c', 'module.c', 'names.c', 'paths.c', 'polls.c',
+  'readings.c', 'ranges.c', 'spans.c', 'stack.c', 'sums.c', 'timeline.c', 'timers.c',
+  include_directories: root_include,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+# Every process maps the core, so what runs rarely is compiled for size.
+agent_rare = static_library('agent-rare',
+  'budget.c', 'fortran.c', 'functions.c', 'process.c', 'segment.c', 'system.c', 'thread.c',
+  c_args: get_option('optimization') in ['2', '3'] ? '-Os' : [],
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
 
 libperfd = shared_library('perfd',
-  link_whole: agent_core,
+  link_whole: [agent_core, agent_rare],
   soversion: 0,
   # Lazy binding would run the loader inside signal handlers, and threads call back as they end.
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete',
@@ -21,7 +29,21 @@ libperfd = shared_library('perfd',
 
 perfd_dep = declare_dependency(link_with: libperfd, include_directories: agent_include)
 
-install_headers('include/perfd.h', 'include/perfd_plugin.h')
+install_headers('include/perfd.h', 'include/perfd_plugin.h', 'include/perfd.f90')
+
+# The module has no code, so it needs no more of a compiler than its own file.
+gfortran = find_program('gfortran', required: get_option('fortran'))
+if gfortran.found()
+  fortran_module = custom_target('perfd.mod',
+    input: 'include/perfd.f90',
+    output: 'perfd.mod',
+    command: ['sh', '-c', '"$1" -fsyntax-only -std=f2008 -Wall -J "$2" "$3" && touch "$4"', 'sh',
+              gfortran, '@OUTDIR@', '@INPUT@', '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('includedir'),
+  )
+endif
+summary('perfd.mod, for gfortran', gfortran.found(), section: 'Fortran', bool_yn: true)
 
 import('pkgconfig').generate(libperfd,
   name: 'perfd',
@@ -33,4 +55,5 @@ subdir('mpi')
 subdir('cuda')
 subdir('nvtx')
 subdir('papi')
+subdir('gptl')
 subdir('preload')

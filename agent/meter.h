@@ -18,7 +18,7 @@ struct meter_host {
 };
 
 struct meter_type {
-    /* Once in a process, and not again in a forked child. */
+    /* Not again in a forked child. A later start replaces the counters of an earlier one. */
     void (*start)(const char *arguments, const struct meter_host *host);
     /* The other three run on the thread that is measured. Returns null if it cannot be. */
     void *(*open)(void);

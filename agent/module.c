@@ -22,6 +22,11 @@ uint32_t perfd_module_mpi_name(const char *name)
     return intern(NAME_MPI, name, NULL);
 }
 
+const char *perfd_module_name_text(uint32_t name)
+{
+    return names_kind(name) == NAME_MPI ? names_text(name) : "MPI";
+}
+
 void perfd_module_enter(uint32_t name, const void *frame, const void *call_site)
 {
     hot_enter_scoped(name, CALLER_STACK_POINTER(), frame, call_site, CALLER_ADDRESS());

@@ -13,6 +13,8 @@
 
 /* Returns the id of an MPI function's name. The same name gives the same id. */
 uint32_t perfd_module_mpi_name(const char *name);
+/* The other way round. */
+const char *perfd_module_name_text(uint32_t name);
 
 /*
  * Opens a call, which belongs to the wrapper's frame: `frame` is the wrapper's

@@ -27,17 +27,6 @@ static struct {
     char *text;
 } table;
 
-/* Takes `amount` from a counter that must not pass `limit`. Returns false if it would. */
-static bool claim(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *start)
-{
-    *start = *used;
-    do {
-        if (amount > limit - *start)
-            return false;
-    } while (!atomic_compare_exchange_weak(used, start, *start + amount));
-    return true;
-}
-
 static void publish_count(uint32_t count)
 {
     uint32_t published = table.header->name_count;
@@ -61,8 +50,8 @@ static uint32_t add(const struct name_key *key, uint32_t length, uint64_t hash)
     uint32_t id;
 
     if (table.count == table.capacity ||
-        !claim(&table.text_used, size, table.text_capacity, &offset) ||
-        !claim(&table.count, 1, table.capacity, &id))
+        !segment_claim(&table.text_used, size, table.text_capacity, &offset) ||
+        !segment_claim(&table.count, 1, table.capacity, &id))
         return NAME_OTHER;
     if (key->text)
         memcpy(table.text + offset, key->text, length);
@@ -74,7 +63,7 @@ static uint32_t add(const struct name_key *key, uint32_t length, uint64_t hash)
         .text_length = (uint16_t)length,
         .kind = (uint8_t)key->kind,
         .captured = key->kind == NAME_REGION && process.settings.capture_first &&
-                    strcmp(key->text, process.settings.capture_region) == 0,
+                    strcmp(table.text + offset, process.settings.capture_region) == 0,
     };
 
     struct segment_name *shared = names_shared(id);
@@ -106,7 +95,7 @@ static bool matches(uint32_t id, const struct name_key *key, uint32_t length, ui
 
 uint32_t names_intern(const struct name_key *key)
 {
-    uint32_t length = text_length(key->text);
+    uint32_t length = key->text_length ? key->text_length : text_length(key->text);
     uint64_t hash = hash_key(key, length);
     uint32_t added = 0;
 

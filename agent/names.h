@@ -11,6 +11,7 @@ struct name_key {
     uint32_t module;
     uint64_t value;
     const char *text;
+    uint32_t text_length;    /* If it is not 0, the text needs no null byte. */
     const char *second_text; /* Stored after the first, and no part of a counter's identity. */
 };
 

@@ -10,6 +10,7 @@
 #include "agent/spans.h"
 #include "agent/system.h"
 #include "agent/thread.h"
+#include "agent/timers.h"
 
 /* What an enter and a leave cost beyond their two readings of the clock. */
 #define BOOKKEEPING_NS 4
@@ -89,6 +90,7 @@ static void forget_parent(void)
     threads_forget_parent();
     meters_forget_parent();
     spans_forget_parent();
+    timers_forget_parent();
     errno = saved_errno;
 }
 

@@ -118,6 +118,16 @@ void segment_close(struct segment *segment)
     segment->fd = -1;
 }
 
+bool segment_claim(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *start)
+{
+    *start = *used;
+    do {
+        if (amount > limit - *start)
+            return false;
+    } while (!atomic_compare_exchange_weak(used, start, *start + amount));
+    return true;
+}
+
 /* Needs no descriptor: from an old size of 0, mremap maps the same file again, at any length. */
 static char *map_after(char *mapped_end, size_t page_bytes, size_t bytes)
 {

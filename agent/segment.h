@@ -16,6 +16,9 @@ int segment_create(struct segment *segment, const struct segment_geometry *inher
                    uint64_t ring_bytes);
 void segment_close(struct segment *segment);
 
+/* Takes `amount` from a counter that must not pass `limit`. Returns false if it would. */
+bool segment_claim(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint32_t *start);
+
 /* Slots must be mapped in order, and one at a time. */
 struct segment_slot *segment_map_slot(struct segment *segment, uint32_t index);
 

@@ -6,10 +6,9 @@
 #include "agent/calls.h"
 #include "agent/names.h"
 #include "agent/process.h"
-#include "agent/sums.h"
 #include "shared/util/hash.h"
 
-#define SPANS_MAX (SEGMENT_NAMES_MAX / SEGMENT_NAMES_PER_SPAN)
+#define SPANS_MAX 16384 /* Of those that have tickets. */
 /* A holder that a signal handler jumped out of never lets go, so the wait has an end. */
 #define LOCK_TRIES_MAX 1000000
 
@@ -32,6 +31,7 @@ struct span {
     uint32_t depth;
     int32_t tid;
     uint64_t began_ticks; /* On the pause clock. */
+    uint64_t starts;
     struct thread *thread;
     struct tally_span *tally;
 };
@@ -46,10 +46,12 @@ _Atomic uint32_t spans_unsettled;
 static struct span_table *_Atomic table;
 static uint8_t generation; /* Tells a forked child's tickets from its parent's. */
 static _Atomic uint64_t spanless_starts;
+static _Atomic uint32_t tally_count;
 
 void spans_forget_parent(void)
 {
     table = NULL;
+    tally_count = 0;
     spans_unsettled = 0;
     generation++;
 }
@@ -79,22 +81,31 @@ static void unlock(struct span *span)
     atomic_flag_clear_explicit(&span->lock, memory_order_release);
 }
 
-static struct span *add_span(struct thread *thread, uint32_t name)
+struct tally_span *spans_add_tally(uint32_t name, uint32_t *index)
 {
     const struct segment *segment = &process.segment;
-    uint32_t index = table->count;
 
-    do {
-        if (index == segment_spans_max(&segment->geometry))
-            return NULL;
-    } while (!atomic_compare_exchange_weak(&table->count, &index, index + 1));
+    if (!segment_claim(&tally_count, 1, segment_spans_max(&segment->geometry), index))
+        return NULL;
+
+    struct tally_span *tally = &segment_spans(segment->header, &segment->geometry)[*index];
+    tally->pathless.name = name;
+    segment->header->span_count++;
+    return tally;
+}
+
+static struct span *add_span(struct thread *thread, uint32_t name)
+{
+    uint32_t index;
+    struct tally_span *tally = table->count < SPANS_MAX ? spans_add_tally(name, &index) : NULL;
+
+    if (!tally || !segment_claim(&table->count, 1, SPANS_MAX, &index))
+        return NULL;
 
     struct span *span = &table->spans[index];
     span->name = name;
     span->thread = thread;
-    span->tally = &segment_spans(segment->header, &segment->geometry)[index];
-    span->tally->pathless.name = name;
-    segment->header->span_count++;
+    span->tally = tally;
     return span;
 }
 
@@ -126,15 +137,6 @@ static struct span *span_of(uint64_t key)
     return &table->spans[(uint16_t)(key >> 32)];
 }
 
-static void count_parent(struct thread *thread, uint32_t name)
-{
-    const struct frame *frame = thread->top;
-
-    while (frame > thread->frames && !(frame->key & KEY_SPAN))
-        frame--;
-    sums_find_at(thread, SUM_SPAN_PARENT, frame->key << 32 | name, TALLY_ROOT)->count++;
-}
-
 /* Returns whether the span is to be a call on the path. */
 static bool begin(struct thread *thread, struct span *span, uint64_t pause)
 {
@@ -144,8 +146,7 @@ static bool begin(struct thread *thread, struct span *span, uint64_t pause)
     span->tid = tally->tid = thread->slot->tid;
     span->counted = !(pause & PAUSE_REASONS);
     span->began_ticks = pause_clock(pause, ticks);
-    tally->start_ticks = ticks;
-    tally->total_ticks -= (int64_t)ticks;
+    tally_span_begin(tally, ticks);
     if (!span->wanders && !thread->excess && thread->top < thread->frames + THREAD_PATH_DEPTH_MAX)
         return span->on_path = true;
     tally->pathless.total_ticks -= (int64_t)span->began_ticks;
@@ -173,13 +174,10 @@ uint64_t spans_start(struct thread *thread, uint32_t name, struct call *call)
     bool is_outermost = !span->depth++;
     bool enters_path = is_outermost && begin(thread, span, pause);
     tally->depth = span->depth;
-    tally->recursions += !is_outermost;
     tally->pathless.calls += !enters_path && !(pause & PAUSE_REASONS);
-    ticket |= ++tally->calls << TICKET_SERIAL_SHIFT | (index + 1);
+    ticket |= ++span->starts << TICKET_SERIAL_SHIFT | (index + 1);
     unlock(span);
 
-    if (is_outermost)
-        count_parent(thread, name);
     if (enters_path) {
         call->key = KEY_REGION | KEY_RANGE | KEY_SPAN | index << 32 | name;
         calls_open(thread, call, name);
@@ -193,9 +191,7 @@ static void end(const struct thread *thread, struct span *span)
     uint64_t ticks = MAX(process_ticks(), tally->start_ticks);
     uint64_t now = MAX(pause_clock(process.segment.header->pause.state, ticks), span->began_ticks);
 
-    tally->total_ticks += (int64_t)ticks;
-    tally->inverted_min_ticks = MAX(tally->inverted_min_ticks, ~(ticks - tally->start_ticks));
-    tally->max_ticks = MAX(tally->max_ticks, ticks - tally->start_ticks);
+    tally_span_end(tally, ticks);
     span->wanders |= thread != span->thread;
     if (span->on_path && !span->stopped_on_path) {
         span->stopped_on_path = true;
@@ -230,7 +226,8 @@ bool spans_stop(struct thread *thread, uint64_t ticket)
         runs = span->depth;
         if (runs && --span->depth == 0)
             end(thread, span);
-        span->tally->depth = span->depth;
+        else if (runs)
+            tally_span_end_inner(span->tally);
         unlock(span);
         if (!runs)
             names_shared(span->name)->not_open++;

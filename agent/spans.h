@@ -6,6 +6,9 @@
 
 #include "agent/stack.h"
 
+/* Takes the next span of the segment, for a caller that keeps it. Null past the cap. */
+struct tally_span *spans_add_tally(uint32_t name, uint32_t *index);
+
 /* Returns a ticket, never 0, that stops this start alone. With no `thread`, it is only counted. */
 uint64_t spans_start(struct thread *thread, uint32_t name, struct call *call);
 /* Returns false, and changes nothing, if the span does not run. `thread` may be null. */

@@ -18,6 +18,7 @@ static const struct verb verbs[] = {
     {"report", verb_report, "Print a view of a recording"},
     {"top", verb_top, "Watch a running job's ranks and hot code"},
     {"stacks", verb_stacks, "Show where every rank is now, and who waits for whom"},
+    {"export", verb_export, "Write a recording in another tool's format"},
     {"collect", verb_collect, "Receive recordings from other nodes"},
     {"send", verb_send, "Deliver a recording to a collector"},
     {"list", verb_list, "List the views, counters or GPU counters"},

@@ -6,11 +6,13 @@ subdir('analysis')
 subdir('render')
 subdir('views')
 subdir('top')
+subdir('export')
 
 verb_sources = files(
   'verbs/attach.c',
   'verbs/collect.c',
   'verbs/doctor.c',
+  'verbs/export.c',
   'verbs/list.c',
   'verbs/report.c',
   'verbs/report_options.c',
@@ -24,6 +26,7 @@ verb_dependencies = [
   attach,
   launch,
   daemon,
+  export,
   top,
   util,
   views,

@@ -1,3 +1,4 @@
 subdir('util')
 subdir('store')
 subdir('cuda')
+subdir('timing')

@@ -1,6 +1,7 @@
 /* The names of counters, and how each can be counted here. */
 #include "agent/papi/catalog.h"
 
+#include <locale.h>
 #include <papi.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,10 +36,16 @@ static unsigned long identify_thread(void)
     return (unsigned long)syscall(SYS_gettid);
 }
 
+void catalog_adopt_thread(void)
+{
+    uselocale(LC_GLOBAL_LOCALE);
+}
+
 static void initialize(void)
 {
     static bool initialized;
 
+    catalog_adopt_thread();
     if (initialized)
         return;
     initialized = true;
@@ -255,4 +262,22 @@ void catalog_list(counter_visitor *visit, void *context)
             visit(context, &(struct counter_entry){info.symbol, info.long_descr});
     }
     encoding_list(visit, context);
+}
+
+int catalog_preset_code(const char *name)
+{
+    static PAPI_event_info_t info;
+
+    initialize();
+    return find_preset(name, &info) ? (int)info.event_code : 0;
+}
+
+const char *catalog_preset_name(int code)
+{
+    static PAPI_event_info_t info;
+
+    initialize();
+    if (!has_library || (uint32_t)code - (uint32_t)PAPI_PRESET_MASK >= PAPI_MAX_PRESET_EVENTS)
+        return NULL;
+    return PAPI_get_event_info(code, &info) == PAPI_OK && info.symbol[0] ? info.symbol : NULL;
 }

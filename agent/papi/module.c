@@ -1,5 +1,4 @@
 /* The meter behind --counters. The core runs one start, open or close at a time. */
-#include <locale.h>
 #include <papi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,12 +25,6 @@ static struct {
 static struct meter_host host;
 static pid_t papi_pid; /* A forked child must leave PAPI alone: its events are the parent's. */
 
-/* The job's C library starts threads, so this namespace's has not set up its tables for them. */
-static void adopt_thread(void)
-{
-    uselocale(LC_GLOBAL_LOCALE);
-}
-
 static void add_counter(const char *text)
 {
     struct counter_definition *definition = &counters.items[counters.count];
@@ -50,9 +43,10 @@ static void start(const char *arguments, const struct meter_host *given_host)
 {
     char *rest;
 
-    adopt_thread();
+    catalog_adopt_thread();
     host = *given_host;
     papi_pid = getpid();
+    counters.count = 0;
 
     char *list = strdup(arguments);
     for (char *text = list ? strtok_r(list, ",", &rest) : NULL;
@@ -130,7 +124,7 @@ static void *open_thread(void)
 
     if (thread == MAP_FAILED)
         return NULL;
-    adopt_thread();
+    catalog_adopt_thread();
     thread->event_set = PAPI_NULL;
     if (getpid() == papi_pid && !open_event_set(thread))
         close_event_set(thread);
@@ -177,5 +171,7 @@ __attribute__((visibility("default"))) const struct papi_module perfd_papi_modul
     .meter = {start, open_thread, read_thread, close_thread},
     .define = catalog_define,
     .list = catalog_list,
+    .preset_code = catalog_preset_code,
+    .preset_name = catalog_preset_name,
     .version = {PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION)},
 };

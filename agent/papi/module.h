@@ -24,5 +24,8 @@ struct papi_module {
     bool (*define)(const char *text, struct counter_definition *definition);
     /* Visits the names that are known for this processor, whether or not they can be counted. */
     void (*list)(counter_visitor *visit, void *context);
+    /* Between a preset's name and PAPI's code for it. They return 0 and null if there is none. */
+    int (*preset_code)(const char *name);
+    const char *(*preset_name)(int code);
     int version[2]; /* Of PAPI: major and minor. */
 };

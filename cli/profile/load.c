@@ -15,6 +15,7 @@
 #include "cli/profile/roles.h"
 #include "cli/profile/series.h"
 #include "cli/profile/spells.h"
+#include "cli/profile/timers.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
@@ -170,6 +171,7 @@ struct file *loader_add(struct loader *loader, const char *path, struct rows *ro
     series_link(profile, file, rows);
     gpu_link(profile, file, rows);
     spells_link(profile, file, rows);
+    timers_link(profile, file, rows);
     return file;
 }
 

@@ -47,6 +47,8 @@ void profile_destroy(struct profile *profile)
     array_finish(&profile->positions);
     array_finish(&profile->hang_positions);
     array_finish(&profile->misuses);
+    array_finish(&profile->timers.rows);
+    array_finish(&profile->timers.sums);
     text_pool_finish(&profile->texts);
     map_finish(&profile->name_indexes);
     map_finish(&profile->location_indexes);

@@ -307,6 +307,12 @@ struct misuse {
     uint64_t count;
 };
 
+/* The rows of the schema, but that a process, a site and a timer are indexes into the profile. */
+struct timers {
+    ARRAY(Perfd__V1__Timer) rows;
+    ARRAY(Perfd__V1__TimerSum) sums; /* The key of a parent is a name, or PROFILE_NONE. */
+};
+
 struct binary {
     const char *path;
     const char *build_id;
@@ -344,6 +350,7 @@ struct profile {
     position_list positions; /* Of threads that lived as long as their process. */
     position_list hang_positions;
     ARRAY(struct misuse) misuses;
+    struct timers timers;
     struct text_pool texts;
     struct map name_indexes;
     struct map location_indexes;

@@ -147,6 +147,8 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(gpu_totals, 1)
     MERGE(memory_totals, 1)
     MERGE(hang_positions, 1)
+    MERGE(timers, 1)
+    MERGE(timer_sums, 1)
 }
 
 void rows_finish(struct rows *rows)
@@ -179,5 +181,7 @@ void rows_finish(struct rows *rows)
     array_finish(&rows->gpu_totals);
     array_finish(&rows->memory_totals);
     array_finish(&rows->hang_positions);
+    array_finish(&rows->timers);
+    array_finish(&rows->timer_sums);
     map_finish(&rows->places);
 }

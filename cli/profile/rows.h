@@ -53,6 +53,8 @@ struct rows {
     ARRAY(Perfd__V1__GpuTotal) gpu_totals;
     ARRAY(Perfd__V1__MemoryTotal) memory_totals;
     ARRAY(Perfd__V1__Position) hang_positions;
+    ARRAY(Perfd__V1__Timer) timers;
+    ARRAY(Perfd__V1__TimerSum) timer_sums;
     struct map places; /* From a row's kind and key to its index plus 1. */
     bool overflowed;
     /* If set, it is told of each row before it is stored. `old` is null for a new one. */

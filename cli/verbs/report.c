@@ -52,6 +52,17 @@ char *report_find_newest(void)
     return newest;
 }
 
+char *report_choose_recording(const char *given, struct error *error)
+{
+    char *recording = given ? text_copy(given) : report_find_newest();
+
+    if (!recording)
+        error_set(error, ENOENT,
+                  "there is no recording (*" STORE_FOLDER_SUFFIX
+                  ") here; name one, or make one with `perfd-run -- COMMAND`");
+    return recording;
+}
+
 static int write_document(const struct report_options *options, const struct document *document,
                           struct error *error)
 {
@@ -112,13 +123,9 @@ int report_run(const struct report_options *options, struct error *error)
         return EXIT_SUCCESS;
     }
 
-    char *recording = options->recording ? text_copy(options->recording) : report_find_newest();
-    if (!recording) {
-        error_set(error, ENOENT,
-                  "there is no recording (*" STORE_FOLDER_SUFFIX
-                  ") here; name one, or make one with `perfd-run -- COMMAND`");
+    char *recording = report_choose_recording(options->recording, error);
+    if (!recording)
         return EXIT_FAILURE;
-    }
 
     int status = report(options, recording, error);
     free(recording);

@@ -4,19 +4,12 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/verbs/verbs.h"
+
 #define DEFAULT_INTERVAL_NS NS_PER_S
 
 /* In the order of the BY_ options. */
 static const char *const split_names[] = {"host", "rank", "process", "thread", "region", "time"};
-
-static int refuse_name(const char *kind, const struct text_nearest *nearest, const char *see,
-                       struct error *error)
-{
-    if (nearest->best)
-        return error_set(error, EINVAL, "unknown %s '%s'; did you mean %s? See `%s`.", kind,
-                         nearest->wrong, nearest->best, see);
-    return error_set(error, EINVAL, "unknown %s '%s'; see `%s`", kind, nearest->wrong, see);
-}
 
 static int set_view(struct report_options *options, const char *value, struct error *error)
 {
@@ -28,7 +21,7 @@ static int set_view(struct report_options *options, const char *value, struct er
             return 0;
         text_nearest_consider(&nearest, (*view)->name);
     }
-    return refuse_name("view", &nearest, "perfd list views", error);
+    return verb_refuse_name("view", &nearest, "perfd list views", error);
 }
 
 static int set_format(struct report_options *options, const char *value, struct error *error)
@@ -41,7 +34,7 @@ static int set_format(struct report_options *options, const char *value, struct 
             return 0;
         text_nearest_consider(&nearest, (*format)->name);
     }
-    return refuse_name("format", &nearest, "perfd report --help", error);
+    return verb_refuse_name("format", &nearest, "perfd report --help", error);
 }
 
 static int set_output(struct report_options *options, const char *value, struct error *error UNUSED)
@@ -61,7 +54,7 @@ static int add_split(struct query *query, const char *name, struct error *error)
         }
         text_nearest_consider(&nearest, split_names[i]);
     }
-    return refuse_name("split", &nearest, "perfd report --help", error);
+    return verb_refuse_name("split", &nearest, "perfd report --help", error);
 }
 
 static int set_splits(struct report_options *options, const char *value, struct error *error)
@@ -183,7 +176,7 @@ static const struct flag *find_flag(const char *name, struct error *error)
             return &flags[i];
         text_nearest_consider(&nearest, flags[i].name);
     }
-    refuse_name("option", &nearest, "perfd report --help", error);
+    verb_refuse_name("option", &nearest, "perfd report --help", error);
     return NULL;
 }
 

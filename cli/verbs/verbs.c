@@ -24,6 +24,15 @@ int verb_with_options(enum options_verb verb, char **arguments, const char *help
     return result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+int verb_refuse_name(const char *kind, const struct text_nearest *nearest, const char *see,
+                     struct error *error)
+{
+    if (nearest->best)
+        return error_set(error, EINVAL, "unknown %s '%s'; did you mean %s? See `%s`.", kind,
+                         nearest->wrong, nearest->best, see);
+    return error_set(error, EINVAL, "unknown %s '%s'; see `%s`", kind, nearest->wrong, see);
+}
+
 /* The collector's folder is often on a file system that this node has too. */
 void report_delivery(const struct net_options *net, const struct delivery *delivery, const char *remedy)
 {

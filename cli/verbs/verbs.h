@@ -13,6 +13,7 @@ int verb_attach(int argc, char **argv);
 int verb_report(int argc, char **argv);
 int verb_top(int argc, char **argv);
 int verb_stacks(int argc, char **argv);
+int verb_export(int argc, char **argv);
 int verb_collect(int argc, char **argv);
 int verb_send(int argc, char **argv);
 int verb_list(int argc, char **argv);
@@ -22,6 +23,12 @@ int verb_doctor(int argc, char **argv);
 int verb_with_options(enum options_verb verb, char **arguments, const char *help,
                       int (*act)(struct options *options, struct error *error));
 
+/* Fails for an unknown name, with the nearest right one and the command that lists them. */
+int verb_refuse_name(const char *kind, const struct text_nearest *nearest, const char *see,
+                     struct error *error);
+
+/* Returns the recording that was given, or else the newest, allocated; or null. */
+char *report_choose_recording(const char *given, struct error *error);
 /* Returns the name of the newest recording in the working folder, allocated, or null. */
 char *report_find_newest(void);
 

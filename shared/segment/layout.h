@@ -1,7 +1,7 @@
 /*
  * A segment: the memory that one process shares with the daemon.
  *
- *     header | names | text | spans | slot 0 | slot 1 | ...
+ *     header | names | text | spans | timers' sums | slot 0 | slot 1 | ...
  *     slot:  header | nodes | sums | ring
  *
  * The file is sparse and has its whole size from the start. Both sides map it slot by slot.
@@ -23,7 +23,7 @@
 #define SEGMENT_NAMES_MAX 65536
 #define SEGMENT_TEXT_MAX (16 * MIB)
 #define SEGMENT_NAME_SIZE_MAX 8192
-#define SEGMENT_NAMES_PER_SPAN 4
+#define SEGMENT_TIMER_SUMS_PER_SPAN 4
 #define SEGMENT_SLOTS_MAX 4096
 #define SEGMENT_NODES_MAX 32768
 #define SEGMENT_SUMS_MAX 32768
@@ -59,6 +59,8 @@ struct segment_header {
     _Atomic uint32_t name_count;
     _Atomic uint32_t slot_count;
     _Atomic uint32_t span_count;
+    _Atomic uint32_t timer_sum_count;
+    _Atomic uint32_t lacks_timers; /* Some timers of GPTL, or their sums, found no room. */
     _Atomic uint64_t lost_records; /* Messages, counter values and marks that had no slot to use. */
     _Atomic uint64_t capture_calls; /* Of the region that --capture names. */
     _Atomic uint32_t launches_late; /* See shared/segment/gpu.h. */
@@ -144,7 +146,12 @@ static inline size_t segment_text_offset(const struct segment_geometry *geometry
 
 static inline uint32_t segment_spans_max(const struct segment_geometry *geometry)
 {
-    return geometry->names / SEGMENT_NAMES_PER_SPAN;
+    return geometry->names;
+}
+
+static inline uint32_t segment_timer_sums_max(const struct segment_geometry *geometry)
+{
+    return segment_spans_max(geometry) * SEGMENT_TIMER_SUMS_PER_SPAN;
 }
 
 static inline size_t segment_spans_offset(const struct segment_geometry *geometry)
@@ -152,10 +159,16 @@ static inline size_t segment_spans_offset(const struct segment_geometry *geometr
     return (segment_text_offset(geometry) + geometry->text_bytes + 127) / 128 * 128;
 }
 
+static inline size_t segment_timer_sums_offset(const struct segment_geometry *geometry)
+{
+    return segment_spans_offset(geometry) + segment_spans_max(geometry) * sizeof(struct tally_span);
+}
+
 static inline size_t segment_head_bytes(const struct segment_geometry *geometry)
 {
-    return segment_round_up(geometry, segment_spans_offset(geometry) +
-                                          segment_spans_max(geometry) * sizeof(struct tally_span));
+    size_t bytes = segment_timer_sums_max(geometry) * sizeof(struct tally_timer_sum);
+
+    return segment_round_up(geometry, segment_timer_sums_offset(geometry) + bytes);
 }
 
 static inline size_t slot_sums_offset(const struct segment_geometry *geometry)
@@ -189,6 +202,12 @@ static inline struct tally_span *segment_spans(struct segment_header *header,
                                                const struct segment_geometry *geometry)
 {
     return (struct tally_span *)((char *)header + segment_spans_offset(geometry));
+}
+
+static inline struct tally_timer_sum *segment_timer_sums(struct segment_header *header,
+                                                         const struct segment_geometry *geometry)
+{
+    return (struct tally_timer_sum *)((char *)header + segment_timer_sums_offset(geometry));
 }
 
 static inline struct tally_node *slot_nodes(struct segment_slot *slot)

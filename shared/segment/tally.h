@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "shared/util/macros.h"
+
 #define TALLY_ROOT 0
 #define TALLY_NO_PATH 1  /* The parent of calls that are counted by name alone. */
 #define TALLY_SWITCHED 2 /* The parent of calls on another stack than the thread's own. */
@@ -37,24 +39,87 @@ static inline uint64_t tally_total_ticks(int64_t total_ticks, uint64_t now_ticks
     return total < 0 ? 0 : (uint64_t)total;
 }
 
+/* What makes a span one of GPTL's timers. */
+struct tally_timer {
+    uint32_t order; /* Among its process's timers, from 1; 0 if it is none. */
+    uint32_t thread_number;
+    uint32_t is_final; /* GPTL has ended, so it gains no time even if it is on. */
+    double call_cost_s;
+    /* What was measured elsewhere and added outside pauses. No reset takes it back. */
+    uint64_t given_calls;
+    double given_s;
+};
+
 /*
- * One thread's timer of one name, which may overlap others, and may be stopped by another thread.
- * While it can be, it is a call on its thread's path, and that path's node holds its time.
+ * One thread's timer of one name, which may overlap others. While it can be, it is a call on its
+ * thread's path, and that path's node holds its time.
  */
 struct tally_span {
     /* What no node holds. Its parent is unused, and its name is written last. */
-    struct tally_node pathless;
+    _Alignas(64) struct tally_node pathless;
     /* All of it, in raw ticks: pauses and filters change nothing here. */
-    uint64_t calls;
-    uint64_t recursions; /* Of those, the ones that began while it ran. They add no time. */
+    uint64_t calls;      /* That have ended. */
+    uint64_t recursions; /* Of those, the ones inside another. They add no time. */
     uint64_t start_ticks;
-    int64_t total_ticks; /* As in a node. */
+    uint64_t total_ticks; /* Of the calls that have ended. */
     uint64_t inverted_min_ticks;
     uint64_t max_ticks;
     /* When it stopped, on the pause clock, if its thread has yet to leave its path; else 0. */
     _Atomic uint64_t stopped_ticks;
     int32_t tid;
     uint32_t depth; /* Starts that have not been stopped. */
+    struct tally_timer timer;
+};
+
+/* These two are for the outermost call. */
+static inline void tally_span_begin(struct tally_span *span, uint64_t ticks)
+{
+    span->start_ticks = ticks;
+    span->depth = 1;
+}
+
+static inline void tally_span_end(struct tally_span *span, uint64_t ticks)
+{
+    uint64_t duration = LIKELY(ticks > span->start_ticks) ? ticks - span->start_ticks : 0;
+
+    span->depth = 0;
+    span->calls++;
+    span->total_ticks += duration;
+    if (UNLIKELY(~duration > span->inverted_min_ticks))
+        span->inverted_min_ticks = ~duration;
+    if (UNLIKELY(duration > span->max_ticks))
+        span->max_ticks = duration;
+}
+
+static inline void tally_span_end_inner(struct tally_span *span)
+{
+    span->depth--;
+    span->calls++;
+    span->recursions++;
+}
+
+/* As perfd.v1.TimerSum.Kind, which explains them. */
+enum timer_sum_kind {
+    TIMER_SUM_PARENT,
+    TIMER_SUM_GIVEN_CALLS,
+    TIMER_SUM_GIVEN_S,
+    TIMER_SUM_GIVEN_MIN_S,
+    TIMER_SUM_GIVEN_MAX_S,
+    TIMER_SUM_USER_S,
+    TIMER_SUM_SYSTEM_S,
+    TIMER_SUM_BYTES,
+    TIMER_SUM_OVERHEAD_S,
+    TIMER_SUM_COUNTER,
+    TIMER_SUM_KIND_COUNT,
+};
+
+/* A further figure of one timer. Only those that a program uses take room. */
+struct tally_timer_sum {
+    _Atomic uint32_t span; /* Its index plus 1. Written last. */
+    uint32_t kind;
+    uint32_t key; /* A parent's name, or NAME_NULL for none; a counter's number. */
+    uint32_t order;
+    double value;
 };
 
 enum sum_kind {
@@ -65,7 +130,6 @@ enum sum_kind {
     SUM_COUNTER_SET, /* The key is a name. */
     SUM_COUNTER_ADD,
     SUM_READING, /* Of a meter; the key is a name. Unlike the others, it includes its children. */
-    SUM_SPAN_PARENT, /* Starts of a span. The key is the enclosing span's name << 32 | its own. */
     SUM_KIND_COUNT,
 };
 

@@ -1,4 +1,4 @@
-/* A span's own sums and parent counts, in the real agent's segment, with no daemon. */
+/* A span's own sums, in the real agent's segment, with no daemon. */
 #include <perfd.h>
 #include <unistd.h>
 
@@ -16,23 +16,12 @@ static const struct tally_span *find_span(const struct view *view, uint32_t name
     return &spans[index];
 }
 
-static uint64_t count_starts(const struct view *view, uint64_t parent, uint32_t name)
-{
-    const struct tally_sum *sums = slot_sums(view->slot, &view->header->geometry);
-
-    for (uint32_t index = 0; index < view->slot->sum_count; index++) {
-        if (sums[index].kind == SUM_SPAN_PARENT && sums[index].key == (parent << 32 | name))
-            return sums[index].count;
-    }
-    return 0;
-}
-
 static void run_span(uint32_t name)
 {
     assert_true(perfd_module_span_stop(perfd_module_span_start(name)));
 }
 
-UNIT_TEST(test_span_counts_its_parents_and_recursions)
+UNIT_TEST(test_span_counts_its_calls_and_recursions)
 {
     uint32_t outer = perfd_region_id("outer");
     uint32_t inner = perfd_region_id("inner");
@@ -49,8 +38,6 @@ UNIT_TEST(test_span_counts_its_parents_and_recursions)
 
     struct view view = map_segment();
     assert_int_equal(find_span(&view, inner)->calls, 3);
-    assert_int_equal(count_starts(&view, outer, inner), 2);
-    assert_int_equal(count_starts(&view, 0, inner), 1);
     assert_int_equal(find_span(&view, outer)->calls, 2);
     assert_int_equal(find_span(&view, outer)->recursions, 1);
     assert_int_equal(find_span(&view, outer)->total_ticks, find_span(&view, outer)->max_ticks);
@@ -82,7 +69,7 @@ UNIT_TEST(test_pause_changes_none_of_a_spans_own_sums)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_span_counts_its_parents_and_recursions),
+        cmocka_unit_test(test_span_counts_its_calls_and_recursions),
         cmocka_unit_test(test_pause_changes_none_of_a_spans_own_sums),
     };
 

@@ -29,3 +29,22 @@ void call_adopt(struct call *call)
         world_note_once(&noted, "MPI calls outside MPI_Init and MPI_Finalize have no peers or "
                                 "bytes, for lack of world ranks; call MPI_Init too");
 }
+
+void call_begin_observed(struct call *call)
+{
+    open_call.bytes = 0;
+    call->observer = perfd_timers_mpi_observer;
+    call->observer->begin(perfd_module_name_text(call->name));
+}
+
+void call_end_observed(const struct call *call)
+{
+    call->observer->end(perfd_module_name_text(call->name), open_call.bytes);
+}
+
+void call_synchronize(unsigned index, MPI_Comm handle, void *const *frame)
+{
+    if (handle != library.comm_null && !(open_call.frame && call_is_nested(frame)))
+        perfd_timers_mpi_observer->synchronize(perfd_module_name_text(library.names[index]),
+                                               (uintptr_t)handle);
+}

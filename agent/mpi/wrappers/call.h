@@ -7,24 +7,27 @@
 #include "agent/mpi/wrappers/communicator.h"
 #include "agent/mpi/wrappers/library.h"
 #include "agent/mpi/wrappers/world.h"
+#include "agent/timers.h"
 #include "shared/util/macros.h"
 
 /* The wrapper that a thread is in. */
 struct open_call {
     void *const *frame; /* Null if there is none. */
     const void *return_word;
+    uint64_t bytes;  /* Sent and received, for the observer. */
     bool has_polled; /* The core holds polls that no record tells of yet. */
 };
 
 struct call {
     uint32_t name;
-    MPI_Comm handle;                   /* The communicator that it uses, or MPI_COMM_NULL. */
-    struct communicator *communicator; /* A reference to its record, once that is known. */
-    bool polls;                        /* It returns at once if it finds nothing. */
-    bool goes_on;                      /* What it starts ends in a later call. */
-    uint32_t ticket;                   /* Of what it started. */
-    uint32_t number;                   /* Of the message that it claimed. */
-    struct posting *posting;           /* Of that message, if its number must wait. */
+    const struct mpi_observer *observer; /* Mostly null. */
+    MPI_Comm handle;                     /* The communicator that it uses, or MPI_COMM_NULL. */
+    struct communicator *communicator;   /* A reference to its record, once that is known. */
+    bool polls;                          /* It returns at once if it finds nothing. */
+    bool goes_on;                        /* What it starts ends in a later call. */
+    uint32_t ticket;                     /* Of what it started. */
+    uint32_t number;                     /* Of the message that it claimed. */
+    struct posting *posting;             /* Of that message, if its number must wait. */
 };
 
 /* The loader keeps room for a few such variables in late libraries, and they need no call. */
@@ -34,6 +37,10 @@ extern HIDDEN CALL_THREAD_LOCAL struct open_call open_call;
 
 bool call_is_nested(void *const *frame);
 void call_adopt(struct call *call);
+void call_begin_observed(struct call *call);
+void call_end_observed(const struct call *call);
+/* Lets the observer time the wait for the other members, before a blocking collective. */
+void call_synchronize(unsigned index, MPI_Comm handle, void *const *frame);
 
 /* Returns false for a call made from within another, which is passed on and not measured. */
 static inline bool call_enter(struct call *call, unsigned index, bool polls, void *const *frame,
@@ -52,6 +59,8 @@ static inline bool call_enter(struct call *call, unsigned index, bool polls, voi
         world_start();
     *call =
         (struct call){.name = library.names[index], .handle = library.comm_null, .polls = polls};
+    if (UNLIKELY(perfd_timers_mpi_observer))
+        call_begin_observed(call);
     perfd_module_enter(call->name, frame, call_site);
     return true;
 }
@@ -78,6 +87,8 @@ static inline void call_leave(struct call *call)
         open_call.has_polled = perfd_module_leave_poll(call->name);
     else
         perfd_module_leave(call->name);
+    if (UNLIKELY(call->observer))
+        call_end_observed(call);
     open_call.frame = NULL;
     if (call->communicator && call->communicator != &communicator_world) {
         world_lock();

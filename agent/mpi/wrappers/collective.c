@@ -65,6 +65,7 @@ void collective_report(struct call *call, int root, uint64_t sent_bytes, uint64_
         collective.ticket = call->ticket = call->goes_on ? order_new_ticket() : 0;
         world_unlock();
     }
+    open_call.bytes += sent_bytes + received_bytes;
     perfd_module_collective(&collective);
 }
 

@@ -31,6 +31,7 @@ uint32_t message_sent_on(struct communicator *communicator, int peer, int tag, u
     message.number = order_number_send(&communicator->order, peer, tag);
     message.ticket = goes_on ? order_new_ticket() : 0;
     world_unlock();
+    open_call.bytes += message.bytes;
     perfd_module_send(&message);
     return message.ticket;
 }
@@ -54,6 +55,7 @@ static void report_receive(const struct communicator *communicator, const MPI_St
     message.bytes = type_received_bytes(status);
     message.number = number;
     message.ticket = ticket;
+    open_call.bytes += message.bytes;
     perfd_module_receive(&message);
 }
 

@@ -156,16 +156,11 @@ char *names_text(const struct segment_reader *segment, uint64_t id)
 
 static void name_thread(const struct segment_reader *segment, const struct name *name)
 {
-    array_for_each(entry, &segment->process->threads) {
-        struct thread *thread = *entry;
-        pid_t own_tid = thread == segment->process->main_thread ? segment->own_pid
-                        : segment->has_own_pids                 ? thread->own_tid
-                                                                : thread->tid;
+    struct thread *thread = segment_reader_find_thread(segment, name->value);
 
-        if ((uint64_t)own_tid == name->value && !thread_shares_row(thread)) {
-            thread->has_given_name = true;
-            ledger_set_text(thread->row, &thread->row->name, name->text);
-        }
+    if (thread && !thread_shares_row(thread)) {
+        thread->has_given_name = true;
+        ledger_set_text(thread->row, &thread->row->name, name->text);
     }
 }
 

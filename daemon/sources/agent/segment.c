@@ -14,6 +14,7 @@
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/slot.h"
 #include "daemon/sources/agent/spans.h"
+#include "daemon/sources/agent/timers.h"
 #include "daemon/sources/gpu/gpu.h"
 #include "shared/util/memory.h"
 
@@ -327,6 +328,7 @@ void segment_reader_snapshot(struct segment_reader *segment)
     array_for_each(slot, &segment->slots)
         slot_reader_snapshot(*slot);
     spans_read(segment, 0);
+    timers_read(segment, 0);
     read_header_totals(segment);
 }
 
@@ -337,6 +339,7 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns)
     array_for_each(slot, &segment->slots)
         slot_reader_destroy(*slot, end_ns);
     spans_read(segment, end_ns);
+    timers_read(segment, end_ns);
     read_header_totals(segment);
     gpu_end_program(segment->process);
     munmap(segment->header, segment_head_bytes(&segment->geometry));
@@ -344,5 +347,21 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns)
     array_finish(&segment->slots);
     array_finish(&segment->names);
     array_finish(&segment->spans);
+    array_finish(&segment->timers);
+    array_finish(&segment->timer_sums);
     free(segment);
+}
+
+struct thread *segment_reader_find_thread(const struct segment_reader *segment, uint64_t own_tid)
+{
+    array_for_each(entry, &segment->process->threads) {
+        struct thread *thread = *entry;
+        pid_t tid = thread == segment->process->main_thread ? segment->own_pid
+                    : segment->has_own_pids                 ? thread->own_tid
+                                                            : thread->tid;
+
+        if ((uint64_t)tid == own_tid)
+            return thread;
+    }
+    return NULL;
 }

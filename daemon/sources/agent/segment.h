@@ -23,6 +23,15 @@ struct span_state {
     uint64_t total_ticks;
     uint64_t max_ticks;
     uint32_t open;
+    uint32_t thread; /* The id of the row that it goes to, or 0 until there is something. */
+};
+
+/* The same for a span that is a timer of GPTL. */
+struct timer_state {
+    Perfd__V1__Timer *row;
+    uint64_t total_ticks;
+    uint64_t given_calls;
+    uint64_t given_ns;
 };
 
 struct segment_reader {
@@ -48,6 +57,8 @@ struct segment_reader {
 
     ARRAY(struct name_state) names;
     ARRAY(struct span_state) spans;
+    ARRAY(struct timer_state) timers;
+    ARRAY(Perfd__V1__TimerSum *) timer_sums;
     ARRAY(struct slot_reader *) slots;
     bool has_regions;
     bool has_mpi;
@@ -73,6 +84,9 @@ void segment_reader_snapshot(struct segment_reader *segment);
 
 /* Tells the agent of a segment that has no reader not to wait for one. */
 void segment_abandon(int fd);
+
+/* Returns the living thread that has this tid in the process's own namespace, or null. */
+struct thread *segment_reader_find_thread(const struct segment_reader *segment, uint64_t own_tid);
 
 /* Gives up on the segment, and says so in the recording. */
 void segment_reader_condemn(struct segment_reader *segment);

@@ -4,7 +4,7 @@
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/totals.h"
 
-static uint32_t count_spans(const struct segment_reader *segment)
+uint32_t spans_count(const struct segment_reader *segment)
 {
     uint32_t count = segment->header->span_count;
 
@@ -15,7 +15,7 @@ uint64_t spans_stopped_ticks(const struct slot_reader *slot, const volatile stru
 {
     const struct segment_reader *segment = slot->segment;
     const volatile struct tally_span *spans = segment_spans(segment->header, &segment->geometry);
-    uint32_t count = slot->shared->stopped_spans ? count_spans(segment) : 0;
+    uint32_t count = slot->shared->stopped_spans ? spans_count(segment) : 0;
 
     for (uint32_t index = 0; index < count; index++) {
         uint64_t ticks = spans[index].stopped_ticks;
@@ -28,12 +28,31 @@ uint64_t spans_stopped_ticks(const struct slot_reader *slot, const volatile stru
     return 0;
 }
 
-/* A span may outlive its thread, so what is on no path is credited to none. */
-static Perfd__V1__CallTotal *pathless_row(struct segment_reader *segment, uint32_t site)
+/* A timer of GPTL stays with its thread. Other spans may outlive theirs, and are credited to none.
+ */
+static uint32_t find_owner(struct segment_reader *segment, const volatile struct tally_span *span)
 {
+    const struct thread *thread =
+        span->timer.order ? segment_reader_find_thread(segment, (uint32_t)span->tid) : NULL;
+
+    return (thread ?: tasks_shared_thread(segment->process))->row->id;
+}
+
+Perfd__V1__CallTotal *spans_pathless_row(struct segment_reader *segment, uint32_t index)
+{
+    const volatile struct tally_span *span =
+        &segment_spans(segment->header, &segment->geometry)[index];
     struct dictionary *dictionary = &segment->recorder->dictionary;
+    struct span_state *state = array_at(&segment->spans, index);
+    uint32_t site = segment->damaged ? 0 : names_site(segment, span->pathless.name);
+
+    if (!site)
+        return NULL;
+    if (!state->thread)
+        state->thread = find_owner(segment, span);
+
     const uint32_t key[] = {
-        tasks_shared_thread(segment->process)->row->id,
+        state->thread,
         dictionary_path(dictionary, dictionary_path(dictionary, 0, SITE_NO_PATH), site),
     };
     Perfd__V1__CallTotal *row =
@@ -51,7 +70,7 @@ static void read_span(struct segment_reader *segment, uint32_t index, uint64_t n
     struct span_state *old = array_at(&segment->spans, index);
     int64_t raw_ticks = span->pathless.total_ticks;
     uint32_t depth = span->depth;
-    const struct span_state state = {
+    struct span_state state = {
         .calls = span->pathless.calls,
         .total_ticks = tally_total_ticks(raw_ticks, now_ticks),
         .max_ticks = span->pathless.max_ticks,
@@ -67,11 +86,10 @@ static void read_span(struct segment_reader *segment, uint32_t index, uint64_t n
             (double)segment_count_max(segment))
         segment_reader_condemn(segment);
 
-    uint32_t site = segment->damaged ? 0 : names_site(segment, span->pathless.name);
-    if (!site)
+    Perfd__V1__CallTotal *row = spans_pathless_row(segment, index);
+    if (!row)
         return;
-
-    Perfd__V1__CallTotal *row = pathless_row(segment, site);
+    state.thread = old->thread;
     row->calls += state.calls - old->calls;
     row->open += state.open - old->open;
     row->total_ns = totals_add_difference_ns(segment->timebase, row->total_ns, state.total_ticks,
@@ -91,7 +109,7 @@ static void read_span(struct segment_reader *segment, uint32_t index, uint64_t n
 void spans_read(struct segment_reader *segment, uint64_t end_ns)
 {
     const struct timebase *timebase = segment->timebase;
-    uint32_t count = count_spans(segment);
+    uint32_t count = spans_count(segment);
     uint64_t ticks =
         end_ns ? timebase_ticks_at(timebase, end_ns) : clock_read_ticks(timebase->source);
 

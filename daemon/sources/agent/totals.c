@@ -195,9 +195,6 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
         const struct tally_sum sum = sums[index];
         struct sum_state *old = array_at(&slot->sums, index);
 
-        /* The recording has a span's parents in its paths. */
-        if (sum.kind == SUM_SPAN_PARENT)
-            continue;
         /* The other daemon has emptied it for the next thread. */
         if (segment->is_guest && sum.count < old->count)
             continue;

@@ -1,0 +1,44 @@
+/* The list of exporters, and their files. */
+#include "cli/export/export.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const struct exporter *const exporters[] = {&gptl_exporter, NULL};
+
+int export_make_folder(const struct export *export, struct error *error)
+{
+    struct stat status;
+
+    if (mkdir(export->path, 0777) == 0)
+        return 0;
+    if (errno != EEXIST)
+        return error_set(error, errno, "cannot make the folder %s: %s; choose another with -o",
+                         export->path, strerror(errno));
+    if (stat(export->path, &status) < 0 || !S_ISDIR(status.st_mode))
+        return error_set(error, ENOTDIR,
+                         "%s is no folder, and this format has several files; name one with -o",
+                         export->path);
+    return 0;
+}
+
+FILE *export_open(const char *path, struct error *error)
+{
+    FILE *stream = fopen(path, "we");
+
+    if (!stream)
+        error_set(error, errno, "cannot write %s: %s; choose another place with -o", path,
+                  strerror(errno));
+    return stream;
+}
+
+int export_close(FILE *stream, const char *path, struct error *error)
+{
+    bool has_failed = ferror(stream);
+
+    if (fclose(stream) != 0 || has_failed)
+        return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", path,
+                         strerror(errno));
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* An exporter writes a recording in another tool's format. A new one is a file and a line in a
+ * list.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/profile/profile.h"
+#include "shared/util/text.h"
+
+struct export
+{
+    struct profile *profile;
+    const char *path;
+    text_list notes; /* What the user is to be told. */
+};
+
+struct exporter {
+    const char *name;
+    const char *description;
+    int (*write)(struct export *export, struct error *error);
+};
+
+extern const struct exporter gptl_exporter;
+extern const struct exporter *const exporters[]; /* It ends with null. */
+
+/* Makes the folder that is the export's path, unless it is there. */
+int export_make_folder(const struct export *export, struct error *error);
+
+/* Returns null on failure. */
+FILE *export_open(const char *path, struct error *error);
+/* Fails if any write has. */
+int export_close(FILE *stream, const char *path, struct error *error);

@@ -14,51 +14,47 @@
 #define CALLER_ADDRESS() ((uintptr_t)__builtin_return_address(0))
 
 /*
- * Opens the frame above the top, whose key, anchor and origin are set, and releases the thread.
- * Returns the ticks that it read, or 0. `kind` is the key's KEY_ bit, or 0. It is a constant, so
- * that each entry point gets its own code.
+ * Opens the frame above the top, which is filled in up to its node, and releases the thread.
+ * Returns false, with nothing done, if that takes calls_finish_enter(). `kind` is the key's KEY_
+ * bit, or 0. It is a constant, so that each entry point gets its own code. A range always gets
+ * `ticks`.
  */
-HOT_INLINE uint64_t hot_open(uint64_t kind, struct thread *thread, struct frame *frame,
-                             uint32_t node)
+HOT_INLINE bool hot_open(uint64_t kind, struct thread *thread, struct frame *frame, uint32_t node,
+                         uint64_t *ticks)
 {
-    frame->node = node;
-
     struct tally_node *tally = thread_tally(thread, node);
     uint64_t pause = thread_pause_state(thread);
     uint64_t mode = thread->nodes[node].mode;
     uint64_t calls = tally->calls + 1;
-    if (UNLIKELY(pause & PAUSE_REASONS)) {
-        calls_finish_enter(thread);
-        return 0;
-    }
-    if (kind ? UNLIKELY(calls < mode && mode >= MODE_THINNED_MIN)
+
+    if (UNLIKELY(pause & PAUSE_REASONS))
+        return false;
+    if (kind ? kind != KEY_RANGE && UNLIKELY(calls < mode && mode >= MODE_THINNED_MIN)
              : LIKELY(calls < mode) && LIKELY(mode >= MODE_THINNED_MIN)) {
         tally->calls = calls;
         frame->flags = 0;
         calls_set_top(thread, frame, node);
         thread_release(thread);
-        return 0;
+        return true;
     }
     if (UNLIKELY(mode > MODE_UNLISTED) ||
-        (mode == MODE_LISTED && UNLIKELY(!ring_reserve(&thread->ring, 1)))) {
-        calls_finish_enter(thread);
-        return 0;
-    }
+        (mode == MODE_LISTED && UNLIKELY(!ring_reserve(&thread->ring, 1))))
+        return false;
 
-    uint64_t ticks = clock_read_counter();
-    uint64_t start = ticks - (pause >> 2);
+    *ticks = clock_read_counter();
+    uint64_t start = *ticks - (pause >> 2);
     tally->calls = calls;
     tally->start_ticks = start;
     tally->total_ticks -= (int64_t)start;
     frame->flags = mode == MODE_LISTED ? FRAME_TIMED | FRAME_LISTED : FRAME_TIMED;
     if (LIKELY(mode == MODE_LISTED)) {
-        ring_put(&thread->ring, 0, ring_word(RING_ENTER, node, ticks));
+        ring_put(&thread->ring, 0, ring_word(RING_ENTER, node, *ticks));
         ring_commit(&thread->ring, 1);
         ring_prefetch(&thread->ring);
     }
     calls_set_top(thread, frame, node);
     thread_release(thread);
-    return ticks;
+    return true;
 }
 
 HOT_INLINE void hot_enter(uint64_t kind, uint64_t key, uintptr_t stack_pointer, uintptr_t call_site,
@@ -85,39 +81,45 @@ HOT_INLINE void hot_enter(uint64_t kind, uint64_t key, uintptr_t stack_pointer, 
     frame->key = key;
     frame->anchor = kind == KEY_REGION ? top->anchor : stack_pointer + edge->anchor_offset;
     frame->origin = kind == KEY_REGION ? stack_pointer : origin;
-    hot_open(kind, thread, frame, node);
+    frame->node = node;
+    if (!hot_open(kind, thread, frame, node, &(uint64_t){0}))
+        calls_finish_enter(thread);
 }
 
-/* Closes the top frame, and releases the thread. `reading` is from just now, or null. */
-HOT_INLINE void hot_close(uint64_t kind, struct thread *thread, struct frame *frame,
-                          const uint64_t *reading)
+/* The same for closing the top frame, and calls_finish_leave(). */
+HOT_INLINE bool hot_close(uint64_t kind, struct thread *thread, struct frame *frame,
+                          uint64_t *ticks)
 {
     uint32_t flags = frame->flags;
 
     if (kind ? UNLIKELY(!flags) : LIKELY(!flags)) {
+        if (kind == KEY_RANGE)
+            return false;
         calls_set_top(thread, frame - 1, frame[-1].node);
-        return thread_release(thread);
+        thread_release(thread);
+        return true;
     }
 
     uint64_t pause = thread_pause_state(thread);
     if (UNLIKELY(flags & FRAME_CAREFUL) || UNLIKELY(pause & PAUSE_REASONS) ||
         (flags & FRAME_LISTED && UNLIKELY(!ring_reserve(&thread->ring, 1))))
-        return calls_finish_leave(thread);
+        return false;
 
-    uint64_t ticks = reading ? *reading : clock_read_counter();
-    uint64_t end = ticks - (pause >> 2);
+    *ticks = clock_read_counter();
+    uint64_t end = *ticks - (pause >> 2);
     struct tally_node *tally = thread_tally(thread, frame->node);
-    if (UNLIKELY(ticks > thread->review_ticks) || UNLIKELY(end < tally->start_ticks))
-        return calls_finish_leave(thread);
+    if (UNLIKELY(*ticks > thread->review_ticks) || UNLIKELY(end < tally->start_ticks))
+        return false;
 
     calls_set_top(thread, frame - 1, frame[-1].node);
     tally->total_ticks += (int64_t)end;
     calls_note_duration(tally, end - tally->start_ticks);
     if (LIKELY(flags & FRAME_LISTED)) {
-        ring_put(&thread->ring, 0, ring_word(RING_LEAVE, frame->node, ticks));
+        ring_put(&thread->ring, 0, ring_word(RING_LEAVE, frame->node, *ticks));
         ring_commit(&thread->ring, 1);
     }
     thread_release(thread);
+    return true;
 }
 
 HOT_INLINE void hot_leave(uint64_t kind, uint64_t key, uintptr_t stack_pointer, uintptr_t call_site,
@@ -135,7 +137,8 @@ HOT_INLINE void hot_leave(uint64_t kind, uint64_t key, uintptr_t stack_pointer, 
         thread_release(thread);
         return calls_leave(key, stack_pointer, call_site, hook_site);
     }
-    hot_close(kind, thread, frame, NULL);
+    if (!hot_close(kind, thread, frame, &(uint64_t){0}))
+        calls_finish_leave(thread);
 }
 
 /* A function's anchor lies above its frame pointer and its return address. */

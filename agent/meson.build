@@ -1,8 +1,12 @@
 agent_include = include_directories('include')
 
+# GCC would pair the hot path's stores through vector registers, which takes longer.
+no_vector_stores = cc.get_supported_arguments('-fno-tree-slp-vectorize')
+
 agent_core = static_library('agent-core',
   'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'meters.c', 'module.c', 'names.c', 'paths.c', 'polls.c',
   'readings.c', 'ranges.c', 'spans.c', 'stack.c', 'sums.c', 'timeline.c', 'timers.c',
+  c_args: no_vector_stores,
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,

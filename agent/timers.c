@@ -14,6 +14,10 @@
 
 _Static_assert(SEGMENT_NODES_MAX <= UINT16_MAX, "a node fits in a trail");
 
+_Static_assert(offsetof(struct tally_span, calls) == 64 &&
+                   offsetof(struct tally_span, depth) == 124,
+               "every libgptl finds these here");
+
 const struct mpi_observer *perfd_timers_mpi_observer;
 
 static _Atomic uint32_t sum_count;
@@ -29,9 +33,18 @@ uint64_t perfd_timers_read_ticks(void)
     return process_ticks();
 }
 
+/* On the long ways, the span leaves out the agent's own work. */
+__attribute__((noinline)) static int begin_span(const struct timer_trail *trail,
+                                                struct thread *entering)
+{
+    if (entering)
+        calls_finish_enter(entering);
+    tally_span_begin(trail->span, process_ticks());
+    return 0;
+}
+
 /* A trail is to a timer what an edge is to a call, and no other timer can displace it. */
-__attribute__((noinline)) static uint64_t enter_anew(struct timer_trail *trail,
-                                                     uintptr_t stack_pointer)
+__attribute__((noinline)) static int start_anew(struct timer_trail *trail, uintptr_t stack_pointer)
 {
     struct thread *thread = trail->name ? thread_acquire(stack_pointer) : NULL;
 
@@ -39,64 +52,74 @@ __attribute__((noinline)) static uint64_t enter_anew(struct timer_trail *trail,
         struct call call = {.key = KEY_TIMER | trail->name, .stack_pointer = stack_pointer};
 
         calls_open(thread, &call, trail->name);
-        if (thread->top->key == call.key && !paths_is_by_name(thread, thread->top->node))
-            *trail = (struct timer_trail){thread, trail->name, (uint16_t)thread->top[-1].node,
-                                          (uint16_t)thread->top->node};
+        if (thread->top->key == call.key && !paths_is_by_name(thread, thread->top->node)) {
+            trail->thread = thread;
+            trail->parent = (uint16_t)thread->top[-1].node;
+            trail->node = (uint16_t)thread->top->node;
+        }
         thread_release(thread);
     }
-    return process_ticks();
+    return begin_span(trail, NULL);
 }
 
-uint64_t perfd_timers_enter(struct timer_trail *trail)
+int perfd_timers_start(struct timer_trail *trail)
 {
     struct thread *thread = thread_self;
     uintptr_t stack_pointer = CALLER_STACK_POINTER();
+    uint64_t ticks;
 
     if (UNLIKELY(thread != trail->thread) || UNLIKELY(thread->busy))
-        return enter_anew(trail, stack_pointer);
+        return start_anew(trail, stack_pointer);
     thread_mark_busy(thread, stack_pointer);
 
     struct frame *top = thread->top;
     if (UNLIKELY(top->node != trail->parent) || UNLIKELY(stack_pointer >= top->anchor)) {
         thread_release(thread);
-        return enter_anew(trail, stack_pointer);
+        return start_anew(trail, stack_pointer);
     }
+
+    uint32_t node = trail->node;
     top[1].key = KEY_TIMER | trail->name;
     top[1].anchor = top->anchor;
     top[1].origin = stack_pointer;
-
-    uint64_t ticks = hot_open(KEY_REGION, thread, top + 1, trail->node);
-    return LIKELY(ticks) ? ticks : process_ticks();
+    top[1].node = node;
+    if (!hot_open(KEY_RANGE, thread, top + 1, node, &ticks))
+        return begin_span(trail, thread);
+    tally_span_begin(trail->span, ticks);
+    return 0;
 }
 
-__attribute__((noinline)) static uint64_t leave_anywhere(const struct timer_trail *trail,
-                                                         uintptr_t stack_pointer)
+/* `leaving` is the thread, marked busy, if the timer is its innermost call; else null. */
+__attribute__((noinline)) static int stop_slowly(const struct timer_trail *trail,
+                                                 struct thread *leaving, uintptr_t stack_pointer)
 {
-    uint64_t ticks = process_ticks();
-
-    if (trail->name)
+    tally_span_end(trail->span, process_ticks());
+    if (leaving)
+        calls_finish_leave(leaving);
+    else if (trail->name)
         calls_leave(KEY_TIMER | trail->name, stack_pointer, CALLER_ADDRESS(), 0);
-    return ticks;
+    return 0;
 }
 
-uint64_t perfd_timers_leave(const struct timer_trail *trail)
+int perfd_timers_stop(const struct timer_trail *trail)
 {
     struct thread *thread = thread_self;
     uintptr_t stack_pointer = CALLER_STACK_POINTER();
+    uint64_t ticks;
 
-    if (UNLIKELY(thread->busy) || UNLIKELY(process.tick_source != TICKS_FROM_COUNTER))
-        return leave_anywhere(trail, stack_pointer);
+    if (UNLIKELY(thread->busy))
+        return stop_slowly(trail, NULL, stack_pointer);
     thread_mark_busy(thread, stack_pointer);
 
     struct frame *frame = thread->top;
     if (UNLIKELY(frame->key != (KEY_TIMER | trail->name))) {
         thread_release(thread);
-        return leave_anywhere(trail, stack_pointer);
+        return stop_slowly(trail, NULL, stack_pointer);
     }
-
-    uint64_t ticks = clock_read_counter();
-    hot_close(KEY_REGION, thread, frame, &ticks);
-    return ticks;
+    if (!hot_close(KEY_RANGE, thread, frame, &ticks))
+        return stop_slowly(trail, thread, stack_pointer);
+    tally_span_end(trail->span, ticks);
+    return 0;
 }
 
 bool perfd_timers_are_paused(void)

@@ -2,8 +2,8 @@
  * What the agent's core offers libgptl: spans that their own thread keeps, and so need no lock.
  *
  * A program loads the libgptl that it was linked with, and the core of whichever perfd-run starts
- * it. So what is declared here may only be added to. The tally's layout is no part of that: a
- * core with another one gives out no spans.
+ * it. So what is declared here may only be added to, and the fields that tally_span_begin() and
+ * tally_span_end() use must stay where they are. A core with another layout gives out no spans.
  */
 #pragma once
 
@@ -12,17 +12,21 @@
 
 #include "shared/segment/tally.h"
 
-/* Where a timer lay on its thread's path the last time. The caller sets only the name. */
+/* Where a timer lay on its thread's path the last time. The caller sets the first two. */
 struct timer_trail {
-    const void *thread;
-    uint32_t name; /* From perfd_region_id(), or 0 for a timer that stays off the path. */
+    struct tally_span *span; /* It may lie in the caller's own memory. */
+    uint32_t name;           /* From perfd_region_id(), or 0 for a timer that stays off the path. */
     uint16_t parent;
     uint16_t node;
+    const void *thread;
 };
 
-/* Puts a timer on the path, or takes it off in any order. Both return the ticks of that moment. */
-uint64_t perfd_timers_enter(struct timer_trail *trail);
-uint64_t perfd_timers_leave(const struct timer_trail *trail);
+/*
+ * Begins the span and puts it on the path; ends it and takes it off, in any order. Both return 0,
+ * so that the caller can jump to them.
+ */
+int perfd_timers_start(struct timer_trail *trail);
+int perfd_timers_stop(const struct timer_trail *trail);
 uint64_t perfd_timers_read_ticks(void);
 
 bool perfd_timers_are_paused(void);

@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "agent/gptl/clock.h"
 #include "shared/util/fortran.h"
@@ -41,7 +42,7 @@ static struct timer *find(struct timer_thread *thread, const char *name, size_t 
     return timer;
 }
 
-static void start(struct timer_thread *thread, struct timer *timer)
+static void start(struct timer_thread *thread, struct timer *timer, bool is_by_name)
 {
     if (thread->room <= 0) {
         timer->details->skipped++;
@@ -49,12 +50,12 @@ static void start(struct timer_thread *thread, struct timer *timer)
         thread->room--;
     } else if (timer->open && timer->open > timer->details->skipped) {
         timer->open++;
-        timer->span->depth++;
-        timer->span->pathless.calls += timer->trail.name && !perfd_timers_are_paused();
+        timer->trail.span->depth++;
+        timer->trail.span->pathless.calls += timer->trail.name && !perfd_timers_are_paused();
     } else {
         if (timer->parent != thread->top)
             table_link(timer);
-        calls_push(thread, timer);
+        calls_push(thread, timer, is_by_name);
         if (events_are_wanted()) {
             events_read(&thread->reader, &thread->usage);
             timer->details->at_start = thread->usage;
@@ -77,7 +78,7 @@ static void add_usage(struct timer_thread *thread, struct timer *timer)
 }
 
 /* The timer must have an open start. Returns whether that one was recorded. */
-static bool stop(struct timer_thread *thread, struct timer *timer)
+static bool stop(struct timer_thread *thread, struct timer *timer, bool is_by_name)
 {
     struct timer **above = &thread->top;
 
@@ -89,14 +90,14 @@ static bool stop(struct timer_thread *thread, struct timer *timer)
     }
     if (timer->open > 1) {
         timer->open--;
-        tally_span_end_inner(timer->span);
+        tally_span_end_inner(timer->trail.span);
         return true;
     }
     if (events_are_wanted())
         add_usage(thread, timer);
     while (*above != timer)
         above = &(*above)->below;
-    calls_pop(thread, timer, above);
+    calls_pop(thread, timer, above, is_by_name);
     return true;
 }
 
@@ -123,8 +124,9 @@ int calls_start(const char *name, size_t length, void **handle)
     struct timer *timer = find(thread, name, length, handle, true);
     if (!timer)
         return state_fail("GPTLstart", NULL_NAME);
-    *thread->guess = timer;
-    start(thread, timer);
+    if (!handle)
+        *thread->guess = timer;
+    start(thread, timer, !handle);
     end_measuring(timer, start_ns);
     return 0;
 }
@@ -151,7 +153,7 @@ int calls_stop(const char *name, size_t length, void **handle)
                           timer ? timer->details->full_name : full_name,
                           timer ? "is off already" : "was never started", thread->lane->number);
     }
-    stop(thread, timer);
+    stop(thread, timer, !handle);
     end_measuring(timer, start_ns);
     return 0;
 }
@@ -167,7 +169,7 @@ void calls_start_own(const char *name, bool is_mpi_call)
     struct timer_thread *thread = state_is_timing() ? threads_find_own() : NULL;
 
     if (thread)
-        start(thread, find_own(thread, name, is_mpi_call));
+        start(thread, find_own(thread, name, is_mpi_call), false);
 }
 
 /* Another thread may have disabled GPTL meanwhile, which must not leave the timer on. */
@@ -176,7 +178,7 @@ void calls_stop_own(const char *name, bool is_mpi_call, uint64_t bytes)
     struct timer_thread *thread = gptl.is_initialized ? threads_find_own() : NULL;
     struct timer *timer = thread ? find_own(thread, name, is_mpi_call) : NULL;
 
-    if (timer && timer->open && stop(thread, timer) && bytes)
+    if (timer && timer->open && stop(thread, timer, false) && bytes)
         *table_sum(timer, TIMER_SUM_BYTES, 0) += (double)bytes;
 }
 
@@ -189,14 +191,14 @@ static void add_given(struct timer *timer, double seconds, uint32_t count)
     /* A minimum of 0 stands for none. */
     double each_s = MAX(seconds / MAX(count, 1), DBL_MIN);
 
-    *max_s = MAX(*max_s, *calls > 0 || timer->span->calls ? each_s : seconds);
+    *max_s = MAX(*max_s, *calls > 0 || timer->trail.span->calls ? each_s : seconds);
     if (count && (*min_s == 0 || each_s < *min_s))
         *min_s = each_s;
     *calls += count;
     *table_sum(timer, TIMER_SUM_GIVEN_S, 0) += seconds;
     if (!perfd_timers_are_paused()) {
-        timer->span->timer.given_calls += count;
-        timer->span->timer.given_s += seconds;
+        timer->trail.span->timer.given_calls += count;
+        timer->trail.span->timer.given_s += seconds;
     }
 }
 
@@ -232,45 +234,4 @@ int GPTLstartstop_vals(const char *name, double seconds, int count)
 int GPTLstartstop_valsf(const char *name, int length, double seconds, int count)
 {
     return give(name, fortran_trim(name, length), seconds, count);
-}
-
-int GPTLstart(const char *name)
-{
-    return calls_start_by_name(name, ANY_LENGTH);
-}
-
-int GPTLstop(const char *name)
-{
-    return calls_stop_by_name(name, ANY_LENGTH);
-}
-
-int GPTLstartf(const char *name, int length)
-{
-    return calls_start_by_name(name, fortran_trim(name, length));
-}
-
-int GPTLstopf(const char *name, int length)
-{
-    return calls_stop_by_name(name, fortran_trim(name, length));
-}
-
-int GPTLstart_handle(const char *name, void **handle)
-{
-    return calls_start_by_handle(handle) ? 0 : calls_start(name, ANY_LENGTH, handle);
-}
-
-int GPTLstop_handle(const char *name, void **handle)
-{
-    return calls_stop_by_handle(handle) ? 0 : calls_stop(name, ANY_LENGTH, handle);
-}
-
-int GPTLstartf_handle(const char *name, int length, void **handle)
-{
-    return calls_start_by_handle(handle) ? 0
-                                         : calls_start(name, fortran_trim(name, length), handle);
-}
-
-int GPTLstopf_handle(const char *name, int length, void **handle)
-{
-    return calls_stop_by_handle(handle) ? 0 : calls_stop(name, fortran_trim(name, length), handle);
 }

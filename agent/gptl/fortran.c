@@ -57,16 +57,6 @@ int gptlprefix_setf_(const char *prefix, const int *wanted, fortran_length lengt
     return GPTLprefix_setf(prefix, MIN(*wanted, length));
 }
 
-int gptlstart_(const char *name, fortran_length length)
-{
-    return GPTLstartf(name, length);
-}
-
-int gptlstop_(const char *name, fortran_length length)
-{
-    return GPTLstopf(name, length);
-}
-
 int gptlstartf_(const char *name, const int *wanted, fortran_length length)
 {
     return GPTLstartf(name, MIN(*wanted, length));

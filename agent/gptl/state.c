@@ -15,7 +15,7 @@
 #define COST_ROUNDS 3
 #define COST_CALLS 16
 
-struct state gptl = {.epoch = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
+struct state gptl = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A program's own constructors may set options. */
 __attribute__((constructor(101))) static void set_defaults(void)
@@ -126,7 +126,6 @@ int GPTLinitialize(void)
     if (gptl.options.sync_mpi)
         mpi_observe();
     gptl.is_initialized = true;
-    gptl.epoch++;
     tell("GPTLinitialize: the timers are ready");
     return 0;
 }
@@ -137,7 +136,7 @@ static void turn_all_off(void (*action)(struct timer *timer))
     state_lock();
     threads_for_each_timer(action);
     gptl.resets++;
-    gptl.epoch++;
+    threads_outdate();
     state_unlock();
     threads_catch_up();
 }
@@ -170,8 +169,10 @@ int GPTLis_initialized(void)
 
 static int set_disabled(bool is_disabled)
 {
+    state_lock();
     gptl.is_disabled = is_disabled;
-    gptl.epoch++;
+    threads_outdate();
+    state_unlock();
     return 0;
 }
 

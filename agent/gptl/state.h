@@ -23,8 +23,6 @@ struct prefix {
 };
 
 struct state {
-    /* Grows with every change here that threads must take up. It is never 0. */
-    _Atomic uint64_t epoch;
     _Atomic bool is_initialized;
     _Atomic bool is_disabled;
     uint64_t resets;          /* Each turns all timers off. Finalizing is one too. */

@@ -45,7 +45,7 @@ struct timer *table_add(struct timer_thread *thread, const struct scope *scope, 
     details->full_name =
         text_format("%.*s%.*s", (int)scope->prefix.length, scope->prefix.text, (int)length, name);
     timer->scope = scope;
-    timer->span = &details->own_span;
+    timer->trail.span = &details->own_span;
     timer->after_start = timer->after_stop = &threads_no_timer;
     timer->details = details;
     timer->length = (uint8_t)length;
@@ -68,7 +68,7 @@ static void give_span(struct timer *timer)
 
     struct tally_span *span = perfd_timers_add_span(SEGMENT_VERSION, details->name, &index);
     if (span) {
-        timer->span = span;
+        timer->trail.span = span;
         details->span_number = index + 1;
     }
 }
@@ -82,12 +82,12 @@ static void list(struct timer *timer)
         give_span(timer);
     details->is_listed = true;
     threads_list(timer);
-    timer->span->tid = (int32_t)syscall(SYS_gettid);
-    timer->span->timer.call_cost_s = gptl.call_cost_s;
-    timer->span->timer.is_final = false;
+    timer->trail.span->tid = (int32_t)syscall(SYS_gettid);
+    timer->trail.span->timer.call_cost_s = gptl.call_cost_s;
+    timer->trail.span->timer.is_final = false;
     /* Pairs with the daemon's fence: it must see the rest first. */
     atomic_thread_fence(memory_order_release);
-    timer->span->timer.order = ++last_order;
+    timer->trail.span->timer.order = ++last_order;
     state_unlock();
 }
 
@@ -138,6 +138,7 @@ void table_link(struct timer *timer)
                                   parent->details ? parent->details->name : NAME_NULL, parent);
     timer->parent = parent;
     timer->parent_count = &details->parent_sum->tally->value;
+    details->parent_sum->trail.span = timer->trail.span;
     timer->trail = details->parent_sum->trail;
     timer->trail.name = timer->scope->is_off_path ? NAME_NULL : details->name;
 }
@@ -150,7 +151,7 @@ double *table_sum(struct timer *timer, enum timer_sum_kind kind, uint32_t key)
 static struct timing_figures own_figures(struct timer *timer)
 {
     struct timer_details *details = timer->details;
-    const struct tally_span *span = timer->span;
+    const struct tally_span *span = timer->trail.span;
     uint64_t total_ticks = span->total_ticks;
 
     if (total_ticks != details->converted_ticks) {
@@ -188,7 +189,7 @@ struct timing_figures table_figures(struct timer *timer)
 /* As in GPTL, the timer keeps its parents, and so its place in the tree. */
 void table_reset(struct timer *timer)
 {
-    struct tally_span *span = timer->span;
+    struct tally_span *span = timer->trail.span;
 
     span->calls = span->recursions = span->total_ticks = 0;
     span->inverted_min_ticks = span->max_ticks = 0;
@@ -201,13 +202,13 @@ void table_reset(struct timer *timer)
 
 void table_finalize(struct timer *timer)
 {
-    timer->span->timer.is_final = true;
+    timer->trail.span->timer.is_final = true;
 }
 
 void table_forget(struct timer *timer)
 {
     table_reset(timer);
-    timer->span->timer.order = 0;
+    timer->trail.span->timer.order = 0;
     timer->parent = NULL;
     timer->details->is_listed = false;
     timer->details->twin = NULL;
@@ -223,7 +224,7 @@ void table_copy_for_child(struct timer *timer)
 
     if (!details->span_number)
         return;
-    memcpy(&details->own_span, timer->span, sizeof(details->own_span));
+    memcpy(&details->own_span, timer->trail.span, sizeof(details->own_span));
     array_for_each(sum, &details->sums)
         (*sum)->own.value = (*sum)->tally->value;
 }
@@ -233,7 +234,7 @@ void table_use_copy(struct timer *timer)
     struct timer_details *details = timer->details;
 
     details->span_number = 0;
-    timer->span = &details->own_span;
+    timer->trail.span = &details->own_span;
     timer->parent = NULL;
     array_for_each(sum, &details->sums)
         (*sum)->tally = &(*sum)->own;

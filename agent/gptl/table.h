@@ -17,7 +17,6 @@ struct timer {
     const struct timer *parent; /* Of its last start, to which the next two belong; or null. */
     double *parent_count;
     struct timer_trail trail;
-    struct tally_span *span;
     uint64_t open; /* Starts that have not been stopped, those past the depth limit included. */
 
     /* What was started first after its last start, and after its last stop: the best guesses. */

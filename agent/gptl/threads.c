@@ -12,7 +12,9 @@ __attribute__((weak)) int omp_get_level(void);
 __attribute__((weak)) int omp_get_ancestor_thread_num(int level);
 __attribute__((weak)) int omp_get_team_size(int level);
 
-static struct timer_thread unseen;
+static const struct scope no_scope; /* No timer has it. */
+static struct timer *no_guess = &threads_no_timer;
+static struct timer_thread unseen = {&no_scope, &no_scope, &threads_no_timer, .guess = &no_guess};
 THREAD_LOCAL struct timer_thread *threads_self = &unseen;
 struct timer threads_no_timer;
 
@@ -53,7 +55,7 @@ static void number_lane(struct lane *lane, uint32_t number)
     *array_at(&lanes, number) = lane;
     array_for_each(first, &lane->listing) {
         for (struct timer *timer = *first; timer; timer = timer->details->twin)
-            timer->span->timer.thread_number = number;
+            timer->trail.span->timer.thread_number = number;
     }
 }
 
@@ -75,6 +77,19 @@ static struct lane *find_lane(int openmp_number)
     lane->is_by_openmp = openmp_number != NO_NUMBER;
     number_lane(lane, number);
     return lane;
+}
+
+static void outdate(struct timer_thread *thread)
+{
+    atomic_store_explicit(&thread->fast_scope, &no_scope, memory_order_relaxed);
+    atomic_store_explicit(&thread->team_scope, &no_scope, memory_order_relaxed);
+    atomic_store_explicit(&thread->is_outdated, true, memory_order_relaxed);
+}
+
+void threads_outdate(void)
+{
+    array_for_each(thread, &threads)
+        outdate(*thread);
 }
 
 static struct timer_thread *take_thread(struct lane *lane)
@@ -106,6 +121,7 @@ static struct timer_thread *find_thread(void)
     if (!thread) {
         state_lock();
         thread = take_thread(find_lane(number));
+        outdate(thread);
         state_unlock();
         thread->same_owner = first;
         pthread_setspecific(owner_key, thread);
@@ -168,10 +184,15 @@ static const struct scope *find_scope(struct timer_thread *thread, const struct 
     return scope->pointer;
 }
 
+/* Only the path is to learn of it: the spans have been reset, or are final. */
 static void turn_off(struct timer_thread *thread)
 {
-    for (; thread->top != &threads_no_timer; thread->top = thread->top->below)
-        perfd_timers_leave(&thread->top->trail);
+    for (; thread->top != &threads_no_timer; thread->top = thread->top->below) {
+        struct timer_trail trail = thread->top->trail;
+
+        trail.span = &(struct tally_span){0};
+        perfd_timers_stop(&trail);
+    }
     array_for_each(timer, &thread->timers)
         (*timer)->open = (*timer)->details->skipped = 0;
     thread->room = gptl.options.depthlimit;
@@ -188,23 +209,23 @@ static void catch_up(struct timer_thread *thread)
 
     state_lock();
     struct prefix prefix = prefix_of(thread);
-    thread->epoch = gptl.epoch;
+    thread->scope = find_scope(thread, &prefix);
     thread->resets = gptl.resets;
     thread->initializations = gptl.initializations;
+    atomic_store_explicit(&thread->is_outdated, false, memory_order_relaxed);
+    if (state_is_timing() && !events_are_wanted() && !gptl.options.profile_ovhd)
+        atomic_store_explicit(thread->asks_openmp ? &thread->team_scope : &thread->fast_scope,
+                              thread->scope, memory_order_relaxed);
     state_unlock();
-
-    bool is_fast = state_is_timing() && !events_are_wanted() && !gptl.options.profile_ovhd;
-    thread->scope = find_scope(thread, &prefix);
-    thread->fast_epoch = is_fast ? thread->epoch : 0;
 }
 
 struct timer_thread *threads_find_own(void)
 {
     struct timer_thread *thread = threads_self;
 
-    if (thread == &unseen || threads_is_renumbered(thread))
+    if (thread == &unseen || (thread->asks_openmp && omp_get_thread_num() != thread->team_number))
         thread = threads_self = find_thread();
-    if (thread->epoch != gptl.epoch)
+    if (thread->is_outdated)
         catch_up(thread);
     return thread;
 }
@@ -244,6 +265,7 @@ void threads_start(void)
         pthread_key_create(&owner_key, end_thread);
         pthread_atfork(prepare_fork, state_unlock, continue_as_child);
     }
+    threads_outdate();
     threads_for_each_timer(table_forget);
     array_for_each(thread, &threads)
         (*thread)->own_prefix.length = 0;
@@ -263,7 +285,7 @@ void threads_list(struct timer *timer)
         map_put(&lane->by_name, details->full_name, strlen(details->full_name));
     struct timer *twin = first->pointer;
 
-    timer->span->timer.thread_number = lane->number;
+    timer->trail.span->timer.thread_number = lane->number;
     if (twin) {
         details->twin = twin->details->twin;
         twin->details->twin = timer;
@@ -297,7 +319,7 @@ static int set_prefix(const char *text, size_t length)
     prefix->length = strnlen(text, MIN(length, NAME_LENGTH_MAX));
     memcpy(prefix->text, text, prefix->length);
     if (!thread)
-        gptl.epoch++;
+        threads_outdate();
     state_unlock();
     if (thread)
         catch_up(thread);

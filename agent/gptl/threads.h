@@ -25,15 +25,17 @@ struct lane {
 };
 
 struct timer_thread {
-    uint64_t fast_epoch; /* As long as it is the state's, the short way may be taken. */
-    const struct scope *scope;
+    /* Its scope, while the short way may be taken: at once, or after asking OpenMP. */
+    const struct scope *_Atomic fast_scope;
+    const struct scope *_Atomic team_scope;
     struct timer *top;    /* The innermost one that is on, or threads_no_timer. */
     struct timer **guess; /* What the next start is likely to be. */
     int64_t room;         /* Levels that are left above the depth limit. */
     bool asks_openmp;     /* At each call, whether it still has this number in its team. */
     int team_number;
 
-    uint64_t epoch; /* These three as of when it last caught up with the state. */
+    _Atomic bool is_outdated; /* The state has changed since it took up the next three. */
+    const struct scope *scope;
     uint64_t resets;
     uint64_t initializations;
     struct lane *lane;
@@ -60,11 +62,6 @@ extern HIDDEN struct timer threads_no_timer;
 /* Null in a program without OpenMP. */
 __attribute__((weak)) int omp_get_thread_num(void);
 
-static inline bool threads_is_renumbered(const struct timer_thread *thread)
-{
-    return thread->asks_openmp && UNLIKELY(omp_get_thread_num() != thread->team_number);
-}
-
 /* Returns the caller's timers, up to date with the state. It may take the lock. */
 struct timer_thread *threads_find_own(void);
 /* The same, if the caller has any. */
@@ -76,6 +73,8 @@ size_t threads_full_name(const struct prefix *prefix, const char *name, size_t l
 
 /* The rest need the lock. The first forgets the timers of an earlier initialization. */
 void threads_start(void);
+/* Makes all threads take up the state at their next call. */
+void threads_outdate(void);
 void threads_for_each_timer(void (*action)(struct timer *timer));
 void threads_list(struct timer *timer);
 

@@ -22,7 +22,11 @@ void *memory_new(size_t count, size_t size)
 
 void *memory_resize(void *memory, size_t count, size_t size)
 {
-    return memory_check(reallocarray(memory, count ? count : 1, size ? size : 1));
+    size_t bytes;
+
+    /* libgptl loads under a glibc that has no reallocarray. */
+    return memory_check(__builtin_mul_overflow(count, size, &bytes) ? NULL
+                                                                    : realloc(memory, bytes ?: 1));
 }
 
 void *memory_copy(const void *memory, size_t size)

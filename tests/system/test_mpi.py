@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import LAUNCHERS
+from harness import LAUNCHERS, ROOT
 
 pytestmark = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
 
@@ -13,7 +13,7 @@ START_AND_END = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize"}
 @pytest.fixture
 def record(space, program, mpi):
     def record(sources, *arguments, ranks=2, flags=()):
-        job = program(*sources.split(), compiler=mpi.compiler, flags=flags)
+        job = program(*sources.split(), compiler=mpi.compiler, flags=[f"-I{ROOT}", *flags])
         return space.record(*mpi.run(ranks), job, *arguments)
 
     return record

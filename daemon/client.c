@@ -15,6 +15,7 @@
 #include "shared/util/title.h"
 
 #define ANSWER_TIMEOUT_S 10
+#define PASSING_TIMEOUT_S 2
 #define FLUSH_TIMEOUT_S 30
 #define RETRY_INTERVAL_US 2000
 #define CPU_COUNT_MAX 8192
@@ -260,6 +261,16 @@ void client_close(struct client *client)
     if (client->socket >= 0)
         close(client->socket);
     client->socket = -1;
+}
+
+void client_pass_by(const char *name)
+{
+    struct client client = {.socket = -1};
+
+    if (open_connection(&client, name) == 0 &&
+        send_request(&client, (struct control_request){.type = CONTROL_PASSING}) == 0)
+        await_readable(client.socket, PASSING_TIMEOUT_S);
+    client_close(&client);
 }
 
 /* If sending fails, so does the wait for the reply. */

@@ -28,6 +28,9 @@ int client_connect(struct client *client, const struct client_start *start,
                    struct control_reply *reply, struct error *error);
 void client_close(struct client *client);
 
+/* Says PASSING to the daemon of that name. If that fails, the caller has nothing to do about it. */
+void client_pass_by(const char *name);
+
 /* The child, between fork and exec, sends JOIN. Its parent then takes the reply. */
 void client_send_join(const struct client *client);
 int client_await_join(struct client *client, struct control_reply *reply, struct error *error);

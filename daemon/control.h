@@ -25,6 +25,11 @@ enum control_type {
      * recording on disk is up to date; if the job has no process left here, once it is finished.
      */
     CONTROL_ENDED,
+    /*
+     * In place of HELLO, from a rank that the daemon follows already, before exec. The reply comes
+     * once the daemon has read its rank, which it could not if the process had ended by then.
+     */
+    CONTROL_PASSING,
 };
 
 struct control_request {

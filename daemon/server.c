@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/control.h"
+#include "daemon/job/describe.h"
 #include "daemon/job/ending.h"
 #include "daemon/sources/agent/segment.h"
 #include "shared/util/file.h"
@@ -23,6 +24,7 @@ enum connection_state {
     CONNECTION_CLIENT,    /* It has said HELLO. */
     CONNECTION_LINGERING, /* It has said ENDED. */
     CONNECTION_FLUSHING,  /* Its totals are on their way to the sink. */
+    CONNECTION_PASSING,   /* It waits for a drain that covers the time when it came. */
     CONNECTION_ANSWERED,
 };
 
@@ -35,6 +37,7 @@ struct connection {
     Perfd__V1__Process *child;
     uint64_t linger_until_ns;
     uint64_t awaited_count;
+    pid_t passing_pid;
 };
 
 struct server {
@@ -144,6 +147,10 @@ static bool take_request(struct connection *connection, const struct packet *pac
         reply(connection, true);
     } else if (request->type == CONTROL_ENDED && connection->state == CONNECTION_CLIENT) {
         take_end(connection, request);
+    } else if (request->type == CONTROL_PASSING && connection->state == CONNECTION_NEW) {
+        connection->state = CONNECTION_PASSING;
+        connection->passing_pid = packet->sender;
+        recorder_drain_within(connection->server->recorder, 0);
     } else {
         return false;
     }
@@ -345,6 +352,22 @@ static void send_notice(struct server *server)
     server->notice = NULL;
 }
 
+static void answer_passing(struct connection *connection)
+{
+    struct recorder *recorder = connection->server->recorder;
+
+    if (recorder->counter_time.ns < connection->accepted_ns) {
+        recorder_drain_within(recorder, 0);
+        return;
+    }
+
+    struct process *process = tasks_find_process(recorder, connection->passing_pid);
+    if (process)
+        describe_process(process);
+    connection->state = CONNECTION_ANSWERED;
+    reply(connection, false);
+}
+
 void server_answer(struct server *server)
 {
     uint64_t now_ns = clock_now_ns();
@@ -355,6 +378,8 @@ void server_answer(struct server *server)
     array_for_each(item, &server->connections) {
         struct connection *connection = *item;
 
+        if (connection->state == CONNECTION_PASSING)
+            answer_passing(connection);
         if (is_ready_to_flush(connection, now_ns)) {
             count = count ? count : snapshots_write_now(server->snapshots, false);
             connection->awaited_count = count;

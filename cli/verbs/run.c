@@ -332,8 +332,9 @@ static int run_without_options(struct run *run, struct error *error)
 /* A rank that the daemon follows already needs only the agent, and no perfd-run as its parent. */
 static int pass_through(struct run *run, struct error *error)
 {
-    run->job.role = JOB_NESTED;
     run->options.required_sources = 0;
+    if (job_init(&run->job, &run->options, error) == 0)
+        client_pass_by(run->job.socket);
     if (!libraries_are_preloaded() && probe_sources(run, error) == 0 && probe_cuda(run, error) == 0)
         export_libraries(run);
     return become_job(run, error);

@@ -153,7 +153,7 @@ def test_users_own_fork_agent_still_starts_each_rank(space, cluster, place):
         folder.mkdir()
         (folder / "mca-params.conf").write_text(f"# Mine\norte_fork_agent = {agent}\n")
     job = run_before(space, cluster, "--", *cluster.open_mpi_line(LOGIN, "node1"),
-                     *["--mca", "orte_fork_agent", agent] * (place == "flag"), "sleep", "0.1",
+                     *["--mca", "orte_fork_agent", agent] * (place == "flag"), "true",
                      env={"OMPI_MCA_orte_fork_agent": agent} if place == "variable" else {})
     assert job.stdout == "agent word\n" * 2
     assert ranks(space.recording()) == {(LOGIN, 0), ("node1", 1)}
@@ -192,6 +192,15 @@ def test_ranks_out_of_reach_are_named_with_the_form_that_works(space, cluster):
     recording = space.recording("all.perfd")
     assert ranks(recording) == {("node1", 0), ("node2", 1)}
     assert space.recording(recording.path / "node2.0.pb.zst").facts()["option.rate"] == "77"
+
+
+@each_mpi
+def test_brief_ranks_beside_the_launcher_are_all_seen_and_keep_their_parent(space, mpi):
+    show = ["sh", "-c", "read name </proc/$PPID/comm; echo $name"]
+    recording = space.record(*mpi.run(6), *show)
+    assert {rank for _, rank in ranks(recording)} == set(range(6))
+    assert recording.job.stdout == space.run(*mpi.run(6), *show).stdout
+    assert not re.search("missing|without perfd", recording.job.stderr)
 
 
 def may_read_ancestors():

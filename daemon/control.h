@@ -38,6 +38,7 @@ struct control_request {
     int32_t wait_status; /* ENDED: as from waitpid. */
     uint32_t linger_ms;  /* ENDED: how long to wait for the job's other processes on this node. */
     uint64_t max_rss_bytes; /* ENDED: from the child's resource usage. */
+    char time_limit[32];    /* ENDED: Slurm's, if the job has exhausted it; or empty. */
 };
 
 struct control_reply {

@@ -56,8 +56,8 @@ struct daemon_options {
     char *job_key;
     char *output;    /* The recording's folder, as an absolute path. It exists if a copy is kept. */
     text_list facts; /* KEY=VALUE, for the job view. */
-    uint64_t start_ns;   /* When perfd-run started, on CLOCK_MONOTONIC. */
-    uint32_t world_size; /* As the launcher gives it, or 0. */
+    uint64_t start_ns;     /* When perfd-run started, on CLOCK_MONOTONIC. */
+    uint32_t world_size;   /* As the launcher gives it, or 0. */
     bool agent_comes_late; /* The launcher runs without it; each rank gets it through a relay. */
 
     struct net_options net;

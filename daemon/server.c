@@ -122,6 +122,8 @@ static void take_end(struct connection *connection, const struct control_request
     }
     if (row)
         row->max_rss_bytes = MAX(row->max_rss_bytes, request->max_rss_bytes);
+    if (*request->time_limit && memchr(request->time_limit, '\0', sizeof(request->time_limit)))
+        recorder_set_fact(recorder, "exhausted_time_limit", request->time_limit);
     connection->state = CONNECTION_LINGERING;
     connection->linger_until_ns = clock_now_ns() + request->linger_ms * NS_PER_MS;
     recorder_drain_within(recorder, 0);

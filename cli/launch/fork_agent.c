@@ -18,8 +18,8 @@
  *
  *     eval "$OMPI_PERFD_RELAY"; exec "$@"
  */
-#define AGENT                                                                                      \
-    "/bin/bash --norc -pc shopt\t-s\texpand_aliases;printf\t-v\t'BASH_ALIASES[relay]'\t"           \
+#define AGENT                                                                            \
+    "/bin/bash --norc -pc shopt\t-s\texpand_aliases;printf\t-v\t'BASH_ALIASES[relay]'\t" \
     "'eval\t\\42\\44" SCRIPT_VARIABLE "\\42;exec\t\\42\\44@\\42';eval\trelay perfd-relay"
 
 struct version {

@@ -24,8 +24,13 @@
 #define COMMAND_SIZE_MAX (4 * KIB)
 
 const char *const job_variables[] = {
-    KEY_VARIABLE,     FOLDER_VARIABLE,  SOCKET_VARIABLE, JOB_HOST_VARIABLE,
-    JOB_OPTIONS_VARIABLE, COMMAND_VARIABLE, NULL,
+    KEY_VARIABLE,
+    FOLDER_VARIABLE,
+    SOCKET_VARIABLE,
+    JOB_HOST_VARIABLE,
+    JOB_OPTIONS_VARIABLE,
+    COMMAND_VARIABLE,
+    NULL,
 };
 
 /* Leaves out empty parts and ".", so that ranks which spell one folder differently still meet. */
@@ -198,7 +203,8 @@ void job_export(const struct job *job, const struct options *options)
     if (strlen(command) >= COMMAND_SIZE_MAX)
         memcpy(command + COMMAND_SIZE_MAX - sizeof("..."), "...", sizeof("..."));
     setenv(COMMAND_VARIABLE, command, 1);
-    setenv(JOB_OPTIONS_VARIABLE, strlen(options->packed) < OPTIONS_SIZE_MAX ? options->packed : "", 1);
+    setenv(JOB_OPTIONS_VARIABLE, strlen(options->packed) < OPTIONS_SIZE_MAX ? options->packed : "",
+           1);
     free(command);
 }
 

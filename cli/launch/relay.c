@@ -17,20 +17,22 @@
 #define SCRIPT_SIZE_MAX (64 * KIB)
 #define SHOWN_COMMAND_MAX 160
 
-/* Launchers also look for a program in Open MPI's --path, and last in the working folder. */
+/*
+ * Launchers also look for a program in Open MPI's --path, and last in the working folder. With no
+ * PATH, bash makes one up for itself that ends in that folder.
+ */
 static const char find_program[] =
     "if [[ $1 != */* ]]; then"
     " for perfd_in in ${OMPI_exec_path//:/ } ''; do"
-    " [[ ! $perfd_in ]] && type -P -- \"$1\" >/dev/null && break;"
+    " [[ ! $perfd_in ]] && PATH=${PATH%:.} type -P -- \"$1\" >/dev/null && break;"
     " [[ -f ${perfd_in:-.}/$1 && -x ${perfd_in:-.}/$1 ]] &&"
     " set -- \"${perfd_in:-.}/$1\" \"${@:2}\" && break;"
     " done; fi; ";
 
 /* On another node, perfd-run may be there and yet lack a library. */
-static const char test_perfd[] =
-    "read -r perfd_node </proc/sys/kernel/hostname;"
-    " if [[ -x $perfd_run && $perfd_node == \"$perfd_host\" ]] ||"
-    " \"$perfd_run\" --version </dev/null &>/dev/null; then export";
+static const char test_perfd[] = "read -r perfd_node </proc/sys/kernel/hostname;"
+                                 " if [[ -x $perfd_run && $perfd_node == \"$perfd_host\" ]] ||"
+                                 " \"$perfd_run\" --version </dev/null &>/dev/null; then export";
 
 static const char hand_over[] =
     "; exec \"$perfd_run\" -- \"$@\"; fi;"

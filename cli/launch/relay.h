@@ -8,7 +8,7 @@
 #include "shared/util/text.h"
 
 struct relay {
-    text_list command; /* What to run. A null follows its last word. */
+    text_list command;  /* What to run. A null follows its last word. */
     bool is_in_command; /* Every rank passes a perfd-run, so the launcher needs no agent. */
     char *remedy;       /* What to do if ranks are missing in the end. */
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/launch/child.h"
@@ -18,6 +19,7 @@
 #include "cli/launch/nvtx.h"
 #include "cli/launch/plugins.h"
 #include "cli/launch/relay.h"
+#include "cli/launch/slurm.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
 #include "daemon/sinks/link.h"
@@ -245,6 +247,15 @@ static bool prints_summary(const struct run *run)
             (run->job.role == JOB_RANK && rank_from_environment(NULL, NULL).rank <= 0));
 }
 
+/* Only one of a job's ranks may trouble Slurm's controller. */
+static bool asks_slurm(const struct run *run, int wait_status)
+{
+    if (run->job.role == JOB_WHOLE)
+        return wait_status != 0;
+    return WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGTERM &&
+           rank_from_environment(NULL, NULL).rank == 0;
+}
+
 /* Returns whether the recording is up to date. */
 static bool report_end(struct run *run, struct control_request end)
 {
@@ -258,6 +269,8 @@ static bool report_end(struct run *run, struct control_request end)
     /* After a failure, the launcher is waiting for this rank's exit to end the others. */
     else if (prints_summary(run) && end.wait_status == 0)
         end.linger_ms = RANK_LINGER_MS;
+    if (asks_slurm(run, end.wait_status))
+        slurm_find_exhausted_limit(end.time_limit, sizeof(end.time_limit));
 
     if (client_report_end(&run->client, end, &reply, &error) < 0) {
         warn(run, error.text, "the recording may lack its end");

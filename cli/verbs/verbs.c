@@ -34,10 +34,12 @@ int verb_refuse_name(const char *kind, const struct text_nearest *nearest, const
 }
 
 /* The collector's folder is often on a file system that this node has too. */
-void report_delivery(const struct net_options *net, const struct delivery *delivery, const char *remedy)
+void report_delivery(const struct net_options *net, const struct delivery *delivery,
+                     const char *remedy)
 {
     struct error ignored;
-    bool is_shown = *delivery->folder && report_brief(delivery->folder, remedy, stderr, &ignored) == 0;
+    bool is_shown =
+        *delivery->folder && report_brief(delivery->folder, remedy, stderr, &ignored) == 0;
 
     if (!delivery->has_arrived)
         return;

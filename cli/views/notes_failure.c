@@ -9,6 +9,7 @@
 
 #define PLACE_WIDTH 70
 #define PROGRAM_WIDTH 40
+#define LIMIT_FACT "exhausted_time_limit"
 
 static char *spell_end(const struct process *process)
 {
@@ -112,7 +113,10 @@ static void note_launcher(const struct profile *profile, const struct process *c
 void notes_on_failure(const struct profile *profile, text_list *notes)
 {
     const struct process *culprit = roles_find_culprit(profile);
+    const char *limit = profile_fact(profile, LIMIT_FACT);
 
+    if (limit)
+        notes_add(notes, "Slurm ended the job at its time limit of %s.", limit);
     if (!culprit)
         return;
 
@@ -138,7 +142,8 @@ void notes_on_signal(const struct profile *profile, text_list *notes)
 {
     const struct process *culprit = roles_find_culprit(profile);
 
-    if (!culprit || culprit->aborted || culprit->row.state != PERFD__V1__PROCESS__STATE__KILLED)
+    if (!culprit || culprit->aborted || culprit->row.state != PERFD__V1__PROCESS__STATE__KILLED ||
+        profile_fact(profile, LIMIT_FACT))
         return;
 
     uint32_t signal = culprit->row.signal;

@@ -3,6 +3,7 @@ import contextlib
 import os
 import re
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
@@ -201,6 +202,22 @@ def test_brief_ranks_beside_the_launcher_are_all_seen_and_keep_their_parent(spac
     assert {rank for _, rank in ranks(recording)} == set(range(6))
     assert recording.job.stdout == space.run(*mpi.run(6), *show).stdout
     assert not re.search("missing|without perfd", recording.job.stderr)
+
+
+@pytest.mark.parametrize("answer, is_told", [("echo TimeLimit 2:30", True), ("echo None 2:30", False),
+                                             ("exec sleep 1000", False)])
+def test_time_limit_is_named_if_slurm_confirms_it(space, answer, is_told):
+    script(space, "squeue", answer)
+    recording = space.record("sh", "-c", "kill $$", status=-signal.SIGTERM, env={
+        "SLURM_JOB_ID": 4711, "PATH": f"{space.path}:{space.environment['PATH']}"})
+    for text in recording.job.stderr, recording.text():
+        assert ("Slurm ended the job at its time limit of 2:30." in text) == is_told
+        assert "killed by signal 15" in text
+
+
+def test_hydra_ranks_start_with_no_variable_at_all(space, cluster):
+    job = run_before(space, cluster, *cluster.hydra_line("node1"), "-envnone", "uname", "-n")
+    assert job.stdout == "node1\n" and ranks(space.recording()) == {("node1", 0)}
 
 
 def may_read_ancestors():

@@ -166,8 +166,9 @@ static int add_slurm_job(const number_list *candidates, const char *job, number_
         return 0;
     return error_set(error, ESRCH,
                      "no process of yours here belongs to the Slurm job %s; on its nodes, run "
-                     "`srun --overlap --jobid %s --ntasks-per-node 1 perfd attach --slurm-job %s`",
-                     job, job, job);
+                     "`srun --overlap --jobid %s --nodes $(squeue -h -j %s -o %%D) "
+                     "--ntasks-per-node 1 perfd attach --slurm-job %s`",
+                     job, job, job, job);
 }
 
 int targets_find(const struct target_request *request, number_list *pids, struct error *error)

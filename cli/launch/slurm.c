@@ -1,6 +1,7 @@
 /* Asks squeue. */
 #include "cli/launch/slurm.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

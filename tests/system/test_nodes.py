@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness import HYDRA, OPEN_MPI, wait_for
-from harness.cluster import MONOTONIC_OFFSETS_S
+from harness.cluster import MONOTONIC_OFFSETS_S, compile_for_nodes
 from harness.delays import KEEP_FRAMES, Delays
 from harness.handmade import ns
 from harness.lammps import EXAMPLE, thermodynamics
@@ -140,7 +140,7 @@ def test_daemon_records_its_time_namespace(lammps):
 
 @pytest.mark.parametrize("mpi", [OPEN_MPI, HYDRA], ids=str)
 def test_delay_on_another_node_is_blamed_on_its_rank(space, cluster, program, mpi):
-    job = program("mpi_delays.c", compiler=mpi.compiler, flags=KEEP_FRAMES)
+    job = compile_for_nodes(program, "mpi_delays.c", mpi, flags=KEEP_FRAMES)
     launch = cluster.open_mpi if mpi is OPEN_MPI else cluster.hydra
     delays = Delays(space.record(job, 1, "long", *BASIC, launcher=launch("node1", "node2"),
                                  options=SAMPLES),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import HYDRA, LAUNCHERS, OPEN_MPI
-from harness.cluster import LOGIN
+from harness.cluster import LOGIN, compile_for_nodes
 from harness.collector import Collector
 from harness.installation import run_tool
 from test_waits_applications import assert_all_matched
@@ -59,7 +59,7 @@ def hidden(cluster, node, folder):
 @each_mpi
 def test_run_before_the_launcher_gives_one_recording_of_all_nodes(space, cluster, program, mpi):
     command = [*line(cluster, mpi, LOGIN, "node1"),
-               program("mpi_messages.c", compiler=mpi.compiler), "exchanges"]
+               compile_for_nodes(program, "mpi_messages.c", mpi), "exchanges"]
     job = run_before(space, cluster, "--", *command)
 
     recording = space.recording()
@@ -124,7 +124,7 @@ def test_remote_daemons_stream_and_the_token_shows_nowhere(space, cluster, mpi, 
 
 @each_mpi
 def test_rank_on_a_node_without_perfd_runs_and_is_named_as_missing(space, cluster, program, mpi):
-    job_program = program("mpi_messages.c", compiler=mpi.compiler)
+    job_program = compile_for_nodes(program, "mpi_messages.c", mpi)
     with hidden(cluster, "node2", space.installation.prefix):
         job = run_before(space, cluster, "--", *line(cluster, mpi, "node1", "node2"),
                          job_program, "exchanges")

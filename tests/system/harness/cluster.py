@@ -19,6 +19,7 @@ from pathlib import Path
 import pytest
 
 from .installation import run_tool
+from .launchers import HYDRA
 from .processes import TIMEOUT_S
 from .workspace import EntryWord
 
@@ -36,6 +37,11 @@ table inet cuts {
     chain coming { type filter hook input priority 0; tcp sport @ports drop; }
 }
 """
+
+
+def compile_for_nodes(program, source, mpi, **options):
+    """With the `program` fixture, an MPI program that can end on several nodes."""
+    return program(source, *["no_ucx_flush.c"] * (mpi is HYDRA), compiler=mpi.compiler, **options)
 
 
 def skip_unless_possible():

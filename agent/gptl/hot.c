@@ -125,7 +125,7 @@ __attribute__((noinline)) static int stop_in_team(const char *name, void **handl
     struct timer_thread *thread = threads_self;
     struct timer *timer = thread->top;
 
-    if (LIKELY(held_by(handle) == timer) && is_in_team(thread, timer) && LIKELY(timer->open == 1))
+    if (is_in_team(thread, timer) && LIKELY(held_by(handle) == timer) && LIKELY(timer->open == 1))
         return calls_pop(thread, timer, &thread->top, false);
     return calls_stop(name, length_of(name, length), handle);
 }
@@ -145,7 +145,7 @@ CALLS_INLINE int stop_by_handle(const char *name, void **handle, int length)
     struct timer_thread *thread = threads_self;
     struct timer *timer = thread->top;
 
-    if (LIKELY(held_by(handle) == timer) && is_in(timer, &thread->fast_scope) &&
+    if (is_in(timer, &thread->fast_scope) && LIKELY(held_by(handle) == timer) &&
         LIKELY(timer->open == 1))
         return calls_pop(thread, timer, &thread->top, false);
     return stop_in_team(name, handle, length);

@@ -127,7 +127,7 @@ int verb_export(int argc, char **argv)
 
     if (status == EXIT_SUCCESS && request.help)
         print_help();
-    else if (status == EXIT_SUCCESS && run(&request, &error) < 0)
+    else if (status == EXIT_SUCCESS && request.exporter && run(&request, &error) < 0)
         status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS)
         log_line("%s", error.text);

@@ -76,7 +76,7 @@ struct timing_row *timing_sheet_put(struct timing_sheet *sheet, uint32_t thread,
         array_push(&timers->rows)->name = text_copy(name);
         index->number = timers->rows.count;
     }
-    return &timers->rows.items[index->number - 1];
+    return array_at(&timers->rows, index->number - 1);
 }
 
 const struct timing_row *timing_thread_find(const struct timing_thread *thread, const char *name)
@@ -90,7 +90,7 @@ void timing_sheet_add_parent(struct timing_sheet *sheet, uint32_t thread, const 
                              const char *parent, uint64_t count)
 {
     struct timing_row *row = timing_sheet_put(sheet, thread, name);
-    const struct timing_thread *timers = &sheet->threads.items[thread];
+    const struct timing_thread *timers = array_at(&sheet->threads, thread);
     const struct timing_row *found = parent ? timing_thread_find(timers, parent) : NULL;
     uint32_t index = found ? (uint32_t)(found - timers->rows.items) : TIMING_ROOT;
 

@@ -9,7 +9,8 @@
 #define PLAIN_COUNT_LIMIT 1000000
 
 struct page {
-    const struct timing_sheet *sheet;
+    const struct timing_thread *threads; /* There is at least one. */
+    const struct timing_thread *end;
     const struct timing_options *options;
     const struct timing_row *first; /* What percentages refer to; or null if there are none. */
     bool has_bytes;
@@ -132,7 +133,7 @@ static void print_totals(const struct page *page, const struct timing_thread *th
     if (shows_overhead(page))
         fprintf(page->stream, "Overhead sum = %9.3g wallclock seconds\n", sum.estimated_cost_s);
     /* The bound allows for the readings of the clock that the measurement lies between. */
-    if (page->options->wall && page->options->profile_ovhd && thread == page->sheet->threads.items)
+    if (page->options->wall && page->options->profile_ovhd && thread == page->threads)
         fprintf(page->stream,
                 "Overhead estimate = %9.3g wallclock seconds\n"
                 "Overhead bound = %9.3g wallclock seconds\n",
@@ -145,7 +146,7 @@ static void print_totals(const struct page *page, const struct timing_thread *th
 
 static void print_tree(const struct page *page, const struct timing_thread *thread)
 {
-    ptrdiff_t number = thread - page->sheet->threads.items;
+    ptrdiff_t number = thread - page->threads;
     size_t width = longest_name(thread);
     timing_line_list lines = {0};
     size_t levels = 0;
@@ -172,20 +173,19 @@ static void print_tree(const struct page *page, const struct timing_thread *thre
 /* Writes nothing for a timer that only thread 0 has. */
 static void print_across_threads(const struct page *page, const char *name, size_t width)
 {
-    const struct timing_sheet *sheet = page->sheet;
     struct timing_figures sum = {0};
     size_t count = 0;
 
-    array_for_each(thread, &sheet->threads)
+    for (const struct timing_thread *thread = page->threads; thread < page->end; thread++)
         count += timing_thread_find(thread, name) != NULL;
     if (count < 2)
         return;
-    array_for_each(thread, &sheet->threads) {
+    for (const struct timing_thread *thread = page->threads; thread < page->end; thread++) {
         const struct timing_row *row = timing_thread_find(thread, name);
 
         if (!row)
             continue;
-        fprintf(page->stream, "%03td ", thread - sheet->threads.items);
+        fprintf(page->stream, "%03td ", thread - page->threads);
         timing_print_name(name, width, page->options, page->stream);
         print_figures(page, &row->figures);
         timing_figures_add(&sum, &row->figures);
@@ -198,8 +198,7 @@ static void print_across_threads(const struct page *page, const char *name, size
 
 static void print_sorted_by_timer(const struct page *page)
 {
-    const struct timing_thread *threads = page->sheet->threads.items;
-    size_t width = longest_name(threads);
+    size_t width = longest_name(page->threads);
     double cost_s = 0;
 
     fprintf(page->stream,
@@ -207,15 +206,15 @@ static void print_sorted_by_timer(const struct page *page)
             "Thd %*s",
             (int)width, "");
     print_headings(page);
-    array_for_each(row, &threads->rows)
+    array_for_each(row, &page->threads->rows)
         print_across_threads(page, row->name, width);
     if (!shows_overhead(page))
         return;
-    array_for_each(thread, &page->sheet->threads) {
+    for (const struct timing_thread *thread = page->threads; thread < page->end; thread++) {
         double own_s = add_up(thread).estimated_cost_s;
 
-        fprintf(page->stream, "OVERHEAD.%03td (wallclock seconds) = %9.3g\n", thread - threads,
-                own_s);
+        fprintf(page->stream, "OVERHEAD.%03td (wallclock seconds) = %9.3g\n",
+                thread - page->threads, own_s);
         cost_s += own_s;
     }
     fprintf(page->stream, "OVERHEAD.SUM (wallclock seconds) = %9.3g\n", cost_s);
@@ -230,8 +229,7 @@ static void print_parents(const struct page *page, const struct timing_thread *t
             continue;
         fputc('\n', page->stream);
         if (!has_title)
-            fprintf(page->stream, "Multiple parent info for thread %td:\n",
-                    thread - page->sheet->threads.items);
+            fprintf(page->stream, "Multiple parent info for thread %td:\n", thread - page->threads);
         has_title = true;
         array_for_each(parent, &row->parents) {
             print_count(parent->count, page->stream);
@@ -266,21 +264,22 @@ static void print_preamble(const struct page *page)
 void timing_print_threads(const struct timing_sheet *sheet, const struct timing_options *options,
                           FILE *stream)
 {
-    struct timing_thread idle_thread = {0};
-    const struct timing_sheet idle = {{&idle_thread, 1, 1}};
-    struct page page = {sheet->threads.count ? sheet : &idle, options, NULL, false, stream};
+    static const struct timing_thread idle;
+    const struct timing_thread *threads = sheet->threads.items ?: &idle;
+    size_t count = sheet->threads.items ? sheet->threads.count : 1;
+    struct page page = {threads, threads + count, options, NULL, false, stream};
 
     if (options->wall && options->percent)
-        page.first = page.sheet->threads.items->rows.items;
-    array_for_each(thread, &sheet->threads)
-        page.has_bytes |= add_up(thread).bytes > 0;
+        page.first = threads->rows.items;
+    for (size_t i = 0; i < count; i++)
+        page.has_bytes |= add_up(&threads[i]).bytes > 0;
 
     if (options->dopr_preamble)
         print_preamble(&page);
-    array_for_each(thread, &page.sheet->threads)
-        print_tree(&page, thread);
-    if (options->dopr_threadsort && sheet->threads.count > 1)
+    for (size_t i = 0; i < count; i++)
+        print_tree(&page, &threads[i]);
+    if (options->dopr_threadsort && count > 1)
         print_sorted_by_timer(&page);
-    for (size_t i = 0; options->dopr_multparent && i < sheet->threads.count; i++)
-        print_parents(&page, &sheet->threads.items[i]);
+    for (size_t i = 0; options->dopr_multparent && i < count; i++)
+        print_parents(&page, &threads[i]);
 }

@@ -98,7 +98,7 @@ def inject(rig: Rig) -> None:
             run = rig.run([rig.perfd, "attach", "--inject", "--require", "mpi", "--duration", "1ms",
                            "--force", "-o", path, job.pid])
             rounds.append((before_ns, call_ns(), run.wall_s))
-    before_ns, after_ns, wall_s = map(min, zip(*rounds))
+    before_ns, after_ns, wall_s = (min(column) for column in zip(*rounds))
     rig.show("before", before_ns, "ns")
     rig.show("added after detaching", after_ns - before_ns, "ns")
     rig.show("injecting, attaching and detaching", 1000 * wall_s, "ms")

@@ -152,17 +152,20 @@ def collector(rig: Rig) -> None:
             daemon.sender.close()
 
     rest = b"".join(frames)
-    wrong = sum((folder / "job.perfd" / f"n{index}.0.pb.zst").read_bytes() != daemon.first_frame + rest
+    wrong = sum((folder / "job.perfd" / f"n{index}.0.pb.zst").read_bytes() != daemon.first_frame
+                + rest
                 for index, daemon in enumerate(daemons))
     shutil.rmtree(folder)
     opening_s, backlog_s, live_s = (end - start for start, end in zip(times_s, times_s[1:]))
     rig.at_most("files that differ from what was sent", wrong, "", 0)
     rig.at_most("its peak memory", memory_bytes / MIB, "MiB", 256)
     rig.show("its CPU time for a new connection", 1000 * opening_s / DAEMONS, "ms")
-    rig.show("a backlog, in frames of on average", sum(map(len, backlog)) / len(backlog) / 1000, "kB")
+    rig.show("a backlog, in frames of on average", sum(map(len, backlog)) / len(backlog) / 1000,
+             "kB")
     rig.at_least("  stored per second of its CPU time",
                  DAEMONS * sum(map(len, backlog)) / MB / backlog_s, "MB", 100)
-    rig.show("one update a second from each, of on average", live_bytes / DAEMONS / LIVE_S / 1000, "kB")
+    rig.show("one update a second from each, of on average", live_bytes / DAEMONS / LIVE_S / 1000,
+             "kB")
     rig.show("  its CPU time for one, with the receipt", 1e6 * live_s / DAEMONS / LIVE_S, "µs")
     rig.show("  stored per second of its CPU time", live_bytes / MB / live_s, "MB")
     rig.at_most("  the longest time until an event is readable there", max(delays_s), "s", 2)

@@ -45,7 +45,6 @@ static const struct {
     {"file", .with_text = GPTLpr_file},
     {"memory", .with_text = GPTLprint_memusage},
     {"pr", .with_number = GPTLpr},
-    {"summary", .with_number = GPTLpr_summary},
     {"clock", .with_number = GPTLsetutr},
     {"set_mode", .with_number = GPTLprint_mode_set},
 };
@@ -149,6 +148,8 @@ static int act(char **words)
         return GPTLstopf(words[1], number(words[2]));
     if (IS("give"))
         return GPTLstartstop_vals(words[1], strtod(words[2], NULL), number(words[3]));
+    if (IS("summary"))
+        return GPTLpr_summary(0);
     if (IS("many"))
         return run_many(number(words[1]), number(words[2]));
     if (IS("sleep"))
@@ -207,7 +208,6 @@ static void run_step(const char *step)
     free(copy);
 }
 
-/* NOLINTBEGIN(misc-no-recursion): blocks nest. */
 static void *run_thread(void *steps)
 {
     return run(steps);
@@ -246,7 +246,6 @@ static char **run(char **steps)
     }
     return steps;
 }
-/* NOLINTEND(misc-no-recursion) */
 
 int main(int count, char **arguments)
 {

@@ -17,7 +17,8 @@ class Host:
     """One rank, told in true times. Its clock drifts, and its wall clock is ahead."""
 
     def __init__(self, rank, wall, ahead=0, ppm=0, wander=0, **node):
-        self.local = lambda true: true * (1 + ppm / 1e6) + wander * math.sin(2 * math.pi * true / wall)
+        self.local = lambda true: (true * (1 + ppm / 1e6)
+                                   + wander * math.sin(2 * math.pi * true / wall))
         self.file = File(f"node{rank}", wall=self.local(wall), delay=ahead, **node)
         self.rank = Rank(self.file, rank)
         self.number = rank

@@ -22,7 +22,8 @@ class Streaming:
     """A job that makes calls when it is told to."""
 
     def __init__(self, space, program, *options, before=()):
-        self.job = space.start(*before, "perfd-run", *options, "--", program("puppet.c", perfd=True))
+        self.job = space.start(*before, "perfd-run", *options, "--",
+                               program("puppet.c", perfd=True))
         self.calls = 0
 
     def work(self, calls=200):
@@ -33,7 +34,8 @@ class Streaming:
         self.calls += calls
 
     def await_arrival(self, recording):
-        wait_for(lambda: steps(recording) == self.calls, lambda: f"{self.calls} calls of {self.job}")
+        wait_for(lambda: steps(recording) == self.calls,
+                 lambda: f"{self.calls} calls of {self.job}")
 
 
 def steps(recording, *options):
@@ -116,7 +118,8 @@ def test_copy_that_is_deleted_at_the_collector_is_sent_again(space, program):
 def test_cut_link_does_not_hold_up_the_job_and_loses_nothing(space, cluster, program):
     collector = Collector(space, "--listen", ":0", before=cluster.on("login"))
     assert collector.settings["send-to"].startswith("perfd://login:")
-    streaming = Streaming(space, program, *collector.options, "-o", "copy.perfd", "--send-wait", "60s",
+    streaming = Streaming(space, program, *collector.options, "-o", "copy.perfd", "--send-wait",
+                          "60s",
                           before=cluster.on("node1"))
     streaming.work()
     streaming.await_arrival(collector.recording())
@@ -153,7 +156,8 @@ def test_disk_that_is_full_for_a_while_loses_nothing(space, cluster, program):
 
 def test_full_spool_sheds_and_counts_timeline_and_the_totals_arrive(space, program):
     collector = Collector(space)
-    streaming = Streaming(space, program, *collector.options, "--spool-size", "64K", "--budget", "off",
+    streaming = Streaming(space, program, *collector.options, "--spool-size", "64K", "--budget",
+                          "off",
                           "--ring-size", "64M", "--send-wait", "60s")
     streaming.work()
     recording = collector.recording()
@@ -182,7 +186,8 @@ def test_full_spool_sheds_and_counts_timeline_and_the_totals_arrive(space, progr
 
 def test_job_that_ends_first_leaves_the_rest_and_says_how_to_send_it(space, program):
     collector = Collector(space)
-    streaming = Streaming(space, program, "--config", "collected/collector.conf", "--send-wait", "200ms")
+    streaming = Streaming(space, program, "--config", "collected/collector.conf", "--send-wait",
+                          "200ms")
     streaming.work()
     recording = collector.recording()
     streaming.await_arrival(recording)
@@ -191,7 +196,8 @@ def test_job_that_ends_first_leaves_the_rest_and_says_how_to_send_it(space, prog
     [advice] = re.findall(r"deliver it with: (.*)", streaming.job.finish().stderr)
     assert steps(space.recording()) == 400 and steps(recording) == 200
 
-    assert "Connection refused" in space.run(*shlex.split(advice), "--send-wait", "1s", status=1).stderr
+    assert "Connection refused" in space.run(*shlex.split(advice), "--send-wait", "1s",
+                                             status=1).stderr
     collector.start()
     assert "has arrived" in space.run(*shlex.split(advice), cwd="/").stderr
     assert steps(recording, "--since", 0) == 400 and recording.json()["complete"]
@@ -203,7 +209,8 @@ def test_job_that_ends_first_leaves_the_rest_and_says_how_to_send_it(space, prog
 def test_collector_that_stands_still_is_not_waited_for(space, program):
     collector = Collector(space)
     collector.job.signal(signal.SIGSTOP)
-    job = space.perfd_run(*collector.options, "--send-wait", "200ms", "sh", "-c", "exit 3", status=3)
+    job = space.perfd_run(*collector.options, "--send-wait", "200ms", "sh", "-c", "exit 3",
+                          status=3)
     assert "it does not answer" in job.stderr and "perfd send" in job.stderr
     wait_for(lambda: not job.processes())
     assert space.recording().json()["complete"]

@@ -150,7 +150,7 @@ def test_links_in_the_folder_are_not_followed(space, collector):
     (space.path / "outside").chmod(0o777)
     (collector.folder / "job.perfd").symlink_to(space.path / "outside")
     assert deliver(collector, "job.perfd", frames_of()).endswith("/job.2.perfd")
-    (collector.folder / "job.2.perfd" / "node1.0.pb.zst").symlink_to(space.path / "outside" / "file")
+    (collector.folder / "job.2.perfd" / "node1.0.pb.zst").symlink_to(space.path / "outside/file")
     deliver(collector, "job.perfd", frames_of("node1"))
     assert not list((space.path / "outside").iterdir())
 
@@ -236,7 +236,8 @@ def test_silent_and_slow_peers_do_not_hold_up_the_others(space):
     for number, sender in enumerate(slow):
         sender.open("slow.perfd", frames_of(f"node{number}")[0])
         sender.socket.sendall(packet(FRAME, frames_of()[1])[:30])
-    silent = [socket.create_connection(("127.0.0.1", collector.port), TIMEOUT_S) for _ in range(300)]
+    silent = [socket.create_connection(("127.0.0.1", collector.port), TIMEOUT_S)
+              for _ in range(300)]
     silent[-1].sendall(b"\x16\x03\x01")
 
     space.perfd_run(*collector.options, "-o", "copy.perfd", "true")
@@ -281,7 +282,8 @@ def test_flood_of_refusals_does_not_flood_the_log(collector):
     (["run", "--send-to", "login1:7373", "true"], 125, "neither perfd://HOST:PORT nor nats://"),
     (["run", "--send-to", "perfd://login1", "true"], 125, "is not perfd://HOST:PORT"),
     (["run", "--send-to", "perfd://127.0.0.1:PORT", "true"], 125, "needs its token"),
-    (["run", "--send-to", "perfd://me:SECRET@127.0.0.1:PORT", "true"], 125, "could read a password"),
+    (["run", "--send-to", "perfd://me:SECRET@127.0.0.1:PORT", "true"], 125,
+     "could read a password"),
     (["run", "--token", "SECRET", "true"], 125, "use --token-file or --config"),
     (["run", "--config", "collected/collector.token", "true"], 125, "goes with --token-file"),
     (["run", "--token-file", "collected/collector.conf", "true"], 125, "holds no token"),
@@ -302,4 +304,5 @@ def shared_collector(module_space):
 
 
 def test_token_in_the_environment_is_refused(space):
-    assert "use --token-file" in space.perfd_run("true", env={"PERFD_TOKEN": "x"}, status=125).stderr
+    assert "use --token-file" in space.perfd_run("true", env={"PERFD_TOKEN": "x"},
+                                                 status=125).stderr

@@ -32,7 +32,7 @@ class Script:
     @staticmethod
     def whole(steps, options):
         settings = " ".join(f"option,{option},{value}" for option, value in (options or {}).items())
-        return f"option,{gptl.QUOTES},1 {settings} initialize {steps} pr,0 summary,0"
+        return f"option,{gptl.QUOTES},1 {settings} initialize {steps} pr,0 summary"
 
     def run(self, steps, options=None, before="", **more):
         return self.raw(f"{before} {self.whole(steps, options)}", **more)
@@ -128,7 +128,8 @@ def test_overlapping_timers_each_get_their_own_time(script):
 
 
 def test_stop_of_a_timer_that_is_off_or_unknown_is_an_error_that_changes_nothing(script):
-    script.run(f"start,a {timed('b')} wall,b stop,b stop,typo stop start wall,b {timed('c')} stop,a")
+    script.run(f"start,a {timed('b')} wall,b stop,b stop,typo stop start wall,b "
+               f"{timed('c')} stop,a")
     assert script.results("stop") == [0, -1, -1, -1, 0, 0] and -1 in script.results("start")
     assert script.values("wall")[0] == script.values("wall")[1]
     assert script.outline() == [(0, "a", 1), (1, "b", 1), (1, "c", 1)]
@@ -329,8 +330,8 @@ def test_parts_of_the_file_can_be_left_out(script):
 
 
 def test_append_mode_keeps_what_the_files_had(script):
-    script.run(f"{timed('a')} pr,0 pr,0 set_append is_append mode pr,0 summary,0 set_write is_write "
-               "set_mode,2", before="clock,1 clock,6")
+    script.run(f"{timed('a')} pr,0 pr,0 set_append is_append mode pr,0 summary set_write "
+               "is_write set_mode,2", before="clock,1 clock,6")
     assert script.job.stderr == ""
     assert [script.results(verb) for verb in ("is_append", "mode", "is_write")] == [[1], [2], [1]]
     assert script.text.count("Stats for thread 0") == 3
@@ -346,8 +347,8 @@ def test_memory_is_told_in_kib(script):
 
 def test_counters_are_kept_for_each_timer_and_thread(script):
     recording = script.record(
-        "start,all start,some touch,3000 stop,some team,2 start,each on,1,touch,1000 stop,each join "
-        f"stop,all query,some counters,each,1 value,some,{FAULTS}",
+        "start,all start,some touch,3000 stop,some team,2 start,each on,1,touch,1000 stop,each "
+        f"join stop,all query,some counters,each,1 value,some,{FAULTS}",
         before=f"event,perf::TASK-CLOCK event,{FAULTS} event,perf::TASK-CLOCK,off", openmp=True,
         flags=["--counters", FAULTS])
     *_, faults, millions_per_s = script.timers["some"].figures

@@ -90,7 +90,8 @@ class Collector:
         self.folder = space.path / folder
         self.config = self.folder / "collector.conf"
         self.options = ["--config", self.config]
-        self._command = [*before, space.installation.perfd, "collect", "--dir", self.folder, *options]
+        self._command = [*before, space.installation.perfd, "collect", "--dir", self.folder,
+                         *options]
         self.start()
 
     def start(self):

@@ -2,8 +2,8 @@
 import re
 from dataclasses import dataclass
 
-WALL, CPU, ABORT, OVERHEAD, DEPTH, VERBOSE, NARROW, PERCENT, PERSEC = 1, 2, 3, 4, 5, 6, 7, 9, 10
-PREAMBLE, THREADSORT, MULTPARENT, METHOD, IPC, MEASURE, QUOTES, MODE = 12, 13, 14, 16, 17, 27, 28, 50
+WALL, CPU, ABORT, DEPTH, PERCENT = 1, 2, 3, 5, 9
+PREAMBLE, THREADSORT, MULTPARENT, METHOD, IPC, MEASURE, QUOTES = 12, 13, 14, 16, 17, 27, 28
 
 # As CIME's scripts find a row of the summary. The groups are the maximum and the minimum.
 CIME_ROW = r'\s*"{}"\s+\S\s+\d+\s*\d+\s*\S+\s*\S+\s*(\d*\.\d+)\s*\(.*\)\s*(\d*\.\d+)\s*\(.*\)'

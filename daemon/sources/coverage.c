@@ -50,12 +50,14 @@ static const char *explain(const struct process *process)
     return NULL;
 }
 
+/* These only lead a rank to its program. A bundle's perfd-run is linked statically. */
 static bool comes_before_agent(const struct process *process)
 {
     const char *name = process->main_thread->name;
 
-    return process->recorder->options->agent_comes_late &&
-           (process->row->rank < 0 || strcmp(name, "bash") == 0 || strcmp(name, "perfd-run") == 0);
+    return strcmp(name, "perfd-run") == 0 ||
+           (process->recorder->options->agent_comes_late &&
+            (process->row->rank < 0 || strcmp(name, "bash") == 0));
 }
 
 static void judge(struct coverage *coverage, struct process *process)

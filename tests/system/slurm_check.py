@@ -52,8 +52,8 @@ def limited_jobs(installation, slurm):
     jobs = {}
     for form in FORMS:
         space = Workspace(installation, form)
-        jobs[form] = space, slurm.submit(space, shlex.join([*launch(form, PMI[OPEN_MPI]), *ENDLESS]),
-                                         "-n2", "--time=1")
+        command = shlex.join([*launch(form, PMI[OPEN_MPI]), *ENDLESS])
+        jobs[form] = space, slurm.submit(space, command, "-n2", "--time=1")
     yield jobs
     for space, _ in jobs.values():
         space.end_processes()

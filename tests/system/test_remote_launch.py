@@ -3,15 +3,18 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import HYDRA, LAUNCHERS, OPEN_MPI
+from harness import HYDRA, LAUNCHERS, OPEN_MPI, ROOT, wait_for
 from harness.cluster import LOGIN, compile_for_nodes
 from harness.collector import Collector
 from harness.installation import run_tool
+from harness.nats import Nats
+from harness.processes import read_proc
 from test_waits_applications import assert_all_matched
 
 SHOW_RANK = "echo ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
@@ -93,11 +96,15 @@ def test_options_from_every_origin_reach_the_remote_daemons(space, cluster, prog
             "label.from": "a file", "label.odd": odd}
 
 
-def exposed_texts(pids):
-    for pid in pids:
-        for name in "cmdline", "environ":
-            with contextlib.suppress(OSError):
-                yield Path(f"/proc/{pid}/{name}").read_bytes()
+def is_exposed(secret, job):
+    return any(secret.encode() in read_proc(pid, "cmdline") + read_proc(pid, "environ")
+               for pid in job.processes())
+
+
+def held_ranks(space, cluster, mpi):
+    """They run in another folder, until there is a file "go"."""
+    return [*line(cluster, mpi, "node1", "node2"), "-wdir", "/", "sh", "-c",
+            f"echo ready; until [ -e {space.path}/go ]; do sleep 0.05; done"]
 
 
 @pytest.mark.parametrize("mpi, copy", [(OPEN_MPI, False), (HYDRA, True)], ids=str)
@@ -105,12 +112,10 @@ def test_remote_daemons_stream_and_the_token_shows_nowhere(space, cluster, mpi, 
     collector = Collector(space, "--listen", ":0", before=cluster.on(LOGIN))
     token = collector.settings["token"]
     job = space.start(*cluster.on(LOGIN), "perfd-run", "--config", "collected/collector.conf",
-                      *["-o", "copy.perfd"] * copy, "--", *line(cluster, mpi, "node1", "node2"),
-                      "-wdir", "/", "sh", "-c",
-                      f"echo ready; until [ -e {space.path}/go ]; do sleep 0.05; done")
+                      *["-o", "copy.perfd"] * copy, "--", *held_ranks(space, cluster, mpi))
     job.wait_for_output("ready", 2)
     assert len(job.processes("perfd-daemon")) == 3
-    assert not any(token.encode() in text for text in exposed_texts(job.processes()))
+    assert not is_exposed(token, job)
     (space.path / "go").touch()
     job.finish()
 
@@ -120,6 +125,45 @@ def test_remote_daemons_stream_and_the_token_shows_nowhere(space, cluster, mpi, 
     assert "Sent to perfd://" in job.stderr
     local = [path.read_bytes() for path in sorted(space.path.glob("*.perfd/*"))]
     assert local == [path.read_bytes() for path in recording.files()] * copy
+
+
+def test_credentials_for_nats_reach_the_remote_daemons_by_their_files(space, cluster):
+    password = "quite-a-long-password"
+    (space.path / "password").touch(0o600)
+    (space.path / "password").write_text(password)
+    shutil.chown(space.path / "password", space.user)
+    nats = Nats(space, settings=f"authorization {{ user: ann, password: {password} }}",
+                before=cluster.on(LOGIN), host=cluster.address(LOGIN))
+    login = "--nats-user", "ann", "--nats-password-file", "password"
+    collector = Collector(space, "--nats", nats.url, *login, before=cluster.on(LOGIN))
+    job = space.start(*cluster.on(LOGIN), "perfd-run", "--send-to", nats.url, *login, "--",
+                      *held_ranks(space, cluster, OPEN_MPI))
+    job.wait_for_output("ready", 2)
+    assert not is_exposed(password, job)
+    (space.path / "go").touch()
+    job.finish()
+    recording = collector.recording()
+    wait_for(lambda: len(recording.files()) == 3 and len(ranks(recording)) == 2)
+
+
+def test_plugin_is_found_from_another_folder_and_its_absence_stops_no_rank(space, cluster, program):
+    (space.path / "plugins").mkdir()
+    shutil.copy(program(ROOT / "examples" / "plugin_polled.c", name="it.so", flags=[
+        "-shared", "-fPIC", f"-I{space.installation.prefix}/include"]), space.path / "plugins")
+    with hidden(cluster, "node2", space.path / "plugins"):
+        job = run_before(space, cluster, "--plugin", "plugins/it.so:words",
+                         *cluster.hydra_line("node1", "node2"), "-wdir", "/", "sh", "-c", SHOW_RANK)
+    assert sorted(job.stdout.split()) == ["0", "1"]
+    assert "on node2: --plugin: cannot read" in job.stderr
+    assert ("plugin:it.so", "node1") in space.recording().columns("sources", "source host")
+
+
+@each_mpi
+def test_crash_of_a_remote_rank_ends_the_job_as_it_does_without_perfd(space, cluster, mpi):
+    command = [*line(cluster, mpi, "node1"), "sh", "-c", "kill -SEGV $$"]
+    plain = space.run(*cluster.on(LOGIN), *command, status=None)
+    job = run_before(space, cluster, *command, status=plain.returncode)
+    assert re.search(r"failed: rank 0 \(sh, pid \d+ on node1\) was killed by signal 11", job.stderr)
 
 
 @each_mpi
@@ -204,8 +248,8 @@ def test_brief_ranks_beside_the_launcher_are_all_seen_and_keep_their_parent(spac
     assert not re.search("missing|without perfd", recording.job.stderr)
 
 
-@pytest.mark.parametrize("answer, is_told", [("echo TimeLimit 2:30", True), ("echo None 2:30", False),
-                                             ("exec sleep 1000", False)])
+@pytest.mark.parametrize("answer, is_told", [
+    ("echo TimeLimit 2:30", True), ("echo None 2:30", False), ("exec sleep 1000", False)])
 def test_time_limit_is_named_if_slurm_confirms_it(space, answer, is_told):
     script(space, "squeue", answer)
     recording = space.record("sh", "-c", "kill $$", status=-signal.SIGTERM, env={

@@ -72,11 +72,11 @@ class Slurm:
         wait_for(lambda: self.run(space, "sinfo", "-h", "-p", "two", "-o", "%D %t",
                                   status=None).stdout == "2 idle\n", lambda: f"{daemons}", 30)
 
-    def start(self, space, *command, env=None):
-        return space.start(*self.cluster.on(HEAD), *command, env={**self.environment, **(env or {})})
+    def start(self, space, *command):
+        return space.start(*self.cluster.on(HEAD), *command, env=self.environment)
 
-    def run(self, space, *command, status=0, env=None):
-        return self.start(space, *command, env=env).finish(status)
+    def run(self, space, *command, status=0):
+        return self.start(space, *command).finish(status)
 
     def submit(self, space, line, *options):
         """Returns the job's id. Its output goes to the file ID.out."""

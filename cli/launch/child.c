@@ -66,8 +66,8 @@ static _Noreturn void become_job(char **command, const struct client *client, in
     _exit(EXIT_CANNOT_RUN);
 }
 
-int child_start(struct child *child, char **command, const struct client *client,
-                struct error *error)
+int child_start(struct child *child, char **command, const char *operand,
+                const struct client *client, struct error *error)
 {
     struct signal_state saved;
     int ends[2];
@@ -89,7 +89,7 @@ int child_start(struct child *child, char **command, const struct client *client
         restore_signals(&saved);
         return error_set(error, code, "cannot fork: %s", strerror(code));
     }
-    witness_start(&child->witness, child->pid, command[0]);
+    witness_start(&child->witness, child->pid, operand);
     receive_number(child->channel, 0);
     return 0;
 }

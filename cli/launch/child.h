@@ -12,10 +12,11 @@ struct child {
 
 /*
  * Forks. The child sends JOIN, and is held before exec. From here on this process takes no signal
- * but those that cannot be blocked. If it fails, nothing has changed.
+ * but those that cannot be blocked. If it fails, nothing has changed. `operand` is where the job's
+ * words start in perfd-run's own arguments, and must be no copy.
  */
-int child_start(struct child *child, char **command, const struct client *client,
-                struct error *error);
+int child_start(struct child *child, char **command, const char *operand,
+                const struct client *client, struct error *error);
 
 /* Lets the child exec, or has it end without. */
 void child_release(struct child *child, bool run);

@@ -387,7 +387,8 @@ static int record(struct run *run, uint64_t start_ns, int *wait_status)
     if (connect_daemon(run, &error) < 0)
         return run_unrecorded(run, &error);
     export_settings(run);
-    if (child_start(&run->child, run->relay.command.items, &run->client, &error) < 0)
+    if (child_start(&run->child, run->relay.command.items, run->options.operands[0], &run->client,
+                    &error) < 0)
         return run_unrecorded(run, &error);
     return supervise(run, wait_status);
 }

@@ -125,7 +125,7 @@ int calls_start(const char *name, size_t length, void **handle)
     if (!timer)
         return state_fail("GPTLstart", NULL_NAME);
     if (!handle)
-        *thread->guess = timer;
+        *thread->guess = *threads_second_guess(thread, name) = timer;
     start(thread, timer, !handle);
     end_measuring(timer, start_ns);
     return 0;

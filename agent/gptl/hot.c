@@ -1,6 +1,7 @@
 /*
  * The short way to start and stop a timer. It needs no lookup: it takes the handle, or guesses that
- * the program does what it did last time, and then only compares the name.
+ * the program does what it did last time, or else that the name lies where it did. Then it only
+ * compares the name.
  */
 #include <string.h>
 
@@ -50,15 +51,25 @@ CALLS_INLINE bool can_push(const struct timer_thread *thread, const struct timer
     return LIKELY(timer->parent == thread->top) && LIKELY(!timer->open) && LIKELY(thread->room > 0);
 }
 
+CALLS_INLINE bool can_start(const struct timer_thread *thread, const struct timer *timer,
+                            const char *name, size_t length)
+{
+    return (is_in(timer, &thread->fast_scope) || is_in_team(thread, timer)) &&
+           can_push(thread, timer) && is_named(timer, name, length);
+}
+
 CALLS_INLINE int start_by_name(const char *name, size_t length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = *thread->guess;
 
-    if ((is_in(timer, &thread->fast_scope) || is_in_team(thread, timer)) &&
-        can_push(thread, timer) && is_named(timer, name, length))
-        return calls_push(thread, timer, true);
-    return calls_start(name, length, NULL);
+    if (UNLIKELY(!can_start(thread, timer, name, length))) {
+        timer = thread->by_address.count ? *threads_second_guess(thread, name) : NULL;
+        if (!timer || !can_start(thread, timer, name, length))
+            return calls_start(name, length, NULL);
+        *thread->guess = timer;
+    }
+    return calls_push(thread, timer, true);
 }
 
 CALLS_INLINE int stop_by_name(const char *name, size_t length)

@@ -12,6 +12,8 @@
 
 #define CHUNK_BYTES_MIN KIB
 #define CHUNK_BYTES_MAX (256 * KIB)
+#define GUESSES_MIN 256
+#define GUESSES_PER_TIMER 4
 
 static uint32_t last_order;
 
@@ -50,6 +52,9 @@ struct timer *table_add(struct timer_thread *thread, const struct scope *scope, 
     timer->details = details;
     timer->length = (uint8_t)length;
     memcpy(timer->name, name, length);
+
+    if (thread->by_address.count <= GUESSES_PER_TIMER * thread->timers.count)
+        array_resize(&thread->by_address, MAX(2 * thread->by_address.count, GUESSES_MIN));
 
     state_lock();
     array_append(&thread->timers, timer);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "agent/gptl/table.h"
+#include "shared/util/hash.h"
 
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
@@ -33,6 +34,8 @@ struct timer_thread {
     int64_t room;         /* Levels that are left above the depth limit. */
     bool asks_openmp;     /* At each call, whether it still has this number in its team. */
     int team_number;
+    /* The second guess: what was last started by a name at such an address, or null. */
+    ARRAY(struct timer *) by_address;
 
     _Atomic bool is_outdated; /* The state has changed since it took up the next three. */
     const struct scope *scope;
@@ -61,6 +64,12 @@ extern HIDDEN struct timer threads_no_timer;
 
 /* Null in a program without OpenMP. */
 __attribute__((weak)) int omp_get_thread_num(void);
+
+/* Only for a thread that has a timer. The count is a power of two. */
+static inline struct timer **threads_second_guess(struct timer_thread *thread, const char *name)
+{
+    return &thread->by_address.items[hash_mix(0, (uintptr_t)name) & (thread->by_address.count - 1)];
+}
 
 /* Returns the caller's timers, up to date with the state. It may take the lock. */
 struct timer_thread *threads_find_own(void);

@@ -1,7 +1,8 @@
 /*
  * Usage: timers WAY TIMERS CALLS. Starts and stops that many timers in turn, inside an outer one,
- * and prints the thread's CPU time per pair in ns.
+ * and prints the thread's CPU time per pair in ns, from the least disturbed batch.
  */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 #include "tests/bench/bench.h"
 
 #define NAME_SIZE 32
+#define BATCHES 40
 
 /* The floor, from hooks_floor.c. */
 void __cyg_profile_func_enter(void *function, void *call_site);
@@ -100,7 +102,8 @@ static long count_calls(long timers)
 int main(int count, char **arguments)
 {
     long timers = bench_argument(count, arguments, 2);
-    long rounds = bench_argument(count, arguments, 3) / timers / 2;
+    long rounds = bench_argument(count, arguments, 3) / timers / BATCHES;
+    double best_ns = INFINITY;
     const struct way *way = ways;
 
     while (strcmp(way->name, arguments[1]) != 0)
@@ -112,9 +115,12 @@ int main(int count, char **arguments)
 
     GPTLinitialize();
     GPTLstart("total");
-    /* The first half makes the timers, and lets the budget settle. */
-    time_pairs(way, timers, rounds);
-    printf("%f\n", time_pairs(way, timers, rounds));
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double pair_ns = time_pairs(way, timers, rounds);
+
+        best_ns = pair_ns < best_ns ? pair_ns : best_ns;
+    }
+    printf("%f\n", best_ns);
     GPTLstop("total");
-    return way != ways && count_calls(timers) != 2 * rounds * timers;
+    return way != ways && count_calls(timers) != BATCHES * rounds * timers;
 }

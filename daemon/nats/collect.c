@@ -313,9 +313,8 @@ static void serve(struct collector *collector)
             collector_log("Collecting from %s again.", collector->net->url);
         collector->is_failing = result < 0;
         collector->is_set_up &= result >= 0;
-        /* Its server may be the one that is cut off from the rest. */
-        if (result == -ETIMEDOUT || result == -BUS_REFUSED ||
-            collector->bus.code == JSClusterNotAvailErr)
+        /* Its server may be the one that is cut off from the rest, or has lost its replica. */
+        if (result < 0)
             bus_close(&collector->bus);
         pause_for(collector, result < 0 ? RETRY_NS : result ? 0 : POLL_NS);
         forget_idle(collector);

@@ -163,7 +163,7 @@ static int store_parcel(struct intake *intake, const uint8_t *bytes, size_t size
 
     int result =
         wire_read_parcel(bytes, size, &parcel, error) ?: find_file(intake, &parcel, &file, error);
-    if (result < 0)
+    if (!file)
         return result;
     if (!file->is_dirty)
         array_append(&intake->dirty, file);

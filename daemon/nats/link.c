@@ -71,7 +71,11 @@ static int explain(const struct publisher *publisher, int result, struct error *
     return result;
 }
 
-/* The id lets the server drop a second attempt. Where it does not, the collector does. */
+/*
+ * A message that may have been stored is never published again under its id: each replica of
+ * nats-server 2.9 judges duplicates for itself, and they part ways if they disagree. Its frames go
+ * into a new parcel instead, and the collector drops those that it has.
+ */
 static int publish_piece(struct publisher *publisher, const struct wire_piece *piece,
                          struct error *error)
 {
@@ -90,7 +94,7 @@ static int publish_piece(struct publisher *publisher, const struct wire_piece *p
         if (attempt)
             usleep(ATTEMPT_PAUSE_US);
         result = bus_publish(&publisher->bus, &request, &answer, error);
-        if (result != -ETIMEDOUT && result != -BUS_NO_RESPONDER)
+        if (result != -BUS_NO_RESPONDER)
             break;
     }
     if (result == 0 && json_integer_value(json_object_get(answer, "seq")) <= 0)

@@ -49,13 +49,13 @@ size_t wire_spell_piece(const struct wire_piece *piece, char line[WIRE_LINE_SIZE
                             piece->parcel, piece->offset, piece->parcel_size);
 }
 
-static bool take_number(const uint8_t **at, const uint8_t *end, char ending, uint64_t *number)
+static bool take_number(const uint8_t **at, const uint8_t *end, uint8_t ending, uint64_t *number)
 {
     static const char digits[] = "0123456789abcdef";
     size_t count = 0;
 
     for (*number = 0; *at < end && **at != ending; ++*at) {
-        const char *digit = memchr(digits, **at, strlen(digits));
+        const char *digit = memchr(digits, **at, sizeof(digits) - 1);
 
         if (!digit || ++count > DIGITS_MAX)
             return false;

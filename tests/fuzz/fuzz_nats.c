@@ -53,7 +53,7 @@ static void read_cut_parcel(const uint8_t *data, size_t size)
     for (size_t i = 0; i < 3; i++)
         draft_add_frame(&draft, FRAME_UPDATE, 0, data, size * i / 2);
 
-    size_t kept = draft.bytes.count - data[size - 1] % draft.bytes.count;
+    size_t kept = draft.bytes.count - data[size - 1] % MAX(draft.bytes.count, 1);
     uint8_t *exact = memory_copy(draft.bytes.items, kept);
     read_parcel(exact, kept);
     free(exact);

@@ -195,8 +195,8 @@ def test_recording_passes_within_a_folder_and_to_another_only_when_told(space):
     stranger.await_log("lacks frames 1 to 2")
 
 
-@pytest.mark.parametrize("server, stream", [("max_payload: 2048", {}), ("", {"max_msg_size": 5000})],
-                         ids=["server", "stream"])
+@pytest.mark.parametrize("server, stream", [
+    ("max_payload: 2048", {}), ("", {"max_msg_size": 5000})], ids=["server", "stream"])
 def test_largest_frames_pass_a_small_limit(space, server, stream):
     nats = Nats(space, settings=server)
     nats.make_stream(**stream)
@@ -270,7 +270,8 @@ def test_pieces_that_repeat_stop_short_or_come_late_keep_the_order(space):
         for message in messages:
             nats.request(subject_of("job.perfd"), message)
 
-    publish(*broken[:3], *other[:2], *again[:2], again[1], again[0], broken[3], *again[2:], *later[:2])
+    publish(*broken[:3], *other[:2], *again[:2], again[1], again[0], broken[3], *again[2:],
+            *later[:2])
     wait_for(lambda: nats.message_count() == 4)
     assert stored(collector) == b"".join(frames[:4])
     collector.stop()

@@ -24,7 +24,8 @@ def write(space, name, text):
 
 # Each returns the server's settings, right options, wrong ones, and the secret.
 def by_token(space):
-    return (f"authorization {{ token: '{SECRET}' }}", ["--token-file", write(space, "right", SECRET)],
+    return (f"authorization {{ token: '{SECRET}' }}",
+            ["--token-file", write(space, "right", SECRET)],
             ["--token-file", write(space, "wrong", SECRET + "x")], SECRET)
 
 
@@ -94,7 +95,8 @@ def test_sender_needs_only_the_permissions_that_the_manual_lists(space):
                 f"{{ publish: {list(subjects)}, subscribe: ['_INBOX.>'] }} }}")
 
     users = [user("node", "perfd.v1.frames.*"), user("guest", "other"),
-             user("collector", "$KV.PERFD_OWNERS.*", "$JS.API.STREAM.*.*", "$JS.API.STREAM.MSG.*.*")]
+             user("collector", "$KV.PERFD_OWNERS.*", "$JS.API.STREAM.*.*",
+                  "$JS.API.STREAM.MSG.*.*")]
     nats = Nats(space, settings=f"authorization {{ users: [{', '.join(users)}] }}")
     login = ["--nats-password-file", write(space, "password", SECRET), "--nats-user"]
     collector = Collector(space, "--nats", nats.url, *login, "collector")

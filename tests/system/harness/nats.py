@@ -15,8 +15,8 @@ FRAMES, OWNERS = "PERFD_FRAMES", "KV_PERFD_OWNERS"
 
 def free_ports(count):
     with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+                for _ in range(count)]
 
 
 class Client:

@@ -8,6 +8,7 @@
 #include "cli/launch/libraries.h"
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
+#include "daemon/sinks/link.h"
 #include "shared/util/file.h"
 #include "shared/util/kernel.h"
 
@@ -189,6 +190,17 @@ static void check_counters(void)
     check_counter(module, "CPU counters", "PAPI_TOT_CYC");
 }
 
+static void check_link(const char *subject, const struct link_type *type)
+{
+    struct error reason;
+
+    if (type->is_absent && type->check(&(struct net_options){0}, &reason) < 0)
+        tell(subject, SOURCE_OFF, text_copy(reason.text));
+    else
+        tell(subject, SOURCE_ON,
+             text_format("--send-to %sHOST:PORT; see `perfd collect --help`", type->scheme));
+}
+
 int verb_doctor(int argc, char **argv)
 {
     if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
@@ -208,5 +220,7 @@ int verb_doctor(int argc, char **argv)
     check_clock();
     check_libraries();
     check_counters();
+    check_link("collector", &collector_link);
+    check_link("NATS", &nats_link);
     return EXIT_SUCCESS;
 }

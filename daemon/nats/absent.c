@@ -11,7 +11,7 @@ static int refuse(UNUSED const struct net_options *options, struct error *error)
                      "this perfd was built without libnats; build it with -Dnats=enabled");
 }
 
-const struct link_type nats_link = {.scheme = WIRE_SCHEME, .check = refuse};
+const struct link_type nats_link = {.scheme = WIRE_SCHEME, .is_absent = true, .check = refuse};
 
 int collector_drain_nats(UNUSED const struct collector_options *options,
                          const struct net_options *net, struct error *error)

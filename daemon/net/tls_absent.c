@@ -11,7 +11,11 @@ static int refuse(UNUSED const struct net_options *options, struct error *error)
                      "this perfd was built without OpenSSL; build it with -Dtls=enabled");
 }
 
-const struct link_type collector_link = {.scheme = ADDRESS_SCHEME, .check = refuse};
+const struct link_type collector_link = {
+    .scheme = ADDRESS_SCHEME,
+    .is_absent = true,
+    .check = refuse,
+};
 
 int collector_listen(UNUSED const struct collector_options *options, const struct net_options *net,
                      struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "daemon/net/options.h"
@@ -31,6 +32,7 @@ struct link {
 /* Errors give the cause and the remedy, but not the URL. After one, the link is only closed. */
 struct link_type {
     const char *scheme;
+    bool is_absent; /* From this build. Then it has only check(), which says how to get it. */
     /* Checks the options, without using the network. */
     int (*check)(const struct net_options *options, struct error *error);
     int (*open)(const struct link_request *request, struct link **link,

@@ -93,13 +93,14 @@ void timing_sheet_add_parent(struct timing_sheet *sheet, uint32_t thread, const 
     const struct timing_thread *timers = array_at(&sheet->threads, thread);
     const struct timing_row *found = parent ? timing_thread_find(timers, parent) : NULL;
     uint32_t index = found ? (uint32_t)(found - timers->rows.items) : TIMING_ROOT;
-    size_t place = 0;
 
-    while (place < row->parents.count && row->parents.items[place].row != index)
-        place++;
-
-    struct timing_parent *known = array_at(&row->parents, place);
-    *known = (struct timing_parent){index, known->count + count};
+    array_for_each(known, &row->parents) {
+        if (known->row == index) {
+            known->count += count;
+            return;
+        }
+    }
+    *array_push(&row->parents) = (struct timing_parent){index, count};
 }
 
 void timing_sheet_finish(struct timing_sheet *sheet)

@@ -63,6 +63,8 @@ static void add_frame(packet_buffer *input, const uint8_t *data, size_t size)
     struct draft draft = {.sequence = size ? data[0] : UINT64_MAX};
 
     draft_add_frame(&draft, FRAME_UPDATE, 0, data, size);
+    if (!draft.bytes.items)
+        abort();
     memcpy(packet_add(input, PACKET(FRAME), draft.bytes.count), draft.bytes.items,
            draft.bytes.count);
     array_finish(&draft.bytes);

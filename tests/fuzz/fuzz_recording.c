@@ -228,7 +228,7 @@ static void run_brief(const struct profile *profile)
     size_t size = 0;
     FILE *stream = memory_check(open_memstream(&text, &size));
 
-    brief_print(profile, folder, stream);
+    brief_print(profile, folder, NULL, stream);
     fclose(stream);
     assert(text_after(text, "perfd: ") && !strchr(text, '\x1b'));
     free(text);

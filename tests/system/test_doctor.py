@@ -23,6 +23,7 @@ def test_doctor_agrees_with_a_recording(space, installation):
     for subject in "agent", "Open MPI", "MPICH":
         state, path = found[subject]
         assert state == "ok" and path.startswith(str(installation.libdir))
+    assert found["collector"][0] == found["NATS"][0] == "ok"
 
 
 def test_doctor_names_a_missing_mpi_module_and_its_build_option(space, installation):

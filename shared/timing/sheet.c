@@ -91,8 +91,8 @@ void timing_sheet_add_parent(struct timing_sheet *sheet, uint32_t thread, const 
 {
     struct timing_row *row = timing_sheet_put(sheet, thread, name);
     const struct timing_thread *timers = array_at(&sheet->threads, thread);
-    const struct timing_row *found = parent ? timing_thread_find(timers, parent) : NULL;
-    uint32_t index = found ? (uint32_t)(found - timers->rows.items) : TIMING_ROOT;
+    uint64_t number = parent ? map_get(&timers->indexes, parent, strlen(parent)).number : 0;
+    uint32_t index = number ? (uint32_t)(number - 1) : TIMING_ROOT;
 
     array_for_each(known, &row->parents) {
         if (known->row == index) {

@@ -79,9 +79,15 @@ struct timing_row *timing_sheet_put(struct timing_sheet *sheet, uint32_t thread,
     return array_at(&timers->rows, index->number - 1);
 }
 
+/* From 1, or 0 if there is no such row. */
+static uint64_t find_number(const struct timing_thread *thread, const char *name)
+{
+    return map_get(&thread->indexes, name, strlen(name)).number;
+}
+
 const struct timing_row *timing_thread_find(const struct timing_thread *thread, const char *name)
 {
-    uint64_t number = map_get(&thread->indexes, name, strlen(name)).number;
+    uint64_t number = find_number(thread, name);
 
     return number ? &thread->rows.items[number - 1] : NULL;
 }
@@ -91,7 +97,7 @@ void timing_sheet_add_parent(struct timing_sheet *sheet, uint32_t thread, const 
 {
     struct timing_row *row = timing_sheet_put(sheet, thread, name);
     const struct timing_thread *timers = array_at(&sheet->threads, thread);
-    uint64_t number = parent ? map_get(&timers->indexes, parent, strlen(parent)).number : 0;
+    uint64_t number = parent ? find_number(timers, parent) : 0;
     uint32_t index = number ? (uint32_t)(number - 1) : TIMING_ROOT;
 
     array_for_each(known, &row->parents) {
@@ -100,7 +106,7 @@ void timing_sheet_add_parent(struct timing_sheet *sheet, uint32_t thread, const 
             return;
         }
     }
-    *array_push(&row->parents) = (struct timing_parent){index, count};
+    array_append(&row->parents, ((struct timing_parent){index, count}));
 }
 
 void timing_sheet_finish(struct timing_sheet *sheet)

@@ -57,8 +57,7 @@ void timing_figures_add_sum(struct timing_figures *figures, enum timer_sum_kind 
                             double value);
 
 /* Returns the row of that name, after adding it if it is new. Adding one moves the others. */
-struct timing_row *timing_sheet_put(struct timing_sheet *sheet, uint32_t thread, const char *name)
-    __attribute__((returns_nonnull));
+struct timing_row *timing_sheet_put(struct timing_sheet *sheet, uint32_t thread, const char *name);
 /* Returns null if there is none. */
 const struct timing_row *timing_thread_find(const struct timing_thread *thread, const char *name);
 

@@ -3,10 +3,13 @@ agent_include = include_directories('include')
 # GCC would pair the hot path's stores through vector registers, which takes longer.
 no_vector_stores = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
+# Padding before the targets of jumps, and stubs for calls that are bound at once, only take room.
+no_padding = cc.get_supported_arguments('-falign-jumps=1', '-falign-loops=1', '-fno-plt')
+
 agent_core = static_library('agent-core',
-  'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'meters.c', 'module.c', 'names.c', 'paths.c', 'polls.c',
-  'readings.c', 'ranges.c', 'spans.c', 'stack.c', 'sums.c', 'timeline.c', 'timers.c',
-  c_args: no_vector_stores,
+  'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'module.c', 'names.c', 'paths.c', 'polls.c', 'readings.c',
+  'ranges.c', 'spans.c', 'stack.c', 'sums.c', 'timeline.c', 'timers.c',
+  c_args: no_vector_stores + no_padding,
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,
@@ -14,8 +17,9 @@ agent_core = static_library('agent-core',
 
 # Every process maps the core, so what runs rarely is compiled for size.
 agent_rare = static_library('agent-rare',
-  'budget.c', 'fortran.c', 'functions.c', 'process.c', 'segment.c', 'system.c', 'thread.c',
-  c_args: get_option('optimization') in ['2', '3'] ? '-Os' : [],
+  'budget.c', 'fortran.c', 'functions.c', 'meters.c', 'process.c', 'segment.c', 'system.c',
+  'thread.c',
+  c_args: no_padding + (get_option('optimization') in ['2', '3'] ? ['-Os'] : []),
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   pic: true,

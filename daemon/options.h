@@ -17,14 +17,22 @@ enum source_id {
     SOURCE_MPI,
     SOURCE_SCHED,
     SOURCE_CUDA,
+    SOURCE_OPENMP,
     SOURCE_NODE,
+    SOURCE_IO,
+    SOURCE_HEAP,
     SOURCE_COUNT,
 };
 
+/* Those for which the agent is preloaded. */
+#define SOURCES_OF_AGENT                                                               \
+    (1U << SOURCE_REGIONS | 1U << SOURCE_MPI | 1U << SOURCE_OPENMP | 1U << SOURCE_IO | \
+     1U << SOURCE_HEAP)
+
 static inline const char *source_name(enum source_id id)
 {
-    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi",
-                                                    "sched",  "cuda",    "node"};
+    static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi", "sched", "cuda",
+                                                    "openmp", "node",    "io",  "heap"};
 
     return names[id];
 }

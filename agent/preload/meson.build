@@ -12,10 +12,9 @@ if host_machine.cpu_family() == 'x86_64' and cc.links('', args: stand_in_args, n
   )
   custom_target('preload-links',
     output: 'x86_64',
-    command: [populate, '@OUTDIR@', '..', '../mpi'],
+    command: [populate, '@OUTDIR@'],
     depends: stand_in,
     build_by_default: true,
   )
-  meson.add_install_script(populate, '--installed', get_option('libdir') / 'perfd/preload',
-                           '../..', '..')
+  meson.add_install_script(populate, '--installed', get_option('libdir') / 'perfd/preload')
 endif

@@ -48,9 +48,8 @@ static int find_injected_library(struct session *session, struct error *error)
 
     /* It need not be fit for preloading. */
     int result = libraries_init(&libraries, error);
-    if (libraries_have_mpi(&libraries, INJECTION_LIBRARY))
-        session->injected_library = text_format("%s/" INJECTION_LIBRARY, libraries.mpi_folder);
-    else if (libraries.core_folder)
+    session->injected_library = libraries_find(&libraries, "mpi", INJECTION_LIBRARY);
+    if (!session->injected_library && libraries.core_folder)
         result = error_set(error, ENOTSUP,
                            "--inject needs a perfd that is built for x86-64, and with an MPI; "
                            "start the job under perfd-run");

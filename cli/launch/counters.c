@@ -18,14 +18,9 @@ static char *find_module(void)
 
     libraries_init(&libraries, &ignored);
 
-    char *path = libraries.papi_folder
-                     ? text_format("%s/%s", libraries.papi_folder, PAPI_MODULE_FILE)
-                     : NULL;
+    char *path = libraries_find(&libraries, "papi", PAPI_MODULE_FILE);
     libraries_finish(&libraries);
-    if (path && access(path, R_OK) == 0)
-        return path;
-    free(path);
-    return NULL;
+    return path;
 }
 
 const struct papi_module *counters_load_module(struct error *error)

@@ -12,19 +12,11 @@
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define MODULE "libperfd-cuda.so"
 
-static char *module_path(const struct libraries *libraries)
-{
-    return text_format("%s/" MODULE, libraries->cuda_folder);
-}
-
 int cuda_check_module(const struct libraries *libraries, struct error *error)
 {
     const char *other = getenv(INJECTION_VARIABLE);
-    char *path = libraries->cuda_folder ? module_path(libraries) : NULL;
-    bool is_installed = path && access(path, R_OK) == 0;
 
-    free(path);
-    if (!is_installed)
+    if (!libraries_have(libraries, "cuda", MODULE))
         return error_set(error, ENOENT,
                          MODULE " is not installed; build perfd with the CUDA Toolkit's headers "
                                 "and -Dcuda=enabled");
@@ -56,7 +48,7 @@ int cuda_probe(struct error *finding)
 
 void cuda_export(const struct libraries *libraries)
 {
-    char *path = module_path(libraries);
+    char *path = libraries_find(libraries, "cuda", MODULE);
 
     setenv(INJECTION_VARIABLE, path, 1);
     free(path);

@@ -10,17 +10,15 @@
 /* The loader splits LD_PRELOAD at the first two and expands the third, and nothing escapes them. */
 #define UNLOADABLE_CHARACTERS " :$"
 
-struct layout {
-    const char *core; /* From the programs' folder. */
-    const char *mpi;  /* These from the core's. */
-    const char *preload;
-    const char *papi;
-    const char *cuda;
-};
+/* From the programs' folder to the core's, in the build tree. */
+#define AGENT_FROM_PROGRAMS "../agent"
 
-static const struct layout layouts[] = {
-    {LIBDIR_FROM_BINDIR, "perfd", "perfd/preload", "perfd", "perfd"},
-    {"../agent", "mpi", "preload", "papi", "cuda"},
+/* Each is also listed in agent/preload/populate. */
+static const struct preloaded_module {
+    const char *file;
+    const char *absence; /* Why it may be missing. */
+} preloaded_modules[SOURCE_COUNT] = {
+    [SOURCE_MPI] = {LIBRARY_MPI, "perfd was built with no MPI; see `perfd doctor`"},
 };
 
 static bool has_file(const char *folder, const char *name)
@@ -32,19 +30,13 @@ static bool has_file(const char *folder, const char *name)
     return found;
 }
 
-static bool try_layout(struct libraries *libraries, const char *programs,
-                       const struct layout *layout)
+static char *find_core_folder(const char *programs, const char *step)
 {
-    char *path = text_format("%s/%s", programs, layout->core);
+    char *path = text_format("%s/%s", programs, step);
     char *folder = has_file(path, LIBRARY_CORE) ? realpath(path, NULL) : NULL;
 
     free(path);
-    if (folder)
-        *libraries = (struct libraries){folder, text_format("%s/%s", folder, layout->mpi),
-                                        text_format("%s/%s", folder, layout->preload),
-                                        text_format("%s/%s", folder, layout->papi),
-                                        text_format("%s/%s", folder, layout->cuda)};
-    return folder != NULL;
+    return folder;
 }
 
 int libraries_init(struct libraries *libraries, struct error *error)
@@ -57,8 +49,10 @@ int libraries_init(struct libraries *libraries, struct error *error)
         return error_set(error, ENOENT, "cannot find perfd's own folder; is /proc mounted?");
     programs[basename(programs) - 1 - programs] = '\0';
 
-    for (size_t i = 0; i < LENGTH(layouts) && !try_layout(libraries, programs, &layouts[i]);)
-        i++;
+    libraries->core_folder = find_core_folder(programs, LIBDIR_FROM_BINDIR);
+    libraries->is_installed = libraries->core_folder != NULL;
+    if (!libraries->is_installed)
+        libraries->core_folder = find_core_folder(programs, AGENT_FROM_PROGRAMS);
     if (!libraries->core_folder)
         result = error_set(error, ENOENT, "%s is missing from %s/%s; install perfd again",
                            LIBRARY_CORE, programs, LIBDIR_FROM_BINDIR);
@@ -74,15 +68,40 @@ int libraries_init(struct libraries *libraries, struct error *error)
 void libraries_finish(struct libraries *libraries)
 {
     free(libraries->core_folder);
-    free(libraries->mpi_folder);
-    free(libraries->preload_folder);
-    free(libraries->papi_folder);
-    free(libraries->cuda_folder);
 }
 
-bool libraries_have_mpi(const struct libraries *libraries, const char *name)
+char *libraries_find(const struct libraries *libraries, const char *module, const char *file)
 {
-    return libraries->mpi_folder && has_file(libraries->mpi_folder, name);
+    if (!libraries->core_folder)
+        return NULL;
+
+    char *path = text_format("%s/%s/%s", libraries->core_folder,
+                             libraries->is_installed ? "perfd" : module, file);
+    if (access(path, R_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+bool libraries_have(const struct libraries *libraries, const char *module, const char *file)
+{
+    char *path = libraries_find(libraries, module, file);
+    bool found = path != NULL;
+
+    free(path);
+    return found;
+}
+
+int libraries_check_source(const struct libraries *libraries, enum source_id id,
+                           struct error *error)
+{
+    const struct preloaded_module *module = &preloaded_modules[id];
+
+    if (!module->file || libraries_have(libraries, source_name(id), module->file))
+        return 0;
+    if (module->absence)
+        return error_set(error, ENOENT, "%s", module->absence);
+    return error_set(error, ENOENT, "%s is missing; install perfd again", module->file);
 }
 
 bool libraries_are_preloaded(void)
@@ -106,21 +125,32 @@ static void append_once(const char *variable, const char *sign, const char *entr
 }
 
 /* It goes last, since the job's own allocator or sanitizer may have to be first. */
-static void preload(const struct libraries *libraries, const char *folder, const char *name)
+static void preload(const struct libraries *libraries, const char *path)
 {
-    char *path = has_file(libraries->preload_folder, name)
-                     ? text_format("%s/$PLATFORM/%s", libraries->preload_folder, name)
-                     : text_format("%s/%s", folder, name);
+    const char *name = basename(path);
+    char *folder = text_format("%s/%s", libraries->core_folder,
+                               libraries->is_installed ? "perfd/preload" : "preload");
+    char *by_platform = text_format("%s/$PLATFORM/%s", folder, name);
 
-    append_once("LD_PRELOAD", name, path);
-    free(path);
+    append_once("LD_PRELOAD", name, has_file(folder, name) ? by_platform : path);
+    free(by_platform);
+    free(folder);
 }
 
-void libraries_preload(const struct libraries *libraries, bool with_mpi)
+void libraries_preload(const struct libraries *libraries, uint32_t sources)
 {
-    preload(libraries, libraries->core_folder, LIBRARY_CORE);
-    if (with_mpi)
-        preload(libraries, libraries->mpi_folder, LIBRARY_MPI);
+    char *path = text_format("%s/" LIBRARY_CORE, libraries->core_folder);
+
+    preload(libraries, path);
+    free(path);
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+        const char *file = sources & 1U << id ? preloaded_modules[id].file : NULL;
+
+        path = file ? libraries_find(libraries, source_name(id), file) : NULL;
+        if (path)
+            preload(libraries, path);
+        free(path);
+    }
     /* ASan will not start behind a preloaded library, though these replace nothing that it does. */
     append_once("ASAN_OPTIONS", "verify_asan_link_order", "verify_asan_link_order=0");
 }

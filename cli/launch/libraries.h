@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "daemon/options.h"
 #include "shared/util/error.h"
 
 #define LIBRARY_CORE "libperfd.so.0"
@@ -11,21 +12,23 @@
 
 struct libraries {
     char *core_folder;
-    char *mpi_folder;     /* Holds LIBRARY_MPI and the module for each MPI, if they were built. */
-    char *preload_folder; /* See agent/preload. */
-    char *papi_folder;
-    char *cuda_folder;
+    bool is_installed; /* Else each module lies in a folder of its own. */
 };
 
 /* Fails if the core is missing or cannot be preloaded. Finish the libraries even then. */
 int libraries_init(struct libraries *libraries, struct error *error);
 void libraries_finish(struct libraries *libraries);
 
-/* `name` is a file in the MPI folder. */
-bool libraries_have_mpi(const struct libraries *libraries, const char *name);
+/* Returns the path of a file of the module in agent/MODULE, or null if it is not there. */
+char *libraries_find(const struct libraries *libraries, const char *module, const char *file);
+bool libraries_have(const struct libraries *libraries, const char *module, const char *file);
+
+/* Fails if the source needs a preloaded module that is not there. */
+int libraries_check_source(const struct libraries *libraries, enum source_id id,
+                           struct error *error);
 
 /* Whether the core is in this process's LD_PRELOAD. */
 bool libraries_are_preloaded(void);
 
-/* Adds the core, and if asked the MPI layer, to this process's LD_PRELOAD. */
-void libraries_preload(const struct libraries *libraries, bool with_mpi);
+/* Adds the core, and the modules of these sources, to this process's LD_PRELOAD. */
+void libraries_preload(const struct libraries *libraries, uint32_t sources);

@@ -2,25 +2,19 @@
 #include "cli/launch/nvtx.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "shared/util/text.h"
 
-/* From the core's folder: under a prefix, and in the build tree. */
-static const char *const places[] = {"/perfd/nvtx.so", "/nvtx/nvtx.so"};
+#define MODULE "nvtx.so"
 
 bool nvtx_export(const struct libraries *libraries)
 {
     const char *given = getenv(NVTX_VARIABLE);
+    char *path = given ? NULL : libraries_find(libraries, "nvtx", MODULE);
 
-    for (size_t i = 0; i < LENGTH(places); i++) {
-        char *path = text_format("%s%s", libraries->core_folder, places[i]);
-
-        if (!given && access(path, R_OK) == 0)
-            setenv(NVTX_VARIABLE, path, 0);
-        free(path);
-        if (given && text_ends_with(given, places[i]))
-            return true;
-    }
-    return !given || !*given;
+    if (path)
+        setenv(NVTX_VARIABLE, path, 0);
+    free(path);
+    return !given || !*given || text_ends_with(given, "/perfd/" MODULE) ||
+           text_ends_with(given, "/nvtx/" MODULE);
 }

@@ -424,7 +424,7 @@ const struct option_type option_types[] = {
      "Replace another job's recording in that folder"},
     {"label", 0, "KEY=VALUE", NULL, set_label, OPTION_MERGES | OPTION_NOT_A_FACT,
      "A fact for the job view; repeats"},
-    {"with", 0, "LIST", "sample,regions,mpi,sched,cuda,node", set_with, OPTION_MERGES,
+    {"with", 0, "LIST", "sample,regions,mpi,sched,cuda,openmp,node", set_with, OPTION_MERGES,
      "Sources to turn on"},
     {"without", 0, "LIST", NULL, set_without, OPTION_MERGES, "Sources to turn off"},
     {"require", 0, "LIST", NULL, set_require, OPTION_REPEATS,

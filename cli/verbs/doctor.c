@@ -125,8 +125,8 @@ static void check_mpi(const struct libraries *libraries, const char *subject, co
 {
     char *module = text_format("mpi-%s.so", option);
 
-    if (libraries_have_mpi(libraries, LIBRARY_MPI) && libraries_have_mpi(libraries, module))
-        tell(subject, SOURCE_ON, text_format("%s/%s", libraries->mpi_folder, module));
+    if (libraries_have(libraries, "mpi", LIBRARY_MPI) && libraries_have(libraries, "mpi", module))
+        tell(subject, SOURCE_ON, libraries_find(libraries, "mpi", module));
     else
         tell(subject, SOURCE_OFF,
              text_format("%s is not installed; build perfd with that MPI's headers and "

@@ -82,10 +82,28 @@ static int check_required(const struct run *run, enum source_id id, const char *
     return error_set(error, ENOTSUP, "--require %s is not met: %s", source_name(id), reason);
 }
 
+static int probe_agent(struct run *run, uint32_t wanted, struct error *error)
+{
+    struct error reason;
+    bool has_core = libraries_init(&run->libraries, &reason) == 0;
+
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+        if (!(wanted & 1U << id))
+            continue;
+        if (has_core && libraries_check_source(&run->libraries, id, &reason) == 0)
+            run->preloaded_sources |= 1U << id;
+        else if (check_required(run, id, reason.text, error) < 0)
+            return -ENOTSUP;
+    }
+    if (!has_core)
+        warn(run, reason.text, "regions and MPI calls are not recorded");
+    return 0;
+}
+
 /* Finds out what it can before there is a folder or a daemon to clean up. */
 static int probe_sources(struct run *run, struct error *error)
 {
-    uint32_t wanted = run->options.daemon.sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
+    uint32_t wanted = run->options.daemon.sources & SOURCES_OF_AGENT;
     struct error reason;
 
     if (run->options.required_sources & 1U << SOURCE_SAMPLE &&
@@ -96,19 +114,7 @@ static int probe_sources(struct run *run, struct error *error)
         return check_required(run, SOURCE_SCHED, reason.text, error);
     if (counters_check_required(&run->options, error) < 0)
         return -ENOTSUP;
-    if (wanted && libraries_init(&run->libraries, &reason) < 0) {
-        if (check_required(run, SOURCE_REGIONS, reason.text, error) < 0 ||
-            check_required(run, SOURCE_MPI, reason.text, error) < 0)
-            return -ENOTSUP;
-        warn(run, reason.text, "regions and MPI calls are not recorded");
-        return 0;
-    }
-    run->preloaded_sources = wanted;
-    if (libraries_have_mpi(&run->libraries, LIBRARY_MPI))
-        return 0;
-    run->preloaded_sources &= ~(1U << SOURCE_MPI);
-    return check_required(run, SOURCE_MPI, "perfd was built with no MPI; see `perfd doctor`",
-                          error);
+    return wanted ? probe_agent(run, wanted, error) : 0;
 }
 
 /* Whether the job will use a GPU is not known, so only --require looks for a driver. */
@@ -200,7 +206,7 @@ static void export_libraries(const struct run *run)
     if (run->options.daemon.sources & 1U << SOURCE_CUDA && !run->options.daemon.cuda_refusal)
         cuda_export(&run->libraries);
     if (run->preloaded_sources)
-        libraries_preload(&run->libraries, run->preloaded_sources & 1U << SOURCE_MPI);
+        libraries_preload(&run->libraries, run->preloaded_sources);
 }
 
 static void export_settings(struct run *run)

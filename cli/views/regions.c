@@ -29,6 +29,10 @@ static const char *kind_of(const struct name *name)
         return "region";
     case PERFD__V1__SITE__KIND__MPI:
         return "mpi";
+    case PERFD__V1__SITE__KIND__OPENMP:
+        return "openmp";
+    case PERFD__V1__SITE__KIND__IO:
+        return "io";
     default:
         return NULL;
     }

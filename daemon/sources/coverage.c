@@ -64,7 +64,7 @@ static void judge(struct coverage *coverage, struct process *process)
 {
     struct recorder *recorder = coverage->recorder;
     size_t note_count = ledger_count(&recorder->ledger, LEDGER_NOTES);
-    bool wanted = recorder->options->sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
+    bool wanted = recorder->options->sources & SOURCES_OF_AGENT;
 
     if (!wanted || !process->execs || process->coverage_judged || comes_before_agent(process) ||
         coverage->named_programs >= PROGRAMS_NAMED_MAX)

@@ -8,7 +8,7 @@ from .rig import TIMEOUT_S, Command, Recording, Rig, require
 
 ROUNDS = 5000
 SWITCHES = 20 * 2 * ROUNDS
-ALL_BUT_SCHED = "sample,regions,mpi,cuda,node"
+ALL_BUT_SCHED = "sample,regions,mpi,cuda,openmp,node"
 # Root without these is like any other user, and can still read the build.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin"]
 

@@ -106,7 +106,7 @@ def test_job_runs_with_the_source_off(space, gpu):
 
 
 def test_module_works_with_nothing_preloaded(space, gpu):
-    recording = gpu.record(space, KERNELS.format(3), options=["--without", "regions,mpi"])
+    recording = gpu.record(space, KERNELS.format(3), options=["--without", "regions,mpi,openmp"])
     assert calls(recording) == {"axpy": 3}
 
 

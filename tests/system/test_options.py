@@ -59,7 +59,7 @@ def test_source_that_is_turned_off_records_nothing(space, program):
 
 
 def test_nothing_is_preloaded_without_regions_and_mpi(space):
-    assert "LD_PRELOAD" not in space.perfd_run("--without", "regions,mpi", "env").stdout
+    assert "LD_PRELOAD" not in space.perfd_run("--without", "regions,mpi,openmp", "env").stdout
 
 
 def test_job_starts_when_required_sources_work(space):

@@ -8,7 +8,7 @@
 #include "shared/util/file.h"
 #include "tests/unit/unit.h"
 
-#define ALL_SOURCES ((1U << SOURCE_COUNT) - 1)
+#define DEFAULT_SOURCES (((1U << SOURCE_COUNT) - 1) & ~(1U << SOURCE_IO | 1U << SOURCE_HEAP))
 #define PARSE(...) parse((char *[]){__VA_ARGS__, NULL})
 
 static struct options options;
@@ -73,7 +73,7 @@ UNIT_TEST(test_defaults_are_the_agents_own)
 {
     assert_int_equal(PARSE("app", "--rate", "1"), 0);
     assert_string_equal(options.operands[0], "app");
-    assert_int_equal(options.daemon.sources, ALL_SOURCES);
+    assert_int_equal(options.daemon.sources, DEFAULT_SOURCES);
     assert_int_equal(options.daemon.rate_hz, 199);
     assert_int_equal(options.daemon.max_bytes, 2 * GIB);
     assert_int_equal(options.daemon.max_perf_events, 4096);
@@ -124,7 +124,7 @@ UNIT_TEST(test_flag_beats_variable_beats_file)
     assert_int_equal(options.daemon.max_depth, 2);
     assert_int_equal(options.daemon.max_perf_events, 1);
     assert_false(options.force);
-    assert_int_equal(options.daemon.sources, ALL_SOURCES & ~(1U << SOURCE_SAMPLE));
+    assert_int_equal(options.daemon.sources, DEFAULT_SOURCES & ~(1U << SOURCE_SAMPLE));
 }
 
 UNIT_TEST(test_globs_are_replaced_and_labels_merged)

@@ -133,7 +133,7 @@ static void search_if_due(struct agents *agents, struct process *process, uint64
 
 static bool is_wanted(const struct recorder *recorder)
 {
-    return recorder->options->sources & (1U << SOURCE_REGIONS | 1U << SOURCE_MPI);
+    return recorder->options->sources & SOURCES_OF_AGENT;
 }
 
 static void agent_join(void *state, struct process *process)

@@ -13,6 +13,8 @@
 #define NARROW_NS (1.0 * NS_PER_MS)
 /* Less room than this is all the network's, which takes about as long each way. */
 #define ROUND_TRIP_NS (50.0 * NS_PER_US)
+/* A line that grazed a bound would cross it, once times are rounded or hulls are pruned. */
+#define CLEARANCE_NS (1.0 * NS_PER_US)
 #define BISECTIONS 32
 
 struct bounds {
@@ -74,12 +76,12 @@ static double width_ns(struct room room)
 /* What a search for a drift asks. Each holds on one side of the answer, and not on the other. */
 enum question {
     ROOM_WIDENS,
-    ROOM_IS_LEFT,
+    ROOM_IS_LEFT,  /* At least a given width. */
     CEILING_RISES, /* At a given time. */
     FLOOR_FALLS,
 };
 
-static double bisect(const struct stretch *stretch, enum question question, double local_ns,
+static double bisect(const struct stretch *stretch, enum question question, double given_ns,
                      double yes, double no)
 {
     for (int i = 0; i < BISECTIONS; i++) {
@@ -87,9 +89,9 @@ static double bisect(const struct stretch *stretch, enum question question, doub
         struct room room = find_room(stretch, drift);
         const bool answers[] = {
             [ROOM_WIDENS] = room.floor.local_ns > room.ceiling.local_ns,
-            [ROOM_IS_LEFT] = width_ns(room) >= 0,
-            [CEILING_RISES] = local_ns > room.ceiling.local_ns,
-            [FLOOR_FALLS] = local_ns < room.floor.local_ns,
+            [ROOM_IS_LEFT] = width_ns(room) >= given_ns,
+            [CEILING_RISES] = given_ns > room.ceiling.local_ns,
+            [FLOOR_FALLS] = given_ns < room.floor.local_ns,
         };
 
         *(answers[question] ? &yes : &no) = drift;
@@ -130,12 +132,15 @@ static double choose_offset_ns(const struct corridor *corridor, struct room room
     double wanted_ns = corridor->wall_ns;
 
     if (width_ns(room) <= NARROW_NS)
-        return find_miss_ns(room, hint_ns) <= 0 ? hint_ns : middle_ns;
+        return find_miss_ns(room, hint_ns) <= -CLEARANCE_NS ? hint_ns : middle_ns;
     if (has_hint && (corridor->wall_is_rough || find_miss_ns(room, wanted_ns) > 0))
         wanted_ns = hint_ns;
     else if (find_miss_ns(room, wanted_ns) > width_ns(room))
         return middle_ns;
-    return MAX(MIN(wanted_ns, room.ceiling.offset_ns), room.floor.offset_ns);
+    if (find_miss_ns(room, wanted_ns) <= 0)
+        return wanted_ns;
+    return MAX(MIN(wanted_ns, room.ceiling.offset_ns - CLEARANCE_NS),
+               room.floor.offset_ns + CLEARANCE_NS);
 }
 
 /* How far from a line, at some time, any other can be that fits with a drift in this range. */
@@ -216,6 +221,15 @@ static uint32_t find_middle(const struct fit *fit, const struct stretch *stretch
                : 0;
 }
 
+/* Goes from the drift with the most room toward another, for as long as that leaves enough. */
+static double approach_drift(const struct stretch *stretch, double best, double wanted,
+                             double enough_ns)
+{
+    if (width_ns(find_room(stretch, wanted)) >= enough_ns)
+        return wanted;
+    return bisect(stretch, ROOM_IS_LEFT, enough_ns, best, wanted);
+}
+
 static void fit_stretch(struct fit *fit, struct stretch stretch)
 {
     double steady = fit->corridor->steady_drift;
@@ -235,7 +249,8 @@ static void fit_stretch(struct fit *fit, struct stretch stretch)
     double wanted = widest_ns <= NARROW_NS ? steady : fit->corridor->wall_drift;
     /* Where messages are close, a wall clock has no say, since it may be the one that is wrong. */
     if (fastest - slowest > NARROW_DRIFT)
-        line.drift = MAX(MIN(wanted, fastest), slowest);
+        line.drift = approach_drift(&stretch, line.drift, MAX(MIN(wanted, fastest), slowest),
+                                    MIN(2 * CLEARANCE_NS, widest_ns));
     line.offset_ns = choose_offset_ns(fit->corridor, find_room(&stretch, line.drift), line.drift);
 
     double error_ns = MAX(-widest_ns, find_round_trip_ns(fit, stretch, line.drift));

@@ -6,7 +6,7 @@
 
 #include "cli/profile/profile.h"
 
-#define HULL_MAX 12
+#define HULL_MAX 32
 #define PARTINGS_MAX 15
 
 /* Something on one host, and something on another that cannot have been earlier. Local times. */

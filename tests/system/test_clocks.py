@@ -76,6 +76,20 @@ def test_drifting_host_is_aligned_by_messages(space, ahead):
     assert "Messages align the hosts' clocks to within " in recording.text()
 
 
+@pytest.mark.parametrize("ppm", range(-450, 451, 180))
+def test_short_job_with_a_fast_drift_has_no_violations(space, ppm):
+    """Many rates fit so short a job, and the one nearest to the reference's grazes two bounds."""
+    hosts = Host(0, 0.25), Host(1, 0.25, ppm=ppm)
+    for step in range(1, 600):
+        # Each message is the quickest at some rate, so not all can be kept as bounds.
+        latency = LATENCY * (1 + 4 * (step / 300 - 1) ** 2)
+        message(*hosts, step * 0.0004, latency)
+        message(*reversed(hosts), step * 0.0004 + 0.0002, latency)
+    recording = finish(space, hosts)
+    assert_recovered(recording.rows("clocks")[1], 0, ppm, 8 * LATENCY)
+    assert recording.json("waits")["analysis"]["clock_violations"] == 0
+
+
 def test_errors_add_up_along_a_chain(space):
     errors = [(0, 0), (-90, 40), (0.3, -30), (7, 10)]
     hosts = [Host(rank, 200, *error) for rank, error in enumerate(errors)]

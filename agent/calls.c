@@ -240,7 +240,8 @@ void calls_repair(struct thread *thread)
 static uint32_t name_of(uint64_t key)
 {
     if (!(key & (KEY_REGION | KEY_SCOPED)))
-        return function_name(key);
+        return key & KEY_TEXT ? function_name_from_text((const char *)(key ^ KEY_TEXT))
+                              : function_name(key);
 
     enum name_kind kind = names_kind((uint32_t)key);
     bool callable = kind == NAME_REGION || kind == NAME_MPI || (uint32_t)key == NAME_OTHER;
@@ -371,13 +372,22 @@ static void leave_anywhere(struct thread *thread, const struct call *call)
     }
 }
 
+static void review_and_release(struct thread *thread, uint64_t ticks)
+{
+    if (ticks > thread->review_ticks) {
+        budget_review(thread, ticks);
+        spans_settle(thread);
+    }
+    thread_release(thread);
+}
+
 void calls_leave(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uintptr_t hook_site)
 {
     struct thread *thread = is_wanted(key) ? thread_acquire(stack_pointer) : NULL;
 
     if (thread) {
         leave_anywhere(thread, &(struct call){key, stack_pointer, call_site, hook_site, 0});
-        thread_release(thread);
+        review_and_release(thread, process_ticks());
     }
 }
 
@@ -392,9 +402,5 @@ void calls_finish_leave(struct thread *thread)
     uint64_t ticks = process_ticks();
 
     close_call(thread, ticks, true);
-    if (ticks > thread->review_ticks) {
-        budget_review(thread, ticks);
-        spans_settle(thread);
-    }
-    thread_release(thread);
+    review_and_release(thread, ticks);
 }

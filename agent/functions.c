@@ -114,6 +114,13 @@ uint32_t function_name(uintptr_t address)
     return name;
 }
 
+uint32_t function_name_from_text(const char *text)
+{
+    /* So that its address is forgotten when its library is closed. */
+    find_module((uintptr_t)text);
+    return text ? names_intern(&(struct name_key){.kind = NAME_FUNCTION, .text = text}) : NAME_NULL;
+}
+
 /* Unlike dlopen, dlclose does not look at its caller, so wrapping it changes nothing. */
 AGENT_EXPORT int dlclose(void *handle)
 {

@@ -4,3 +4,4 @@
 #include <stdint.h>
 
 uint32_t function_name(uintptr_t address);
+uint32_t function_name_from_text(const char *text);

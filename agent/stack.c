@@ -168,7 +168,7 @@ static bool has_lost_return_address(const struct thread *thread, const struct fr
 {
     const struct frame *caller = frame;
 
-    if (returns_from(frame->anchor, frame->origin))
+    if (frame->key & KEY_TEXT || returns_from(frame->anchor, frame->origin))
         return false;
     while (caller > thread->frames && caller->anchor - frame->anchor <= ANCHOR_SEARCH_BYTES &&
            (caller->key & KEY_REGION || !((caller->origin ^ frame->origin) & STACK_ADDRESS_MASK)))

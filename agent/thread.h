@@ -17,6 +17,7 @@
 /* What is called: a function's address, or a name with one of these bits. */
 #define KEY_REGION (UINT64_C(1) << 63) /* It may end in another function than it began in. */
 #define KEY_SCOPED (UINT64_C(1) << 62) /* It belongs to its function's stack frame. */
+#define KEY_TEXT (UINT64_C(1) << 59)   /* It is a function, and the address that of its name. */
 /* These go with KEY_REGION. */
 #define KEY_RANGE (UINT64_C(1) << 61) /* It may overlap others, and only its own end closes it. */
 #define KEY_SPAN (UINT64_C(1) << 60)  /* A range that is a span, whose index is at bit 32. */

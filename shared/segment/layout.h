@@ -72,7 +72,8 @@ struct segment_header {
 enum name_kind {
     NAME_UNWRITTEN,
     NAME_SPECIAL,
-    NAME_FUNCTION, /* No text. With a module, the value is an offset in it; else an address. */
+    NAME_FUNCTION, /* Its text; or an offset in the module, or with none an address, as the value.
+                    */
     NAME_REGION,
     NAME_MPI, /* With no text: the MPI name in `module`, called from the NAME_FUNCTION in `value`.
                */

@@ -69,10 +69,13 @@ static struct code_location locate_function(struct segment_reader *segment, cons
     return address_space_locate(&segment->process->space, name->value);
 }
 
-static uint32_t make_gpu_site(struct dictionary *dictionary, const char *text)
+static uint32_t make_symbol_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
+                                 const char *text)
 {
-    char *name = text_after(text, "_Z") ? demangle_on_own_stack(text) : text_copy(text);
-    uint32_t site = dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__GPU, name, NULL);
+    char *name = kind != PERFD__V1__SITE__KIND__GPU || text_after(text, "_Z")
+                     ? demangle_on_own_stack(text)
+                     : text_copy(text);
+    uint32_t site = dictionary_named_site(dictionary, kind, name, NULL);
 
     free(name);
     return site;
@@ -86,6 +89,8 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     segment->has_regions |= name->kind != NAME_MPI && name->kind != NAME_GPU;
     switch (name->kind) {
     case NAME_FUNCTION:
+        if (*name->text)
+            return make_symbol_site(dictionary, PERFD__V1__SITE__KIND__FUNCTION, name->text);
         return dictionary_located_site(dictionary, PERFD__V1__SITE__KIND__FUNCTION,
                                        locate_function(segment, name));
     case NAME_REGION:
@@ -96,7 +101,7 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__COUNTER, name->text,
                                      name->second_text);
     case NAME_GPU:
-        return make_gpu_site(dictionary, name->text);
+        return make_symbol_site(dictionary, PERFD__V1__SITE__KIND__GPU, name->text);
     default:
         return 0;
     }

@@ -1,4 +1,5 @@
 /* The hotspots view: sampled functions. */
+#include "cli/views/groups.h"
 #include "cli/views/sampled.h"
 #include "shared/util/memory.h"
 
@@ -84,7 +85,7 @@ static void add_cells(const void *context, const struct group *group, size_t ind
     const struct location *location = &profile->locations.items[row->location];
 
     table_add(table, cell_text(name->text), cell_text(name->module),
-              cell_text(query_group_of(hotspots->grouping.query, name->text, NULL)),
+              cell_text(groups_find(hotspots->grouping.query, name)),
               cell_text(*location->file ? location->file : hotspots->files[group->subject]),
               cell_if(location->line > 0, cell_id(location->line)), cell_count(row->sum.samples),
               grouping_share(&hotspots->grouping, group, row->sum.self_ns),

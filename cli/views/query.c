@@ -29,15 +29,6 @@ bool query_selects_rank(const struct query *query, int32_t rank)
            (rank >= 0 && rank_list_contains(&query->ranks, rank));
 }
 
-const char *query_group_of(const struct query *query, const char *name, const char *otherwise)
-{
-    array_for_each(group, &query->groups) {
-        if (query_glob_matches(group->glob, name))
-            return group->name;
-    }
-    return otherwise;
-}
-
 static void note_region(const struct profile *profile, const char *glob, text_list *notes)
 {
     struct text_nearest nearest = {.wrong = glob};

@@ -46,8 +46,5 @@ bool query_glob_matches(const char *glob, const char *name);
 
 bool query_selects_rank(const struct query *query, int32_t rank);
 
-/* Returns the first group that a name matches, or `otherwise`. */
-const char *query_group_of(const struct query *query, const char *name, const char *otherwise);
-
 /* Adds a sentence for each part of the query that matches nothing in the profile. */
 void query_note_misses(const struct query *query, const struct profile *profile, text_list *notes);

@@ -1,5 +1,6 @@
 /* The regions and tree views: measured calls, by name and by path. */
 #include "cli/profile/measures.h"
+#include "cli/views/groups.h"
 #include "cli/views/paths.h"
 
 struct regions {
@@ -46,14 +47,13 @@ static void add_cells(const void *context, const struct group *group, size_t ind
     const struct call *sum = &regions->rows.items[index];
     const struct name *name = regions->paths ? profile_path_name(profile, (uint32_t)group->subject)
                                              : &profile->names.items[group->subject];
-    const char *own_group = name->kind == PERFD__V1__SITE__KIND__MPI ? "MPI" : NULL;
 
     if (regions->paths)
         table_add(table, paths_cell(regions->paths, group->subject));
     table_add(
         table, cell_text(name->text), cell_text(kind_of(name)),
-        cell_text(query_group_of(regions->grouping.query, name->text, own_group)),
-        cell_count(sum->calls), cell_count(sum->open),
+        cell_text(groups_find(regions->grouping.query, name)), cell_count(sum->calls),
+        cell_count(sum->open),
         cell_if(sum->timed, cell_estimated_if(sum->estimated, cell_seconds(sum->total_ns))),
         cell_if(sum->timed, cell_estimated_if(sum->self_estimated, cell_seconds(sum->self_ns))),
         cell_if(sum->max_ns > 0, cell_seconds(sum->min_ns)),

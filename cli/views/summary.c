@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/render/words.h"
+#include "cli/views/groups.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
 #include "cli/views/sampled.h"
@@ -206,12 +207,30 @@ static bool is_not_mpi(const struct table *regions, size_t row)
     return !kind.known || strcmp(kind.text, "mpi") != 0;
 }
 
+/* Without --group, only those are named that matter. */
+static void remark_on_groups(const struct summary *summary, struct section *section,
+                             struct table sums, double whole_s)
+{
+    for (size_t row = 0; section && row < table_row_count(&sums) && whole_s > 0; row++) {
+        const struct cell *cells = table_row(&sums, row);
+
+        if (summary->query->options & GROUP_NAMES || cells[1].number > LEFT_OUT_SHARE_MIN * whole_s)
+            notes_add(&section->remarks, "Group %s has %s (%s).", cells[0].text,
+                      words_percent(cells[1].number / whole_s).text,
+                      words_seconds(cells[1].number).text);
+    }
+    table_finish(&sums);
+}
+
 static void add_regions(const struct summary *summary)
 {
     struct table all = add_view(summary, &regions_view);
     struct table kept = table_copy(&all, is_not_mpi);
+    struct table groups = groups_sum(&kept, "self_s");
+    double whole_s = overview_sum(&kept, "self_s");
 
-    add_excerpt(summary, &regions_excerpt, kept, overview_sum(&kept, "self_s"));
+    remark_on_groups(summary, add_excerpt(summary, &regions_excerpt, kept, whole_s), groups,
+                     whole_s);
 }
 
 static void add_hotspots(const struct summary *summary)
@@ -224,6 +243,8 @@ static void add_hotspots(const struct summary *summary)
         summary, &hotspots_excerpt, table_copy(&overview->hotspots, NULL), overview->sampled_s);
     if (section && overview->has_mpi)
         section->name = "Hotspots outside MPI, by sampled CPU time";
+    remark_on_groups(summary, section, groups_sum(&overview->hotspots, "self_cpu_s"),
+                     overview->sampled_s);
     if (section && overview->kernel_s > LEFT_OUT_SHARE_MIN * overview->sampled_s)
         notes_add(&section->remarks, "The kernel has another %s, inside or outside MPI.",
                   words_percent(overview->kernel_s / overview->sampled_s).text);
@@ -377,7 +398,7 @@ static void compose(const struct profile *profile, const struct query *query,
 const struct view summary_view = {
     .name = "summary",
     .description = "one screen: where the time went, and what was not collected",
-    .options = SELECT_RANK,
+    .options = SELECT_RANK | GROUP_NAMES,
     .analyses = ANALYSES_IF_SMALL,
     .compose = compose,
 };

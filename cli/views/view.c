@@ -7,8 +7,8 @@
 
 #include "cli/analysis/alignment.h"
 #include "cli/render/words.h"
+#include "cli/views/groups.h"
 #include "cli/views/notes.h"
-#include "cli/views/overview.h"
 
 extern const struct view summary_view, samples_view, tree_view, marks_view, counters_view,
     critical_path_view, sched_view, noise_view, gpu_paths_view, gpu_calls_view, memory_view,
@@ -66,40 +66,6 @@ static int sort_table(const struct view *view, struct table *table, const char *
                      view->name, name);
 }
 
-/* Shows the column of groups, and adds up each group's own time, the largest first. */
-static void sum_groups(const struct view *view, struct table *table, text_list *notes)
-{
-    static const struct column columns[] = {{"group", COLUMN_TEXT, 0}, {"sum", COLUMN_SECONDS, 0}};
-    struct table sums = {0};
-    struct map rows = {0};
-    double whole_s = overview_sum(table, view->own_time);
-
-    table->columns.items[table_find_column(table, "group")].flags = 0;
-    table_add_columns(&sums, columns, LENGTH(columns));
-    for (size_t row = 0; row < table_row_count(table) && whole_s > 0; row++) {
-        struct cell group = table_get(table, row, "group");
-        if (!group.known)
-            continue;
-
-        union map_value *place = map_put(&rows, group.text, strlen(group.text));
-        if (!place->number) {
-            table_add(&sums, group, cell_number(0));
-            place->number = sums.cells.count - 1;
-        }
-        sums.cells.items[place->number].number += table_get(table, row, view->own_time).number;
-    }
-    table_sort(&sums, 1);
-    for (size_t row = 0; row < table_row_count(&sums); row++) {
-        const struct cell *cells = table_row(&sums, row);
-
-        notes_add(notes, "Group %s: %s, %s of all %s.", cells[0].text,
-                  words_seconds(cells[1].number).text,
-                  words_percent(cells[1].number / whole_s).text, view->own_time);
-    }
-    map_finish(&rows);
-    table_finish(&sums);
-}
-
 static int fill_document(const struct view *view, const struct profile *profile,
                          const struct query *query, struct document *document, struct error *error)
 {
@@ -121,7 +87,10 @@ static int fill_document(const struct view *view, const struct profile *profile,
         !(query->options & (SELECT_RANK | SELECT_REGION | SELECT_WINDOW | BY_TIME)))
         notes_add(&section->remarks, "%s", view->when_empty);
     if (query->options & GROUP_NAMES)
-        sum_groups(view, &section->table, &document->notes);
+        section->table.columns.items[table_find_column(&section->table, "group")].flags = 0;
+    if (view->own_time)
+        groups_note(&section->table, view->own_time,
+                    query->options & GROUP_NAMES ? &document->notes : &section->remarks);
     if (query->limit && query->limit < count) {
         table_limit(&section->table, query->limit);
         notes_add(&section->remarks, "Cut to %zu of %zu rows by --limit.", query->limit, count);

@@ -83,6 +83,35 @@ def test_groups_are_summed_before_the_limit(model):
     assert "Group algebra: 13.0 s, 52.0% of all self_cpu_s." in text
 
 
+def test_summary_adds_up_the_groups_that_it_is_given(model):
+    assert "Group " not in model.text()
+    text = model.text("summary", "--group", "algebra=dot", "--group", "algebra=cg")
+    assert "Group algebra has 52.0% (13.0 s)." in text
+
+
+def test_runtimes_are_grouped_by_default(space):
+    expected = {
+        ("libmpi.so.40", "opal_progress"): "MPI", ("mca_btl_vader.so", "poll"): "MPI",
+        ("libmpich.so.12", "progress"): "MPI", ("app", "MPIDI_progress"): "MPI",
+        ("libgomp-a34b3233.so.1", "wait"): "OpenMP", ("libomp.so.5", "spin"): "OpenMP",
+        ("libcuda.so.1", "launch"): "CUDA", ("app", "cudaMemcpy"): "CUDA",
+        ("libc.so.6", "__GI___libc_pwrite64"): "I/O", ("libc.so.6", "_IO_file_xsputn"): "I/O",
+        ("libc.so.6", "fread"): "I/O", ("libhdf5_serial.so.103", "H5Dwrite"): "I/O",
+        ("libc.so.6", "memcpy"): None, ("app", "write"): None, ("libmpir.so.23", "add"): None,
+        ("libcompute.so", "cuda_like"): None,
+    }
+    file = File()
+    thread = file.rank(0)
+    for module, name in expected:
+        file.sample(thread, f"{module}!{name}", 1)
+    recording = save(space, file)
+    assert {(module, name): group for module, name, group in
+            recording.columns("hotspots", "module name group")} == expected
+    assert "Group I/O: 4.00 s, 25.0% of all self_cpu_s." in recording.text("hotspots")
+    assert "Group OpenMP has 12.5% (2.00 s)." in recording.text()
+    assert recording.named("hotspots", "--group", "mine=spin")["spin"]["group"] == "mine"
+
+
 def test_window_leaves_out_gaps_and_pauses_and_says_what_it_covers(space):
     file = File()
     process = file.process(rank=0)

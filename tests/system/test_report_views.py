@@ -95,7 +95,7 @@ def test_csv_and_text_hold_the_rows_of_json(model, view):
                                   "    main"]
     else:
         assert set(names.split()) <= set(rows[0])
-        assert len(body) == len(rows)
+        assert len(body) == len(rows) + len({row.get("group") for row in rows} - {None})
 
 
 def test_text_is_aligned_and_indents_a_tree(model):
@@ -104,6 +104,7 @@ def test_text_is_aligned_and_indents_a_tree(model):
         "step        region        2   8.00 s       0      4.00 s      4.00 s",
         "  solve     function      2   6.00 s  6.00 s      3.00 s      3.00 s",
         "  MPI_Send  mpi           2   2.00 s  2.00 s      1.00 s      1.00 s",
+        "Group MPI: 2.00 s, 25.0% of all self_s.",
     ]
 
 

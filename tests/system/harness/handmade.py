@@ -114,12 +114,14 @@ class File:
         return self.define("sites", kind=kind, name=name.removesuffix("()"))
 
     def sampled_site(self, name):
-        """name@LINE has a line in app.c."""
+        """name@LINE has a line in app.c, and LIBRARY!name is not in the program."""
         if name.startswith(("(", "[")):
             return self.define("sites", kind="SPECIAL", name=name)
         name, _, line = name.partition("@")
+        library, _, name = name.rpartition("!")
         return self.define("sites", name=name, file="/src/app.c" if line else "",
-                           module=self.define("modules", path="/bin/app", build_id="b1"),
+                           module=self.define("modules", path=f"/bin/{library or 'app'}",
+                                              build_id=library or "b1"),
                            line=int(line or 0))
 
     def _node(self, table, names, site):

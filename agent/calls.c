@@ -244,15 +244,16 @@ static uint32_t name_of(uint64_t key)
                               : function_name(key);
 
     enum name_kind kind = names_kind((uint32_t)key);
-    bool callable = kind == NAME_REGION || kind == NAME_MPI || (uint32_t)key == NAME_OTHER;
+    bool callable =
+        kind == NAME_REGION || name_kind_has_callers(kind) || (uint32_t)key == NAME_OTHER;
     return callable ? (uint32_t)key : NAME_NULL;
 }
 
-/* An MPI function has a name for each place that calls it, and so a node for each. */
+/* An MPI or I/O call has a name for each place that calls it, and so a node for each. */
 static uint32_t name_with_caller(uint32_t name, uintptr_t call_site)
 {
     uint32_t called = names_intern(&(struct name_key){
-        .kind = NAME_MPI,
+        .kind = names_kind(name),
         .module = name,
         .value = function_name(call_site - 1),
     });
@@ -311,8 +312,8 @@ void calls_open(struct thread *thread, struct call *call, uint32_t name)
 
 static bool is_wanted(uint64_t key)
 {
-    return process_wants_regions() ||
-           (key & KEY_SCOPED && process_ready() && names_kind((uint32_t)key) == NAME_MPI);
+    return process_wants_regions() || (key & KEY_SCOPED && process_ready() &&
+                                       name_kind_has_callers(names_kind((uint32_t)key)));
 }
 
 void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uintptr_t hook_site,
@@ -328,7 +329,7 @@ void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uin
         thread = thread_acquire(anchor ? anchor : stack_find_anchor(&call));
 
     uint32_t name = name_of(key);
-    if (thread && names_kind(name) == NAME_MPI)
+    if (thread && name_kind_has_callers(names_kind(name)))
         name = name_with_caller(name, call_site);
     if (thread && name != NAME_NULL)
         calls_open(thread, &call, name);

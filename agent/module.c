@@ -1,5 +1,6 @@
 /* What the agent's core offers its modules. */
 #include "agent/hot.h"
+#include "agent/internals.h"
 #include "agent/names.h"
 #include "agent/polls.h"
 #include "agent/records.h"
@@ -9,6 +10,10 @@
 #pragma GCC visibility push(default)
 #include "agent/module.h"
 #pragma GCC visibility pop
+
+const struct module_internals perfd_module_internals = {
+    &process, process_start, thread_acquire_slowly, names_intern, sums_find_at,
+};
 
 static uint32_t intern(enum name_kind kind, const char *text, const char *second_text)
 {

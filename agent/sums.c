@@ -34,7 +34,8 @@ struct tally_sum *sums_find_at(struct thread *thread, enum sum_kind kind, uint64
         uint16_t *entry = &thread->sum_index[probe & (2 * capacity - 1)];
 
         if (!*entry) {
-            if (thread->sum_count == capacity)
+            /* Files may be countless, and must leave room for messages and counters. */
+            if (thread->sum_count >= (kind == SUM_IO ? capacity / 8 * 7 : capacity))
                 return &thread->sums[kind];
             *entry = (uint16_t)sums_add(thread, kind, node, key);
             return &thread->sums[*entry];

@@ -7,6 +7,7 @@
 
 #include "agent/budget.h"
 #include "agent/calls.h"
+#include "agent/internals.h"
 #include "agent/paths.h"
 #include "agent/process.h"
 #include "agent/readings.h"
@@ -25,6 +26,7 @@ static _Alignas(struct thread) const uintptr_t stand_ins[2] = {1, 1};
 #define THREAD_SLOTLESS ((struct thread *)&stand_ins[1])
 
 AGENT_THREAD_LOCAL struct thread *thread_self = THREAD_UNSEEN;
+extern AGENT_THREAD_LOCAL struct thread *perfd_module_thread __attribute__((alias("thread_self")));
 static AGENT_THREAD_LOCAL struct thread *thread_before_fork;
 
 static struct thread *threads[SEGMENT_SLOTS_MAX];

@@ -26,6 +26,12 @@ static bool starts_with_any(const char *text, const char *const *starts)
     return *starts;
 }
 
+bool places_name_is_of_system(const struct name *name)
+{
+    return name->kind == PERFD__V1__SITE__KIND__SPECIAL ||
+           starts_with_any(name->module, system_modules);
+}
+
 void places_init(struct places *places, struct profile *profile, struct tree *tree)
 {
     *places = (struct places){profile, tree, .unknown = {.is_known = true, .is_hidden = true}};
@@ -133,8 +139,7 @@ uint32_t places_of_work(struct places *places, uint32_t stack)
             own = starts_with_any(module, own_modules) ? profile->stacks.nodes.items[node].parent
                                                        : node;
     }
-    while (own && (name_of(profile, own)->kind == PERFD__V1__SITE__KIND__SPECIAL ||
-                   starts_with_any(name_of(profile, own)->module, system_modules)))
+    while (own && places_name_is_of_system(name_of(profile, own)))
         own = profile->stacks.nodes.items[own].parent;
     return places->of_work.items[stack] = copy_node(places, true, own ? own : stack);
 }

@@ -44,6 +44,9 @@ struct places {
     sampled; /* By a call site's place: a whole stack that a sample found it under. */
 };
 
+/* Whether a function is of libc, a language's run time or perfd, and so not the job's own. */
+bool places_name_is_of_system(const struct name *name);
+
 void places_init(struct places *places, struct profile *profile, struct tree *tree);
 void places_finish(struct places *places);
 

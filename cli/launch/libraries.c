@@ -19,6 +19,7 @@ static const struct preloaded_module {
     const char *absence; /* Why it may be missing. */
 } preloaded_modules[SOURCE_COUNT] = {
     [SOURCE_MPI] = {LIBRARY_MPI, "perfd was built with no MPI; see `perfd doctor`"},
+    [SOURCE_IO] = {LIBRARY_IO, NULL},
 };
 
 static bool has_file(const char *folder, const char *name)

@@ -364,6 +364,26 @@ static void link_sums(struct profile *profile, struct file *file, const struct r
     }
 }
 
+static void link_io(struct profile *profile, struct file *file, const struct rows *rows)
+{
+    array_for_each(total, &rows->io_totals) {
+        bool is_tiny_write = total->operation == PERFD__V1__IO_TOTAL__OPERATION__TINY_WRITE;
+
+        *array_push(&profile->measures.io) = (struct io){
+            .origin = link_origin(profile, file, total->thread, total->path),
+            .file = link_name(profile, file, total->file),
+            .caller = link_caller_name(profile, file, total->path),
+            .is_write = is_tiny_write || total->operation == PERFD__V1__IO_TOTAL__OPERATION__WRITE,
+            .is_tiny =
+                is_tiny_write || total->operation == PERFD__V1__IO_TOTAL__OPERATION__TINY_READ,
+            .calls = total->calls,
+            .transfers = total->transfers,
+            .bytes = total->bytes,
+            .time_ns = total->time_ns,
+        };
+    }
+}
+
 /* `seen_ns` is 0 for the process's end. */
 static struct position link_position(struct profile *profile, struct file *file,
                                      const Perfd__V1__Position *row, uint64_t seen_ns)
@@ -407,6 +427,7 @@ void link_file(struct profile *profile, struct file *file, struct rows *rows)
     link_tasks(profile, file, rows);
     link_calls(profile, file, rows);
     link_sums(profile, file, rows);
+    link_io(profile, file, rows);
 
     array_for_each(position, &rows->positions) {
         if (!position->gone)

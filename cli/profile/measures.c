@@ -12,6 +12,7 @@ void measures_finish(struct measures *measures)
     array_finish(&measures->samples);
     array_finish(&measures->traffic);
     array_finish(&measures->counters);
+    array_finish(&measures->io);
     array_finish(&measures->series);
     array_finish(&measures->spells);
     array_finish(&measures->gpu_work);
@@ -202,6 +203,7 @@ void measures_settle(struct profile *profile)
     SORT_MEASURES(profile, &measures->samples);
     SORT_MEASURES(profile, &measures->traffic);
     SORT_MEASURES(profile, &measures->counters);
+    SORT_MEASURES(profile, &measures->io);
     SORT_MEASURES(profile, &measures->spells);
     gpu_divide_idle(profile);
     merge_calls(profile);

@@ -164,6 +164,19 @@ struct counter {
     bool estimated;
 };
 
+/* perfd.v1.IoTotal explains the fields. */
+struct io {
+    struct origin origin;
+    uint32_t file;   /* A name. */
+    uint32_t caller; /* The function that makes the call, or NAME_UNKNOWN. */
+    bool is_write;
+    bool is_tiny;
+    uint64_t calls;
+    uint64_t transfers;
+    uint64_t bytes;
+    uint64_t time_ns;
+};
+
 /* As perfd.v1.SchedTotal.State. */
 enum spell_state {
     SPELL_RUNNING,
@@ -271,6 +284,7 @@ struct measures {
     ARRAY(struct sample) samples;
     ARRAY(struct traffic) traffic;
     ARRAY(struct counter) counters;
+    ARRAY(struct io) io;
     ARRAY(struct series_sum) series;
     spell_list spells;
     ARRAY(struct gpu_work) gpu_work;
@@ -461,6 +475,16 @@ static inline bool profile_path_is_call(const struct profile *profile, uint32_t 
     uint32_t name = profile->paths.nodes.items[path].name;
 
     return path != 0 && name != NAME_NO_PATH && name != NAME_SWITCHED_STACK;
+}
+
+/* The path around an I/O call. */
+static inline uint32_t io_region(const struct profile *profile, const struct io *io)
+{
+    uint32_t path = io->origin.path;
+
+    return path && profile_path_name(profile, path)->kind == PERFD__V1__SITE__KIND__IO
+               ? profile->paths.nodes.items[path].parent
+               : path;
 }
 
 static inline bool traffic_is_sent(const struct traffic *traffic)

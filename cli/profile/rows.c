@@ -149,6 +149,7 @@ void rows_merge(struct rows *rows, const Perfd__V1__Recording *message, struct t
     MERGE(hang_positions, 1)
     MERGE(timers, 1)
     MERGE(timer_sums, 1)
+    MERGE(io_totals, 4)
 }
 
 void rows_finish(struct rows *rows)
@@ -183,5 +184,6 @@ void rows_finish(struct rows *rows)
     array_finish(&rows->hang_positions);
     array_finish(&rows->timers);
     array_finish(&rows->timer_sums);
+    array_finish(&rows->io_totals);
     map_finish(&rows->places);
 }

@@ -55,6 +55,7 @@ struct rows {
     ARRAY(Perfd__V1__Position) hang_positions;
     ARRAY(Perfd__V1__Timer) timers;
     ARRAY(Perfd__V1__TimerSum) timer_sums;
+    ARRAY(Perfd__V1__IoTotal) io_totals;
     struct map places; /* From a row's kind and key to its index plus 1. */
     bool overflowed;
     /* If set, it is told of each row before it is stored. `old` is null for a new one. */

@@ -143,6 +143,15 @@ static void check_cuda(const struct libraries *libraries)
     tell("CUDA", works ? SOURCE_ON : SOURCE_OFF, text_copy(finding.text));
 }
 
+static void check_io(const struct libraries *libraries)
+{
+    struct error reason;
+    bool works = libraries_check_source(libraries, SOURCE_IO, &reason) == 0;
+
+    tell("file I/O", works ? SOURCE_ON : SOURCE_OFF,
+         text_copy(works ? "turn it on with --with io" : reason.text));
+}
+
 static void check_libraries(void)
 {
     struct libraries libraries;
@@ -155,6 +164,7 @@ static void check_libraries(void)
         check_mpi(&libraries, "Open MPI", "openmpi");
         check_mpi(&libraries, "MPICH", "mpich");
         check_cuda(&libraries);
+        check_io(&libraries);
     }
     libraries_finish(&libraries);
 }

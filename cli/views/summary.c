@@ -55,6 +55,13 @@ static const struct excerpt gpu_excerpt = {
     6,
 };
 
+static const struct excerpt io_excerpt = {
+    "Files, by the time in their calls",
+    {"file", "calls", "read_bytes", "written_bytes", "total_s", "rank_max_s", "slowest_rank"},
+    "total_s",
+    4,
+};
+
 static const struct excerpt messages_excerpt = {
     "Messages", {"sender", "receiver", "messages", "bytes"}, NULL, 4};
 
@@ -222,9 +229,25 @@ static void remark_on_groups(const struct summary *summary, struct section *sect
     table_finish(&sums);
 }
 
+/* Such calls have parts of their own in the summary. */
+static bool has_only_mpi_and_io(const struct table *regions)
+{
+    for (size_t row = 0; row < table_row_count(regions); row++) {
+        struct cell kind = table_get(regions, row, "kind");
+
+        if (is_not_mpi(regions, row) && (!kind.known || strcmp(kind.text, "io") != 0))
+            return false;
+    }
+    return true;
+}
+
 static void add_regions(const struct summary *summary)
 {
     struct table all = add_view(summary, &regions_view);
+
+    if (has_only_mpi_and_io(&all))
+        return;
+
     struct table kept = table_copy(&all, is_not_mpi);
     struct table groups = groups_sum(&kept, "self_s");
     double whole_s = overview_sum(&kept, "self_s");
@@ -271,6 +294,43 @@ static void add_gpus(const struct summary *summary)
 
     struct table all = add_view(summary, &gpu_view);
     add_excerpt(summary, &gpu_excerpt, table_copy(&all, NULL), overview_sum(&all, "total_s"));
+}
+
+/* The others, such as "(pipes)", take their time in waiting for a peer. */
+static bool is_stored_file(const struct table *io, size_t row)
+{
+    const char *file = table_get(io, row, "file").text;
+
+    return *file != '(' || text_after(file, "(other");
+}
+
+static bool is_file_of_rank(const struct table *io, size_t row)
+{
+    return is_stored_file(io, row) && table_get(io, row, "slowest_rank").known;
+}
+
+static void add_io(const struct summary *summary)
+{
+    if (summary->profile->measures.io.count == 0)
+        return;
+
+    struct table all = add_view(summary, &io_view);
+    struct table files = table_copy(&all, is_file_of_rank);
+
+    if (table_row_count(&files) == 0) {
+        table_finish(&files);
+        files = table_copy(&all, is_stored_file);
+    }
+
+    size_t count = table_row_count(&files);
+    struct words read = words_bytes(overview_count(&files, "read_bytes"));
+    struct words written = words_bytes(overview_count(&files, "written_bytes"));
+    double total_s = overview_sum(&files, "total_s");
+    struct section *section = add_excerpt(summary, &io_excerpt, files, total_s);
+
+    if (section && count > table_row_count(&section->table))
+        notes_add(&section->remarks, "All %s files took %s, with %s read and %s written.",
+                  words_count(count).text, words_seconds(total_s).text, read.text, written.text);
 }
 
 static void add_messages(const struct summary *summary)
@@ -387,6 +447,7 @@ static void compose(const struct profile *profile, const struct query *query,
     add_regions(&summary);
     add_mpi(&summary);
     add_messages(&summary);
+    add_io(&summary);
     notes_on_cost(profile, &document->notes);
     notes_on_collection(profile, &document->notes);
     notes_on_names(profile, &document->notes);

@@ -38,6 +38,7 @@ const struct view *const views[] = {
     &gpu_view,
     &gpu_paths_view,
     &gpu_calls_view,
+    &io_view,
     &memory_view,
     &counters_view,
     &stacks_view,

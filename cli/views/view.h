@@ -39,7 +39,7 @@ extern const struct view *const views[];
 /* These are also parts of the summary. */
 extern const struct view job_view, sources_view, processes_view, ranks_view, hotspots_view,
     regions_view, mpi_view, messages_view, stacks_view, findings_view, waits_view, efficiency_view,
-    gpu_view;
+    gpu_view, io_view;
 
 /*
  * Makes the document, which borrows from the profile. A query with a window replaces the profile's

@@ -128,6 +128,10 @@ int adopt_check_sources(struct recorder *recorder, uint32_t required, struct err
         if (recorder->options->sources & 1U << id)
             recorder_set_source(recorder, id, SOURCE_OFF, explain_no_agent(recorder, id));
     }
+    if (recorder->options->sources & 1U << SOURCE_IO && !has_agent)
+        recorder_set_source(recorder, SOURCE_IO, SOURCE_OFF,
+                            "it cannot be added to a running job; start the job under "
+                            "`perfd-run --with io`");
     recorder->source_rows[SOURCE_REGIONS]->unremarkable = !has_agent;
     recorder->source_rows[SOURCE_MPI]->unremarkable =
         !has_agent && !recorder->node->world_size && !recorder->options->injects;

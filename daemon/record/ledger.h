@@ -40,6 +40,7 @@ enum ledger_table_id {
     LEDGER_HANG_POSITIONS,
     LEDGER_TIMERS,
     LEDGER_TIMER_SUMS,
+    LEDGER_IO_TOTALS,
     LEDGER_TABLE_COUNT,
 };
 

@@ -3,7 +3,7 @@ daemon_sources += files(
   'agent/events.c', 'agent/injected.c', 'agent/names.c', 'agent/segment.c', 'agent/slot.c', 'agent/source.c',
   'node/devices.c', 'node/meters.c', 'node/source.c',
   'plugins/runner.c', 'plugins/source.c',
-  'agent/readings.c', 'agent/spans.c', 'agent/timers.c', 'agent/totals.c',
+  'agent/io.c', 'agent/readings.c', 'agent/spans.c', 'agent/timers.c', 'agent/totals.c',
   'counters/source.c',
   'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
   'sample/stop.c', 'sample/tracer.c',

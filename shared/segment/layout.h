@@ -83,8 +83,16 @@ enum name_kind {
     NAME_NOTE,    /* Two texts: source and sentence. */
     NAME_GPU,     /* A kernel, a call or another text of a GPU record. */
     NAME_THREAD,  /* What the program calls the thread whose tid is the value. */
+    NAME_IO,      /* A call on a file. With no text it has a caller, as NAME_MPI has. */
+    NAME_FILE,    /* With no text: what no sum holds for the io_key() in `value`. */
     NAME_KIND_COUNT,
 };
+
+/* Whether such a call has a name, and so a path, for each place that makes it. */
+static inline bool name_kind_has_callers(enum name_kind kind)
+{
+    return kind == NAME_MPI || kind == NAME_IO;
+}
 
 /* Every segment starts with these, of kind NAME_SPECIAL. */
 enum special_name {
@@ -102,8 +110,13 @@ struct segment_name {
     uint32_t text_size; /* Each text ends with a null byte, which counts. */
     uint64_t value;
     _Atomic uint64_t loose_calls; /* Counted with neither path nor time. */
-    _Atomic uint32_t not_open;    /* Misuse: see perfd.v1.Misuse. */
-    _Atomic uint32_t out_of_order;
+    union {
+        struct {
+            _Atomic uint32_t not_open; /* Misuse: see perfd.v1.Misuse. */
+            _Atomic uint32_t out_of_order;
+        };
+        _Atomic uint64_t loose_bytes; /* Of a NAME_FILE. */
+    };
 };
 
 /*

@@ -130,6 +130,7 @@ enum sum_kind {
     SUM_COUNTER_SET, /* The key is a name. */
     SUM_COUNTER_ADD,
     SUM_READING, /* Of a meter; the key is a name. Unlike the others, it includes its children. */
+    SUM_IO,      /* See shared/segment/io.h. */
     SUM_KIND_COUNT,
 };
 
@@ -152,6 +153,11 @@ struct tally_sum {
             double min;
             double max;
         };
+        struct {
+            uint64_t bytes;
+            uint64_t transfers;
+            uint64_t ticks;
+        } io;
         /* For SUM_READING, whose count is of the calls that were read. */
         struct {
             double total; /* Of ended calls. The root's is all that the thread has counted. */

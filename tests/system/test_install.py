@@ -23,7 +23,7 @@ def test_programs_libraries_header_and_schema_are_installed(installation):
     for name in "bin/perfd", "bin/perfd-run", "include/perfd.h", "include/perfd_plugin.h":
         assert (installation.prefix / name).is_file()
     for name in ("libperfd.so", "libperfd.so.0", "pkgconfig/perfd.pc", "perfd/libperfd-mpi.so",
-                 "perfd/mpi-openmpi.so", "perfd/mpi-mpich.so"):
+                 "perfd/libperfd-io.so", "perfd/mpi-openmpi.so", "perfd/mpi-mpich.so"):
         assert (installation.libdir / name).is_file()
     assert installation.proto.read_text() == (ROOT / "proto" / "perfd.proto").read_text()
     assert [path for path in installation.prefix.rglob("*") if not path.exists()] == []

@@ -71,7 +71,7 @@ static void pass_over_traffic(struct slot_reader *slot)
     for (uint32_t index = 0; index < MIN(count, geometry->sums); index++) {
         if (sums[index].kind < SUM_COUNTER_SET)
             *array_at(&slot->sums, index) =
-                (struct sum_state){sums[index].count, sums[index].bytes, 0};
+                (struct sum_state){.count = sums[index].count, .bytes = sums[index].bytes};
     }
 }
 

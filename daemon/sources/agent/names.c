@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "daemon/sources/agent/io.h"
 #include "daemon/symbols/demangle.h"
 
 /* A name, copied out of the segment. Both texts end with a null byte. */
@@ -86,7 +87,8 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     struct dictionary *dictionary = &segment->recorder->dictionary;
 
     segment->has_mpi |= name->kind == NAME_MPI;
-    segment->has_regions |= name->kind != NAME_MPI && name->kind != NAME_GPU;
+    segment->has_regions |=
+        !name_kind_has_callers(name->kind) && name->kind != NAME_GPU && name->kind != NAME_FILE;
     switch (name->kind) {
     case NAME_FUNCTION:
         if (*name->text)
@@ -97,6 +99,9 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__REGION, name->text, NULL);
     case NAME_MPI:
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__MPI, name->text, NULL);
+    case NAME_IO:
+    case NAME_FILE:
+        return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__IO, name->text, NULL);
     case NAME_COUNTER:
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__COUNTER, name->text,
                                      name->second_text);
@@ -107,9 +112,10 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     }
 }
 
-/* Turns an MPI name that has a caller into the plain one, and returns the caller's site or 0. */
+/* Turns a name that has a caller into the plain one, and returns the caller's site or 0. */
 static uint32_t take_caller(struct segment_reader *segment, struct name *name)
 {
+    enum name_kind kind = name->kind;
     uint32_t plain_id = name->module;
     uint32_t caller = 0;
 
@@ -117,7 +123,7 @@ static uint32_t take_caller(struct segment_reader *segment, struct name *name)
         caller =
             dictionary_located_site(&segment->recorder->dictionary, PERFD__V1__SITE__KIND__CODE,
                                     locate_function(segment, name));
-    if (!copy_name(segment, plain_id, name) || name->kind != NAME_MPI)
+    if (!copy_name(segment, plain_id, name) || name->kind != kind)
         name->kind = NAME_UNWRITTEN;
     return caller;
 }
@@ -138,7 +144,7 @@ uint32_t names_site(struct segment_reader *segment, uint64_t id)
         return segment->names.items[id].site;
 
     bool is_valid = copy_name(segment, id, &name);
-    if (is_valid && name.kind == NAME_MPI && name.module) {
+    if (is_valid && name_kind_has_callers(name.kind) && name.module) {
         uint32_t caller = take_caller(segment, &name);
 
         array_at(&segment->names, id)->caller = caller;
@@ -199,17 +205,21 @@ static void credit_misuse(struct segment_reader *segment, uint32_t site,
     row->count += count;
 }
 
-/* They are counted for the whole process, which may have only one thread to blame. */
+const struct thread *names_loose_thread(const struct segment_reader *segment)
+{
+    struct process *process = segment->process;
+
+    return process->row->thread_count == 1 ? process->main_thread : tasks_shared_thread(process);
+}
+
 static void credit_loose_calls(struct segment_reader *segment, uint32_t site, uint64_t count)
 {
     struct recorder *recorder = segment->recorder;
-    struct process *process = segment->process;
 
     if (!count)
         return;
 
-    const struct thread *thread =
-        process->row->thread_count == 1 ? process->main_thread : tasks_shared_thread(process);
+    const struct thread *thread = names_loose_thread(segment);
     uint32_t group = dictionary_path(&recorder->dictionary, 0, SITE_NO_PATH);
     const uint32_t key[] = {thread->row->id, dictionary_path(&recorder->dictionary, group, site)};
     Perfd__V1__CallTotal *row = ledger_put(&recorder->ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
@@ -268,6 +278,9 @@ void names_read_totals(struct segment_reader *segment)
             if (kind == NAME_FACT || kind == NAME_NOTE || kind == NAME_THREAD)
                 read_statement(segment, id);
         }
-        read_counts(segment, id);
+        if (state->kind == NAME_FILE)
+            io_credit_name(segment, id);
+        else if (state->kind != NAME_UNWRITTEN)
+            read_counts(segment, id);
     }
 }

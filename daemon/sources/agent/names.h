@@ -17,3 +17,6 @@ void names_read_totals(struct segment_reader *segment);
 
 /* Returns it allocated, and empty if there is none. */
 char *names_text(const struct segment_reader *segment, uint64_t id);
+
+/* Who gets what is counted for the whole process, which may have only one thread to blame. */
+const struct thread *names_loose_thread(const struct segment_reader *segment);

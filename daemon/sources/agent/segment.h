@@ -10,9 +10,10 @@
 struct name_state {
     enum name_kind kind; /* NAME_UNWRITTEN until it has been read. */
     uint32_t site;
-    uint32_t caller;       /* The site that an MPI function is called from. */
+    uint32_t caller;       /* The site that an MPI or I/O function is called from. */
     struct binary *binary; /* Of a module. */
-    uint64_t loose_calls;  /* As far as they are credited, like the next two. */
+    uint64_t loose_calls;  /* As far as they are credited, like the next three. */
+    uint64_t loose_bytes;
     uint32_t not_open;
     uint32_t out_of_order;
 };

@@ -19,6 +19,8 @@ struct sum_state {
     uint64_t count;
     uint64_t bytes;
     double sum;
+    uint64_t transfers;
+    uint64_t ticks;
 };
 
 struct slot_reader {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "daemon/sources/agent/io.h"
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/position.h"
 #include "daemon/sources/agent/readings.h"
@@ -181,6 +182,15 @@ static void credit_counter(struct slot_reader *slot, const struct tally_sum *sum
     row->count += sum->count - old->count;
 }
 
+static bool has_changed(const struct tally_sum *sum, const struct sum_state *old)
+{
+    if (sum->count != old->count || sum->bytes != old->bytes)
+        return true;
+    if (sum->kind == SUM_IO)
+        return sum->io.ticks != old->ticks || sum->io.transfers != old->transfers;
+    return sum->kind == SUM_READING && sum->count;
+}
+
 static void read_sums(struct slot_reader *slot, const struct reading *reading)
 {
     struct segment_reader *segment = slot->segment;
@@ -198,13 +208,16 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
         /* The other daemon has emptied it for the next thread. */
         if (segment->is_guest && sum.count < old->count)
             continue;
-        if (sum.count == old->count && sum.bytes == old->bytes &&
-            (sum.kind != SUM_READING || !sum.count))
+        if (!has_changed(&sum, old))
             continue;
         if (sum.kind >= SUM_KIND_COUNT || sum.node >= slot->nodes.count || sum.count < old->count ||
             sum.count > reading->count_max) {
             segment_reader_condemn(segment);
             return;
+        }
+        if (sum.kind == SUM_IO) {
+            io_credit_sum(slot, &sum, old);
+            continue;
         }
         if (sum.kind == SUM_READING)
             readings_note_sum(slot, &sum);
@@ -215,7 +228,7 @@ static void read_sums(struct slot_reader *slot, const struct reading *reading)
         /* A collective makes one record and two sums, and a reading makes no record. */
         if (sum.kind != SUM_COLLECTIVE_RECEIVED && sum.kind != SUM_READING)
             slot->made_records += sum.count - old->count;
-        *old = (struct sum_state){sum.count, sum.bytes, sum.sum};
+        *old = (struct sum_state){.count = sum.count, .bytes = sum.bytes, .sum = sum.sum};
     }
 }
 
@@ -299,6 +312,8 @@ void totals_reset_extremes(struct slot_reader *slot)
         sums[index].bytes = 0;
         if (sums[index].kind == SUM_READING)
             sums[index].settled_calls = 0;
+        if (sums[index].kind == SUM_IO)
+            sums[index].io.transfers = sums[index].io.ticks = 0;
         slot->sums.items[index] = (struct sum_state){0};
     }
     readings_reset(slot);

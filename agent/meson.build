@@ -17,6 +17,7 @@ agent_core = static_library('agent-core',
 
 # Every process maps the core, so what runs rarely is compiled for size.
 agent_rare = static_library('agent-rare',
+  'allocations.c',
   'budget.c', 'fortran.c', 'functions.c', 'meters.c', 'process.c', 'segment.c', 'system.c',
   'thread.c',
   c_args: no_padding + (get_option('optimization') in ['2', '3'] ? ['-Os'] : []),
@@ -61,6 +62,7 @@ import('pkgconfig').generate(libperfd,
 
 subdir('mpi')
 subdir('cuda')
+subdir('heap')
 subdir('nvtx')
 subdir('papi')
 subdir('gptl')

@@ -168,8 +168,8 @@ static int start_recording(void)
     struct segment segment;
 
     initialize();
-    int result = segment_create(&segment, parent.header ? &parent.geometry : NULL,
-                                process.settings.ring_bytes);
+    int result =
+        segment_create(&segment, parent.header ? &parent.geometry : NULL, &process.settings);
     if (result < 0)
         return result;
     if (!names_start(&segment, parent.header)) {

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 
 #include "agent/system.h"
-#include "shared/segment/handover.h"
 
 /* Under `ulimit -v`, the segment takes at most this share, and private memory about as much. */
 #define ADDRESS_SPACE_SHARE 32
@@ -28,12 +27,12 @@ static uint32_t slots_within_limits(const struct segment_geometry *geometry)
 }
 
 /* Halves every cap until a few threads fit within the process's limits. */
-static struct segment_geometry choose_geometry(uint64_t ring_bytes)
+static struct segment_geometry choose_geometry(const struct agent_settings *settings)
 {
     struct segment_geometry geometry = {.page_bytes = (uint32_t)getauxval(AT_PAGESZ)};
     uint64_t ring = AGENT_RING_BYTES_MIN;
 
-    while (ring < MIN(ring_bytes, AGENT_RING_BYTES_MAX))
+    while (ring < MIN(settings->ring_bytes, AGENT_RING_BYTES_MAX))
         ring *= 2;
     for (int halvings = 0; halvings <= HALVINGS_MAX && geometry.slots < SLOTS_WANTED; halvings++) {
         geometry.names = SEGMENT_NAMES_MAX >> halvings;
@@ -41,6 +40,8 @@ static struct segment_geometry choose_geometry(uint64_t ring_bytes)
         geometry.nodes = SEGMENT_NODES_MAX >> halvings;
         geometry.sums = SEGMENT_SUMS_MAX >> halvings;
         geometry.ring_words = MAX(ring >> halvings, AGENT_RING_BYTES_MIN) / sizeof(uint64_t);
+        if (settings->flags & AGENT_HEAP)
+            geometry.heap_places = geometry.names * HEAP_PLACES_PER_NAME;
         geometry.slots = slots_within_limits(&geometry);
     }
     return geometry;
@@ -66,9 +67,9 @@ static long move_out_of_the_way(long fd)
 }
 
 int segment_create(struct segment *segment, const struct segment_geometry *inherited,
-                   uint64_t ring_bytes)
+                   const struct agent_settings *settings)
 {
-    struct segment_geometry geometry = inherited ? *inherited : choose_geometry(ring_bytes);
+    struct segment_geometry geometry = inherited ? *inherited : choose_geometry(settings);
 
     geometry.slots = slots_within_limits(&geometry);
     size_t bytes = segment_slot_offset(&geometry, geometry.slots);

@@ -1,6 +1,7 @@
 /* The agent's side of the segment: making it, mapping it and handing it over. */
 #pragma once
 
+#include "shared/segment/handover.h"
 #include "shared/segment/layout.h"
 
 struct segment {
@@ -13,7 +14,7 @@ struct segment {
 
 /* A forked child passes its parent's geometry, since it keeps the parent's names. */
 int segment_create(struct segment *segment, const struct segment_geometry *inherited,
-                   uint64_t ring_bytes);
+                   const struct agent_settings *settings);
 void segment_close(struct segment *segment);
 
 /* Takes `amount` from a counter that must not pass `limit`. Returns false if it would. */

@@ -73,6 +73,7 @@ static struct thread *add_thread(void)
     struct segment_slot *slot = thread ? segment_map_slot(&process.segment, index) : NULL;
     if (slot) {
         init_thread(thread, slot);
+        thread->index = index;
         threads[index] = thread;
         process.segment.header->slot_count = ++thread_count;
     } else {

@@ -105,6 +105,7 @@ struct thread {
     uintptr_t signal_stack; /* If that is what the thread has switched to; else it has 0 bytes. */
     size_t signal_stack_bytes;
 
+    uint32_t index; /* Of its slot. */
     uint32_t node_count;
     uint32_t sum_count;
     uint16_t *node_index;

@@ -31,6 +31,7 @@ struct recorder {
     struct series_log series;
     struct spell_log spells;
     struct gpu_node *gpu;
+    size_t heap_total_count; /* The heap's share of LEDGER_MEMORY_TOTALS. */
     struct outbox *outbox;
     struct binary_set *binaries;
     Perfd__V1__Node *node;

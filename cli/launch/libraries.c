@@ -17,7 +17,9 @@
 static const struct preloaded_module {
     const char *file;
     const char *absence; /* Why it may be missing. */
+    bool goes_first;     /* It wraps what the job's own preloaded libraries may define. */
 } preloaded_modules[SOURCE_COUNT] = {
+    [SOURCE_HEAP] = {.file = "libperfd-heap.so", .goes_first = true},
     [SOURCE_MPI] = {LIBRARY_MPI, "perfd was built with no MPI; see `perfd doctor`"},
     [SOURCE_IO] = {LIBRARY_IO, NULL},
 };
@@ -113,27 +115,29 @@ bool libraries_are_preloaded(void)
 }
 
 /* Adds to a variable that is a list with colons, unless `sign` shows that it was done before. */
-static void append_once(const char *variable, const char *sign, const char *entry)
+static void add_once(const char *variable, const char *sign, const char *entry, bool goes_first)
 {
     const char *old = getenv(variable);
 
     if (old && strstr(old, sign))
         return;
 
-    char *value = old && *old ? text_format("%s:%s", old, entry) : text_copy(entry);
+    char *value = !old || !*old ? text_copy(entry)
+                  : goes_first  ? text_format("%s:%s", entry, old)
+                                : text_format("%s:%s", old, entry);
     setenv(variable, value, 1);
     free(value);
 }
 
-/* It goes last, since the job's own allocator or sanitizer may have to be first. */
-static void preload(const struct libraries *libraries, const char *path)
+/* Most go last, since the job's own allocator or sanitizer may have to be first. */
+static void preload(const struct libraries *libraries, const char *path, bool goes_first)
 {
     const char *name = basename(path);
     char *folder = text_format("%s/%s", libraries->core_folder,
                                libraries->is_installed ? "perfd/preload" : "preload");
     char *by_platform = text_format("%s/$PLATFORM/%s", folder, name);
 
-    append_once("LD_PRELOAD", name, has_file(folder, name) ? by_platform : path);
+    add_once("LD_PRELOAD", name, has_file(folder, name) ? by_platform : path, goes_first);
     free(by_platform);
     free(folder);
 }
@@ -142,16 +146,16 @@ void libraries_preload(const struct libraries *libraries, uint32_t sources)
 {
     char *path = text_format("%s/" LIBRARY_CORE, libraries->core_folder);
 
-    preload(libraries, path);
+    preload(libraries, path, false);
     free(path);
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
         const char *file = sources & 1U << id ? preloaded_modules[id].file : NULL;
 
         path = file ? libraries_find(libraries, source_name(id), file) : NULL;
         if (path)
-            preload(libraries, path);
+            preload(libraries, path, preloaded_modules[id].goes_first);
         free(path);
     }
     /* ASan will not start behind a preloaded library, though these replace nothing that it does. */
-    append_once("ASAN_OPTIONS", "verify_asan_link_order", "verify_asan_link_order=0");
+    add_once("ASAN_OPTIONS", "verify_asan_link_order", "verify_asan_link_order=0", false);
 }

@@ -193,6 +193,8 @@ static void add_consequences(struct options *options, const selection *chosen)
         agent->flags |= AGENT_START_PAUSED;
     if (!(options->daemon.sources & 1U << SOURCE_REGIONS))
         agent->flags |= AGENT_NO_REGIONS;
+    if (options->daemon.sources & 1U << SOURCE_HEAP)
+        agent->flags |= AGENT_HEAP;
     for (const struct option_type *type = option_types; type->name; type++) {
         if (!(type->traits & OPTION_NOT_A_FACT))
             add_fact(options, chosen, type);

@@ -111,11 +111,16 @@ void gpu_link(struct profile *profile, struct file *file, const struct rows *row
             link_total(profile, file, row);
     }
     array_for_each(row, &rows->memory_totals) {
+        uint32_t space = link_name(profile, file, row->space);
+        bool is_heap = strcmp(profile->names.items[space].text, "heap") == 0;
+
         *array_push(&profile->allocations) = (struct allocations){
             .origin = {link_thread(profile, file, row->thread),
                        link_path(profile, file, row->path).node, 0},
-            .stack = link_callers(profile, file, row->stack),
-            .space = link_name(profile, file, row->space),
+            .stack = is_heap ? link_stack(profile, file, row->stack).node
+                             : link_callers(profile, file, row->stack),
+            .space = space,
+            .is_heap = is_heap,
             .count = row->allocations,
             .bytes = row->bytes,
             .peak_bytes = row->peak_bytes,

@@ -247,6 +247,7 @@ struct allocations {
     struct origin origin;
     uint32_t stack;
     uint32_t space; /* A name. */
+    bool is_heap;   /* Else it is from CUDA. */
     uint64_t count;
     uint64_t bytes;
     uint64_t peak_bytes;

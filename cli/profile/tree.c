@@ -91,3 +91,10 @@ uint32_t *tree_find_recursion(const struct tree *tree, size_t name_count)
     free(innermost);
     return outer;
 }
+
+uint32_t tree_copy_path(struct tree *tree, const struct tree *from, uint32_t node)
+{
+    const struct tree_node *own = &from->nodes.items[node];
+
+    return node ? tree_child(tree, tree_copy_path(tree, from, own->parent), own->name) : 0;
+}

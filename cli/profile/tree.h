@@ -25,6 +25,9 @@ void tree_finish(struct tree *tree);
 /* Returns the child with that name, after adding it if it is new. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name);
 
+/* Returns the node that has the same path as one of another tree, after adding what is new. */
+uint32_t tree_copy_path(struct tree *tree, const struct tree *from, uint32_t node);
+
 /*
  * Returns all nodes, allocated, in the order of a walk that visits a node before its children, and
  * the heaviest child first. `weights` has an entry per node, or is null.

@@ -1,13 +1,14 @@
 /* The memory view: what each path allocated, and what it never freed. */
 #include "cli/views/gpu_place.h"
+#include "cli/views/heap_path.h"
+#include "cli/views/notes.h"
 #include "cli/views/paths.h"
 
 struct memory {
     struct grouping grouping;
-    ARRAY(struct allocations) rows;
-    struct map subjects;
+    ARRAY(struct allocations) rows; /* Their stacks are nodes of the tree. */
+    struct tree tree;
     const struct table_path *paths;
-    const struct table_path *stacks;
 };
 
 static const struct column columns[] = {
@@ -25,30 +26,38 @@ static void add_cells(const void *context, UNUSED const struct group *group, siz
     const struct memory *memory = context;
     const struct allocations *sum = &memory->rows.items[index];
 
-    table_add(table,
-              sum->stack ? paths_cell(memory->stacks, sum->stack)
-                         : paths_cell(memory->paths, sum->origin.path),
+    table_add(table, paths_cell(memory->paths, sum->stack),
               cell_text(memory->grouping.profile->names.items[sum->space].text),
               cell_count(sum->count), cell_count(sum->bytes), cell_count(sum->peak_bytes),
               cell_count(sum->live_bytes));
 }
 
+static uint32_t find_node(const struct profile *profile, const struct allocations *row,
+                          struct tree *tree)
+{
+    if (row->is_heap)
+        return heap_path_find(profile, row, tree);
+    if (gpu_place_is_stack(profile, (struct gpu_place){row->origin.path, row->stack, 0}))
+        return tree_copy_path(tree, &profile->stacks, row->stack);
+    return tree_copy_path(tree, &profile->paths, row->origin.path);
+}
+
+static bool is_of_job(const struct profile *profile, const struct allocations *row)
+{
+    return !row->is_heap ||
+           (!profile_is_launcher(profile, profile_process_of(profile, row->origin.thread)) &&
+            !heap_path_is_of_perfd(profile, row));
+}
+
 static void add_row(struct memory *memory, const struct allocations *row)
 {
     struct grouping *grouping = &memory->grouping;
-    struct gpu_place place = {row->origin.path, row->stack, 0};
-    uint32_t stack = gpu_place_is_stack(grouping->profile, place) ? row->stack : 0;
-    const uint32_t key[] = {stack ? 0 : row->origin.path, stack, row->space};
-    union map_value *subject = map_put(&memory->subjects, key, sizeof(key));
-
-    subject->number = subject->number ?: memory->subjects.count;
-
+    uint32_t node = find_node(grouping->profile, row, &memory->tree);
     size_t index = grouping_find(grouping, grouping_split(grouping, &row->origin, row->origin.path),
-                                 subject->number);
+                                 (uint64_t)row->space << 32 | node);
     struct allocations *sum = array_at(&memory->rows, index);
     *sum = (struct allocations){
-        .origin = row->origin,
-        .stack = stack,
+        .stack = node,
         .space = row->space,
         .count = sum->count + row->count,
         .bytes = sum->bytes + row->bytes,
@@ -61,25 +70,34 @@ static void add_row(struct memory *memory, const struct allocations *row)
 static void fill(const struct profile *profile, const struct query *query, struct table *table)
 {
     static const struct row_layout layout = {columns, LENGTH(columns), false, add_cells};
-    struct memory memory = {.paths = paths_for_table(profile, &profile->paths, table),
-                            .stacks = paths_for_table(profile, &profile->stacks, table)};
+    struct memory memory = {0};
 
+    tree_init(&memory.tree);
     grouping_init(&memory.grouping, profile, query);
     array_for_each(row, &profile->allocations) {
-        if (grouping_selects(&memory.grouping, &row->origin))
+        if (is_of_job(profile, row) && grouping_selects(&memory.grouping, &row->origin))
             add_row(&memory, row);
     }
+    memory.paths = paths_for_table(profile, &memory.tree, table);
     grouping_write(&memory.grouping, &layout, &memory, table);
     grouping_finish(&memory.grouping);
     array_finish(&memory.rows);
-    map_finish(&memory.subjects);
+    tree_finish(&memory.tree);
+}
+
+/* To someone who looks at the heap, it is no news that there was no GPU. */
+static void note_sources(const struct profile *profile, text_list *notes)
+{
+    if (profile->devices.count || !profile->allocations.count)
+        notes_on_source(profile, "cuda", notes);
+    notes_on_source(profile, "heap", notes);
 }
 
 const struct view memory_view = {
     .name = "memory",
-    .description = "GPU memory by the path that allocated it, and what was never freed",
+    .description = "heap and GPU memory by allocating path, and what was never freed",
     .options = SPLIT_AND_SELECT & ~(BY_TIME | SELECT_WINDOW),
-    .source = "cuda",
-    .when_empty = "No allocation on a GPU was recorded.",
+    .when_empty = "No allocation was recorded; for those of malloc and new, run with --with heap.",
     .fill = fill,
+    .note_sources = note_sources,
 };

@@ -10,7 +10,7 @@ view_sources = files(
   'io.c',
   'job.c',
   'marks.c',
-  'memory.c',
+  'memory.c', 'heap_path.c',
   'messages.c',
   'mpi.c',
   'processes.c',

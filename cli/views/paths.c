@@ -6,8 +6,7 @@
 
 #include "shared/util/memory.h"
 
-/* The C library's frames above main, or above a thread's own function. */
-static bool is_start_up(const struct name *name)
+bool paths_is_start_up(const struct name *name)
 {
     return name->kind == PERFD__V1__SITE__KIND__CODE &&
            (text_after(name->text, "__libc_start_") || strcmp(name->text, "start_thread") == 0);
@@ -25,7 +24,7 @@ const struct table_path *paths_for_table(const struct profile *profile, const st
             .parent = node->parent ? &paths[node->parent] : NULL,
             .name = profile->names.items[node->name].text,
             .depth = node->depth,
-            .start_up = is_start_up(&profile->names.items[node->name]),
+            .start_up = paths_is_start_up(&profile->names.items[node->name]),
             .label = node->name == NAME_CUT,
         };
     }

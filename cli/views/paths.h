@@ -3,6 +3,9 @@
 
 #include "cli/views/grouping.h"
 
+/* The C library's frames above main, or above a thread's own function. */
+bool paths_is_start_up(const struct name *name);
+
 /* Returns a path for each node but the root. The table owns them. */
 const struct table_path *paths_for_table(const struct profile *profile, const struct tree *tree,
                                          struct table *table);

@@ -151,6 +151,8 @@ static int draw(const struct view *view, const struct profile *profile, const st
                                     "job, and pairs its messages by their times.");
     if (view->source)
         notes_on_source(profile, view->source, &document->notes);
+    if (view->note_sources)
+        view->note_sources(profile, &document->notes);
     query_note_misses(query, profile, &document->notes);
     document->warning_count = document->notes.count;
     if (profile->clocks_are_refined || !view->fill)

@@ -31,6 +31,8 @@ struct view {
                     struct document *document);
     /* May be null. Returns a sentence that stands before the table, allocated, or null. */
     char *(*explain)(const struct profile *profile);
+    /* May be null. Takes the place of `source` in a view that has several. */
+    void (*note_sources)(const struct profile *profile, text_list *notes);
 };
 
 /* Ended by null. The first is the default. */

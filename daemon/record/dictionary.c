@@ -218,6 +218,11 @@ uint32_t dictionary_special_stack(struct dictionary *dictionary, uint32_t parent
     return stack->id;
 }
 
+static size_t count_capped_stacks(const struct dictionary *dictionary)
+{
+    return ledger_count(dictionary->ledger, LEDGER_STACKS) - dictionary->extra_stack_count;
+}
+
 /* Returns 0 if the stack is new and there are already `limit` of them. */
 static uint32_t stack_within(struct dictionary *dictionary, uint32_t parent,
                              struct code_location location, size_t limit)
@@ -225,7 +230,7 @@ static uint32_t stack_within(struct dictionary *dictionary, uint32_t parent,
     struct location_key key = {parent, module_of(dictionary, location.binary), location.offset};
     Perfd__V1__Stack *stack = ledger_find(dictionary->ledger, LEDGER_STACKS, &key, sizeof(key));
 
-    if (stack || ledger_count(dictionary->ledger, LEDGER_STACKS) >= limit)
+    if (stack || count_capped_stacks(dictionary) >= limit)
         return stack ? stack->id : 0;
     stack = ledger_put(dictionary->ledger, LEDGER_STACKS, &key, sizeof(key));
     stack->parent = parent;
@@ -250,6 +255,17 @@ uint32_t dictionary_stack(struct dictionary *dictionary, const struct unwind_res
     return stack ? stack : dictionary_special_stack(dictionary, cut, SITE_OTHER);
 }
 
+uint32_t dictionary_extra_stack(struct dictionary *dictionary, const struct unwind_result *unwound)
+{
+    uint32_t stack = unwound->cut ? dictionary_special_stack(dictionary, 0, SITE_CUT) : 0;
+    size_t before = count_capped_stacks(dictionary);
+
+    for (size_t depth = unwound->count; depth-- > 0;)
+        stack = stack_within(dictionary, stack, unwound->frames[depth], SIZE_MAX);
+    dictionary->extra_stack_count += count_capped_stacks(dictionary) - before;
+    return stack;
+}
+
 uint32_t dictionary_cut_stack(struct dictionary *dictionary, uint32_t stack)
 {
     struct ledger *ledger = dictionary->ledger;
@@ -262,7 +278,7 @@ uint32_t dictionary_cut_stack(struct dictionary *dictionary, uint32_t stack)
 
     const Perfd__V1__Site *site = ledger_row(ledger, LEDGER_SITES, id);
     struct location_key key = {cut, site->module, site->offset};
-    if (ledger_count(ledger, LEDGER_STACKS) >= STACKS_MAX + STACKS_MAX / 2 &&
+    if (count_capped_stacks(dictionary) >= STACKS_MAX + STACKS_MAX / 2 &&
         !ledger_find(ledger, LEDGER_STACKS, &key, sizeof(key)))
         return dictionary_special_stack(dictionary, cut, SITE_OTHER);
 

@@ -24,6 +24,7 @@ struct dictionary {
     ARRAY(uint32_t) modules;   /* By the binary's index. */
     ARRAY(bool) awaited_sites; /* By id: its name has been asked for, and has not come. */
     size_t awaited_count;
+    size_t extra_stack_count;       /* See dictionary_extra_stack(). */
     ARRAY(uint32_t) unjudged_paths; /* The filters need their names. */
 };
 
@@ -48,6 +49,8 @@ bool dictionary_path_is_hidden(const struct dictionary *dictionary, uint32_t pat
 
 /* Past the cap, a new stack is cut to its innermost frame. */
 uint32_t dictionary_stack(struct dictionary *dictionary, const struct unwind_result *unwound);
+/* The same outside the cap, so that it takes no room from samples. The caller has its own cap. */
+uint32_t dictionary_extra_stack(struct dictionary *dictionary, const struct unwind_result *unwound);
 /* The stack's innermost frame under "(cut)". With no room for it, or for 0, that is "(other)". */
 uint32_t dictionary_cut_stack(struct dictionary *dictionary, uint32_t stack);
 /* A stack that ends in one of perfd's own frames. */

@@ -4,6 +4,7 @@ daemon_sources += files(
   'node/devices.c', 'node/meters.c', 'node/source.c',
   'plugins/runner.c', 'plugins/source.c',
   'agent/io.c', 'agent/readings.c', 'agent/spans.c', 'agent/timers.c', 'agent/totals.c',
+  'agent/heap.c',
   'counters/source.c',
   'sample/perf.c', 'sample/records.c', 'sample/sampler.c', 'sample/source.c',
   'sample/stop.c', 'sample/tracer.c',

@@ -27,6 +27,7 @@ enum agent_flag {
     AGENT_LOSSLESS = 1,
     AGENT_START_PAUSED = 2,
     AGENT_NO_REGIONS = 4, /* Neither functions nor the C interface are recorded. */
+    AGENT_HEAP = 8,       /* Segments have room for the heap's totals. */
 };
 
 #define HANDOVER_SOCKET_MAX 100

@@ -1,7 +1,7 @@
 /*
  * A segment: the memory that one process shares with the daemon.
  *
- *     header | names | text | spans | timers' sums | slot 0 | slot 1 | ...
+ *     header | names | text | spans | timers' sums | heap | slot 0 | slot 1 | ...
  *     slot:  header | nodes | sums | ring
  *
  * The file is sparse and has its whole size from the start. Both sides map it slot by slot.
@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 
+#include "shared/segment/heap.h"
 #include "shared/segment/injection.h"
 #include "shared/segment/pause.h"
 #include "shared/segment/ring.h"
@@ -35,7 +36,8 @@ struct segment_geometry {
     uint32_t slots;
     uint32_t nodes;
     uint32_t sums;
-    uint32_t ring_words; /* A power of two. */
+    uint32_t ring_words;  /* A power of two. */
+    uint32_t heap_places; /* 0 unless the heap is recorded. */
 };
 
 /* Costs are in 1/256 of a tick, since some counters tick only every 40 ns. */
@@ -178,11 +180,18 @@ static inline size_t segment_timer_sums_offset(const struct segment_geometry *ge
     return segment_spans_offset(geometry) + segment_spans_max(geometry) * sizeof(struct tally_span);
 }
 
-static inline size_t segment_head_bytes(const struct segment_geometry *geometry)
+static inline size_t segment_heap_offset(const struct segment_geometry *geometry)
 {
     size_t bytes = segment_timer_sums_max(geometry) * sizeof(struct tally_timer_sum);
 
-    return segment_round_up(geometry, segment_timer_sums_offset(geometry) + bytes);
+    return (segment_timer_sums_offset(geometry) + bytes + 127) / 128 * 128;
+}
+
+static inline size_t segment_head_bytes(const struct segment_geometry *geometry)
+{
+    size_t bytes = sizeof(struct heap_area) + geometry->heap_places * sizeof(struct heap_place);
+
+    return segment_round_up(geometry, segment_heap_offset(geometry) + bytes);
 }
 
 static inline size_t slot_sums_offset(const struct segment_geometry *geometry)
@@ -222,6 +231,12 @@ static inline struct tally_timer_sum *segment_timer_sums(struct segment_header *
                                                          const struct segment_geometry *geometry)
 {
     return (struct tally_timer_sum *)((char *)header + segment_timer_sums_offset(geometry));
+}
+
+static inline struct heap_area *segment_heap(struct segment_header *header,
+                                             const struct segment_geometry *geometry)
+{
+    return (struct heap_area *)((char *)header + segment_heap_offset(geometry));
 }
 
 static inline struct tally_node *slot_nodes(struct segment_slot *slot)

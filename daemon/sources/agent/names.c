@@ -70,6 +70,16 @@ static struct code_location locate_function(struct segment_reader *segment, cons
     return address_space_locate(&segment->process->space, name->value);
 }
 
+bool names_locate(struct segment_reader *segment, uint64_t id, struct code_location *location)
+{
+    struct name name;
+
+    if (!copy_name(segment, id, &name) || name.kind != NAME_FUNCTION)
+        return false;
+    *location = locate_function(segment, &name);
+    return true;
+}
+
 static uint32_t make_symbol_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
                                  const char *text)
 {

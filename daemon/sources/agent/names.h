@@ -12,6 +12,9 @@ static inline uint32_t names_caller(const struct segment_reader *segment, uint32
     return id < segment->names.count ? segment->names.items[id].caller : 0;
 }
 
+/* Finds the code that a NAME_FUNCTION stands for. Returns false for any other name. */
+bool names_locate(struct segment_reader *segment, uint64_t id, struct code_location *location);
+
 /* Reads the facts, the notes, and what is counted by name alone. */
 void names_read_totals(struct segment_reader *segment);
 

@@ -10,6 +10,7 @@
 #include "daemon/attach/adopt.h"
 #include "daemon/job/describe.h"
 #include "daemon/job/history.h"
+#include "daemon/sources/agent/heap.h"
 #include "daemon/sources/agent/injected.h"
 #include "daemon/sources/agent/names.h"
 #include "daemon/sources/agent/slot.h"
@@ -37,6 +38,7 @@ static bool geometry_is_valid(const struct segment_geometry *geometry, uint64_t 
            geometry->names <= SEGMENT_NAMES_MAX && geometry->text_bytes <= SEGMENT_TEXT_MAX &&
            geometry->slots <= SEGMENT_SLOTS_MAX && geometry->nodes >= TALLY_FIRST_FREE &&
            geometry->nodes <= SEGMENT_NODES_MAX && geometry->sums <= SEGMENT_SUMS_MAX &&
+           geometry->heap_places <= geometry->names * HEAP_PLACES_PER_NAME &&
            ring_bytes >= AGENT_RING_BYTES_MIN && ring_bytes <= AGENT_RING_BYTES_MAX &&
            !(ring_bytes & (ring_bytes - 1)) &&
            segment_slot_offset(geometry, geometry->slots) <= file_bytes;
@@ -285,6 +287,8 @@ uint64_t segment_reader_drain(struct segment_reader *segment)
         fullest_words = MAX(fullest_words, words);
     }
 
+    heap_find_places(segment);
+
     /* At each drain, since the stray writes may go on. */
     if (segment->damaged)
         abandon(segment);
@@ -329,6 +333,7 @@ void segment_reader_snapshot(struct segment_reader *segment)
         slot_reader_snapshot(*slot);
     spans_read(segment, 0);
     timers_read(segment, 0);
+    heap_read(segment);
     read_header_totals(segment);
 }
 
@@ -336,6 +341,7 @@ void segment_reader_destroy(struct segment_reader *segment, uint64_t end_ns)
 {
     injected_release(segment);
     segment_reader_drain(segment);
+    heap_finish(segment, end_ns);
     array_for_each(slot, &segment->slots)
         slot_reader_destroy(*slot, end_ns);
     spans_read(segment, end_ns);

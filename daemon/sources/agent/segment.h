@@ -61,6 +61,7 @@ struct segment_reader {
     ARRAY(struct timer_state) timers;
     ARRAY(Perfd__V1__TimerSum *) timer_sums;
     ARRAY(struct slot_reader *) slots;
+    struct heap_reader *heap; /* Null until the process has allocated. */
     bool has_regions;
     bool has_mpi;
     uint64_t pause_changes;

@@ -140,6 +140,11 @@ static void agent_join(void *state, struct process *process)
 {
     if (process->was_running && is_wanted(process->recorder))
         search(state, process);
+    if (process->was_running && process->recorder->options->sources & 1U << SOURCE_HEAP &&
+        !(process->segment && process->segment->geometry.heap_places))
+        recorder_note(process->recorder, source_name(SOURCE_HEAP),
+                      "it cannot be added to a running process; start the job with "
+                      "`perfd-run --with heap`");
 }
 
 static void agent_drain(void *state, uint64_t horizon_ns)

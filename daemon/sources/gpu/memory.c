@@ -39,7 +39,8 @@ static Perfd__V1__MemoryTotal *find_total(struct recorder *recorder, const struc
 {
     uint32_t key[] = {launch->thread, launch->path, launch->stack, space, device};
 
-    if (ledger_count(&recorder->ledger, LEDGER_MEMORY_TOTALS) >= TOTALS_MAX &&
+    if (ledger_count(&recorder->ledger, LEDGER_MEMORY_TOTALS) >=
+            TOTALS_MAX + recorder->heap_total_count &&
         !ledger_find(&recorder->ledger, LEDGER_MEMORY_TOTALS, key, sizeof(key))) {
         key[1] = TRACK_PATH_UNKNOWN;
         key[2] = 0;

@@ -1,0 +1,16 @@
+shared_library('perfd-heap',
+  'allocator.c', 'blocks.c', 'cfi.c', 'code.c', 'lanes.c', 'operators.c', 'places.c', 'room.c',
+  'tracking.c', '../mpi/thin/objects.c', '../system.c',
+  # Exceptions pass through operator new, and the compiler must not turn malloc into calloc.
+  c_args: ['-fno-plt', '-fno-builtin-malloc', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE',
+           no_vector_stores, '-include', meson.project_source_root() / 'agent/old_imports.h'],
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete',
+              '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state'],
+  include_directories: root_include,
+  link_with: libperfd,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  install: true,
+  install_dir: get_option('libdir') / 'perfd',
+  install_rpath: '$ORIGIN/..',
+)

@@ -16,7 +16,8 @@
     AGENT_EXPORT type wrap_##symbol parameters
 
 /* In a wrapper that has a FUNCTION(): what it stands in front of. */
-#define NEXT(type, parameters) ((type(*) parameters)function_next(&function))
+#define NEXT(type, parameters) ((type(*)(LIST parameters))function_next(&function))
+#define LIST(...) __VA_ARGS__
 
 /* For a file that is not known until the call has opened it. */
 #define FILE_TO_OPEN (files_can_record() ? FILE_MEASURED | FILE_LISTED : 0)

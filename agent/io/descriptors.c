@@ -13,7 +13,7 @@
     WRAPPER(type, symbol, parameters)                           \
     {                                                           \
         FUNCTION(symbol, symbol);                               \
-        type result = NEXT(type, parameters) arguments;         \
+        type result = NEXT(type, parameters)(LIST arguments);   \
                                                                 \
         forget;                                                 \
         return result;                                          \

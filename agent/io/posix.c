@@ -22,7 +22,7 @@ static bool opens_folder(int flags)
 #define OPEN_BODY(symbol, text, parameters, arguments, path, is_folder) \
     FUNCTION(symbol, text);                                             \
     struct call call = call_enter(&function, FILE_TO_OPEN);             \
-    int result = NEXT(int, parameters) arguments;                       \
+    int result = NEXT(int, parameters)(LIST arguments);                 \
                                                                         \
     call_leave_open(&call, result, path, is_folder);                    \
     return result
@@ -49,7 +49,7 @@ static bool opens_folder(int flags)
     {                                                                \
         FUNCTION(symbol, text);                                      \
         struct call call = call_enter(&function, files_find(fd));    \
-        type result = NEXT(type, parameters) arguments;              \
+        type result = NEXT(type, parameters)(LIST arguments);        \
                                                                      \
         call_leave(&call, io);                                       \
         return result;                                               \
@@ -69,7 +69,7 @@ static bool opens_folder(int flags)
         FUNCTION(symbol, text);                                      \
         uint32_t source = files_find(from);                          \
         struct call call = call_enter(&function, files_find(to));    \
-        ssize_t result = NEXT(ssize_t, parameters) arguments;        \
+        ssize_t result = NEXT(ssize_t, parameters)(LIST arguments);  \
                                                                      \
         call_count(source, io_transfer(source, IO_READ, result));    \
         call_leave(&call, io_transfer(call.file, IO_WRITE, result)); \

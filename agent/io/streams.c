@@ -45,7 +45,7 @@ CALL_INLINE void stream_leave(const struct call *call)
     {                                                                        \
         FUNCTION(symbol, text);                                              \
         struct call call = stream_enter(&function, stream, file_of(stream)); \
-        type result = NEXT(type, parameters) arguments;                      \
+        type result = NEXT(type, parameters)(LIST arguments);                \
                                                                              \
         stream_leave(&call);                                                 \
         return result;                                                       \
@@ -59,10 +59,8 @@ CALL_INLINE void stream_leave(const struct call *call)
         uint32_t file = file_of(stream);                 \
                                                          \
         call_count(file, io_plain(file));                \
-        return NEXT(int, parameters) arguments;          \
+        return NEXT(int, parameters)(LIST arguments);    \
     }
-
-#define LIST(...) __VA_ARGS__
 
 /* A function that takes any arguments after `format`, and its twin that takes them as a list. */
 #define FORMATTED(symbol, list_symbol, text, stream, parameters, arguments)       \
@@ -111,7 +109,7 @@ CALL_INLINE void stream_leave(const struct call *call)
         FUNCTION(symbol, text);                                        \
         int old_fd = descriptor_of(old);                               \
         struct call call = stream_enter(&function, old, FILE_TO_OPEN); \
-        FILE *result = NEXT(FILE *, parameters) arguments;             \
+        FILE *result = NEXT(FILE *, parameters)(LIST arguments);       \
                                                                        \
         stream_call.stream = NULL;                                     \
         files_forget(old_fd);                                          \

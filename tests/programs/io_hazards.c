@@ -42,7 +42,7 @@ static void errors(void)
     FILE *memory = fmemopen(text, sizeof(text), "w");
     CHECK(fprintf(memory, "%.1f", 1.5) == 3 && fclose(memory) == 0 && strcmp(text, "1.5") == 0);
 
-    FILE *child = popen("echo child", "r");
+    FILE *child = popen("echo child", "r"); /* NOLINT(cert-env33-c): its stream is the point. */
     CHECK(fgets(text, sizeof(text), child) && pclose(child) == 0);
     fputs(text, stdout);
 }
@@ -96,6 +96,8 @@ static void write_in_handler(int number)
 
     CHECK(number == SIGALRM && write(fd, "h", 1) == 1 && close(fd) == 0);
     handled = handled + 1;
+    if (handled < SIGNALS)
+        ualarm(200, 0);
     errno = saved_errno;
 }
 
@@ -104,11 +106,10 @@ static void handlers(void)
     int fd = create("out");
 
     handler_fd = create("handler");
-    signal(SIGALRM, write_in_handler);
-    ualarm(200, 200);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = write_in_handler}, NULL);
+    ualarm(200, 0);
     while (handled < SIGNALS)
         CHECK(write(fd, "m", 1) == 1);
-    ualarm(0, 0);
 }
 
 static void jump(int number)
@@ -130,6 +131,7 @@ static void jumps(void)
     }
 }
 
+/* NOLINTBEGIN(clang-analyzer-*fork): shells and Python do this. */
 static void redirect_in_child(int fd, const char *name)
 {
     pid_t child = vfork();
@@ -142,6 +144,7 @@ static void redirect_in_child(int fd, const char *name)
     }
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
+/* NOLINTEND(clang-analyzer-*fork) */
 
 /* The first child runs before its parent has made any call. */
 static void vforks(void)

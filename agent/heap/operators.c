@@ -168,7 +168,7 @@ static void count_delete(const struct form *form, void *block, size_t second, si
         else if (form->next)                                       \
             ((delete_function *)form->next)(block, second, third); \
         else                                                       \
-            alone;                                                 \
+            (alone);                                               \
     }
 
 NEW_FORMS(DEFINE_NEW)

@@ -58,6 +58,7 @@ static inline uintptr_t read_stack(struct lane *lane, uintptr_t address)
 
     if (UNLIKELY(*known != ~(address >> PAGE_BITS)) && !probe_page(known, address))
         return 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first page is never known. */
     return *(const uintptr_t *)(address & ~(uintptr_t)7);
 }
 
@@ -102,6 +103,7 @@ static void walk(struct lane *lane, const struct caller *caller, struct trace *t
         place->frames[count++] = (uint16_t)site->name;
     } while (count < HEAP_FRAMES_MAX && (slot = step_up(lane, &site->step, &frame)));
     trace->frame_count = count;
+    trace->stack_pointer = caller->stack_pointer;
     atomic_init(&place->kind, site->step.kind == STEP_OUTERMOST ? HEAP_WHOLE : HEAP_CUT);
 }
 
@@ -146,6 +148,7 @@ static uint32_t find_or_add(struct trace *trace, const struct heap_place *found,
         struct trace *known = &places.traces[id - 1];
         if (known->key == trace->key && known->lane == trace->lane) {
             known->era = trace->era;
+            known->stack_pointer = trace->stack_pointer;
             memcpy(known->frames, trace->frames, trace->frame_count * sizeof(*trace->frames));
             return id;
         }
@@ -197,7 +200,9 @@ find_by_walking(struct lane *lane, const struct caller *caller, uint32_t path, u
 static inline bool is_present(struct lane *lane, const struct trace *trace,
                               const struct caller *caller)
 {
+    /* From higher up, the offsets of a frame that alloca had grown could lead off the stack. */
     if (trace->frames[0].address != caller->address ||
+        caller->stack_pointer > trace->stack_pointer ||
         trace->era != atomic_load_explicit(&code.era, memory_order_relaxed))
         return false;
     for (uint32_t i = 1; i < trace->frame_count; i++) {

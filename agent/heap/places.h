@@ -19,6 +19,7 @@ struct trace {
     uint32_t era;
     uint32_t frame_count;
     /* The stack as last seen: each return address, and how far above the stack pointer it lay. */
+    uintptr_t stack_pointer;
     struct {
         uintptr_t address;
         uintptr_t offset;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -198,6 +199,47 @@ MEASURED static void forks(void)
     pthread_join(id, NULL);
 }
 
+/* Each of its 4 to the power of `depth` blocks has another stack. */
+MEASURED static void branch(int depth)
+{
+    if (depth == 0) {
+        keep(malloc(5));
+        return;
+    }
+    branch(depth - 1);
+    branch(depth - 1);
+    branch(depth - 1);
+    branch(depth - 1);
+}
+
+MEASURED static void many_stacks(void)
+{
+    branch(7);
+}
+
+static volatile sig_atomic_t interruptions;
+
+MEASURED static void interrupt(int signal)
+{
+    free(make((size_t)signal));
+    interruptions++;
+}
+
+/* As long as glibc serves both sizes from the thread's cache, the handler is safe. */
+MEASURED static void interrupted(void)
+{
+    long pairs = 1;
+
+    interrupt(SIGALRM);
+    free(make(500));
+    signal(SIGALRM, interrupt);
+    ualarm(200, 200);
+    for (; interruptions < 200; pairs++)
+        free(make(500));
+    signal(SIGALRM, SIG_IGN);
+    printf("%ld\n", pairs);
+}
+
 MEASURED static void replace(void)
 {
     leak();
@@ -237,4 +279,5 @@ MEASURED static void stay(void)
 }
 
 MAIN(SCENARIO(steps), SCENARIO(ask_jemalloc), SCENARIO(threads), SCENARIO(forks), SCENARIO(stay),
-     SCENARIO(leak), SCENARIO(replace), SCENARIO(plugins))
+     SCENARIO(leak), SCENARIO(replace), SCENARIO(plugins), SCENARIO(many_stacks),
+     SCENARIO(interrupted))

@@ -173,6 +173,22 @@ def test_job_runs_under_a_tight_address_space(space, job):
     assert at(recording, "leak", "make") == [LEAK]
 
 
+def test_stacks_past_the_cap_are_cut_and_keep_their_bytes(space, job):
+    # The limit shrinks the cap.
+    recording = space.record("sh", "-c", f"ulimit -v 400000; exec {job} many_stacks", options=HEAP)
+    assert sum(leaked for _, _, leaked in at(recording, "branch")) == 5 * 4 ** 7
+    assert (["branch", "branch"],) in recording.columns("memory", "path")
+    assert "too many allocating paths" in " ".join(recording.text("memory").split())
+
+
+def test_signal_handler_that_allocates_makes_up_no_leak(space, job):
+    recording = space.record(job, "interrupted", options=HEAP)
+    pairs = int(recording.job.stdout.split()[0])
+    [(allocations, _, leaked)] = at(recording, "interrupted", "make")
+    assert (allocations, leaked) == (pairs, 0)
+    assert {leaked for _, _, leaked in at(recording, "interrupt", "make")} == {0}
+
+
 def test_python_and_a_pipeline_run_unchanged(space):
     script = ("import json, subprocess, threading;"
               "thread = threading.Thread(target=lambda: print(len(json.dumps([*range(9999)]))));"

@@ -15,7 +15,8 @@ static _Atomic uint64_t mapped_bytes;
 void *room_map(size_t bytes)
 {
     int saved_errno = errno;
-    bool fits = (mapped_bytes += bytes) <= system_limit(RLIMIT_AS) / ADDRESS_SPACE_SHARE;
+    uint64_t total_bytes = atomic_fetch_add(&mapped_bytes, bytes) + bytes;
+    bool fits = total_bytes <= system_limit(RLIMIT_AS) / ADDRESS_SPACE_SHARE;
     void *memory = fits ? system_map(bytes, -1, 0) : NULL;
 
     if (!memory)

@@ -20,8 +20,9 @@ static const struct preloaded_module {
     bool goes_first;     /* It wraps what the job's own preloaded libraries may define. */
 } preloaded_modules[SOURCE_COUNT] = {
     [SOURCE_HEAP] = {.file = "libperfd-heap.so", .goes_first = true},
-    [SOURCE_MPI] = {LIBRARY_MPI, "perfd was built with no MPI; see `perfd doctor`"},
-    [SOURCE_IO] = {LIBRARY_IO, NULL},
+    [SOURCE_MPI] = {.file = LIBRARY_MPI,
+                    .absence = "perfd was built with no MPI; see `perfd doctor`"},
+    [SOURCE_IO] = {.file = LIBRARY_IO},
 };
 
 static bool has_file(const char *folder, const char *name)

@@ -1,5 +1,7 @@
 /* Allocates known amounts. Each function has sizes of its own, and none is instrumented. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
@@ -19,6 +21,8 @@ extern void perfd_begin(const char *name) __attribute__((weak));
 extern void perfd_end(const char *name) __attribute__((weak));
 extern void perfd_pause(void) __attribute__((weak));
 extern void perfd_resume(void) __attribute__((weak));
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the leaks are planted. */
 
 /* Keeps the compiler from removing an allocation, or the frame of its caller. */
 static inline void *keep(void *block)
@@ -232,7 +236,7 @@ MEASURED static void interrupted(void)
 
     interrupt(SIGALRM);
     free(make(500));
-    signal(SIGALRM, interrupt);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
     ualarm(200, 200);
     for (; interruptions < 200; pairs++)
         free(make(500));
@@ -277,6 +281,8 @@ MEASURED static void stay(void)
     for (;;)
         pause();
 }
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 MAIN(SCENARIO(steps), SCENARIO(ask_jemalloc), SCENARIO(threads), SCENARIO(forks), SCENARIO(stay),
      SCENARIO(leak), SCENARIO(replace), SCENARIO(plugins), SCENARIO(many_stacks),

@@ -29,8 +29,9 @@ def assert_steps(recording):
 
 
 def assert_operators(recording):
-    assert at(recording, "lose") == [(4, 21536, 21536)]
-    [(allocations, _, leaked)] = at(recording, "give_back")
+    # A deep stack is cut at another frame for each form.
+    assert [*map(sum, zip(*at(recording, "lose")))] == [4, 21536, 21536]
+    allocations, _, leaked = map(sum, zip(*at(recording, "give_back")))
     assert (allocations, leaked) == (4, 0)
 
 

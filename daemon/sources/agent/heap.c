@@ -242,8 +242,8 @@ static void tell_limits(struct segment_reader *segment)
 {
     static const char *const refusals[HEAP_REFUSAL_COUNT] = {
         [HEAP_IN_PROGRAM] = "has its own malloc built in; link the allocator as a shared library",
-        [HEAP_PRELOADED] = "preloads an allocator ahead of perfd's library; put the allocator last "
-                           "in LD_PRELOAD, or set that before perfd-run",
+        [HEAP_PRELOADED] =
+            "preloads an allocator before perfd; put the allocator last in LD_PRELOAD",
         [HEAP_SANITIZED] = "runs under a sanitizer; use a build without one",
         [HEAP_CRAMPED] = "has too little address space; raise `ulimit -v`",
     };

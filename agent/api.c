@@ -106,7 +106,7 @@ void perfd_counter_add(perfd_id counter, double amount)
     record_counter(SUM_COUNTER_ADD, counter, amount, CALLER_STACK_POINTER());
 }
 
-void perfd_mark(const char *text)
+AGENT_RARE void perfd_mark(const char *text)
 {
     struct thread *thread =
         process_wants_regions() ? records_acquire(CALLER_STACK_POINTER()) : NULL;
@@ -128,7 +128,7 @@ void perfd_mark(const char *text)
     thread_release(thread);
 }
 
-void perfd_pause(void)
+AGENT_RARE void perfd_pause(void)
 {
     if (!process_ready())
         return;
@@ -141,7 +141,7 @@ void perfd_pause(void)
         thread_release(thread);
 }
 
-void perfd_resume(void)
+AGENT_RARE void perfd_resume(void)
 {
     if (!process_ready())
         return;

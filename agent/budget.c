@@ -165,7 +165,7 @@ static void review_node(struct thread *thread, uint32_t index, const struct revi
     } else if (thread->credit < 0 && class >= review->hot_class && is_worth_thinning(tally, now)) {
         node->period = review->period;
         node->mode = process.is_careful ? MODE_CAREFUL_UNLISTED : MODE_UNLISTED;
-        if (kind == NAME_FUNCTION)
+        if (kind == NAME_OPENMP || kind == NAME_FUNCTION)
             pick_next_turn(thread, node, tally->calls);
         tally->off_timeline = true;
     }

@@ -176,10 +176,9 @@ static void resume_call(struct thread *thread, struct frame old, uint32_t name, 
 }
 
 /* The calls inside it go on under its parent. */
-void calls_close(struct thread *thread, struct frame *left)
+static void close_at(struct thread *thread, struct frame *left, uint64_t ticks)
 {
     struct frame *top = thread->top;
-    uint64_t ticks = process_ticks();
 
     while (thread->top >= left)
         close_call(thread, ticks, thread->top == left);
@@ -189,7 +188,32 @@ void calls_close(struct thread *thread, struct frame *left)
         timeline_restate(thread, ticks);
 }
 
-void calls_inherit(struct thread *thread, const struct thread *parent)
+void calls_close(struct thread *thread, struct frame *left)
+{
+    close_at(thread, left, process_ticks());
+}
+
+uint64_t calls_leave_team(struct thread *thread)
+{
+    struct openmp_end *end = &thread->slot->team_end;
+    const _Atomic uint64_t *pause = thread->pause;
+    uint64_t ticks = end->ticks;
+
+    /* The calls end as they would have then, whatever pauses have come since. */
+    if (ticks)
+        thread->pause = &end->pause_state;
+    else
+        ticks = process_ticks();
+    for (struct frame *frame = thread->top; frame > thread->frames; frame--) {
+        if (frame->key & KEY_RANGE && names_kind((uint32_t)frame->key) == NAME_OPENMP)
+            close_at(thread, frame, ticks);
+    }
+    thread->pause = pause;
+    atomic_store_explicit(&end->ticks, 0, memory_order_release);
+    return ticks;
+}
+
+AGENT_RARE void calls_inherit(struct thread *thread, const struct thread *parent)
 {
     uint64_t ticks = process_ticks();
 
@@ -212,7 +236,7 @@ static void open_keyless(struct thread *thread, uint32_t node, uintptr_t anchor)
     calls_set_top(thread, frame, node);
 }
 
-void calls_open_switched(struct thread *thread)
+AGENT_RARE void calls_open_switched(struct thread *thread)
 {
     if (thread->excess)
         return;
@@ -223,7 +247,7 @@ void calls_open_switched(struct thread *thread)
         timeline_restate(thread, process_ticks());
 }
 
-void calls_repair(struct thread *thread)
+AGENT_RARE void calls_repair(struct thread *thread)
 {
     uint32_t node = thread->top[1].node;
     struct tally_node *tally = thread_tally(thread, node);
@@ -244,8 +268,8 @@ static uint32_t name_of(uint64_t key)
                               : function_name(key);
 
     enum name_kind kind = names_kind((uint32_t)key);
-    bool callable =
-        kind == NAME_REGION || name_kind_has_callers(kind) || (uint32_t)key == NAME_OTHER;
+    bool callable = kind == NAME_REGION || kind == NAME_OPENMP || name_kind_has_callers(kind) ||
+                    (uint32_t)key == NAME_OTHER;
     return callable ? (uint32_t)key : NAME_NULL;
 }
 
@@ -312,8 +336,10 @@ void calls_open(struct thread *thread, struct call *call, uint32_t name)
 
 static bool is_wanted(uint64_t key)
 {
-    return process_wants_regions() || (key & KEY_SCOPED && process_ready() &&
-                                       name_kind_has_callers(names_kind((uint32_t)key)));
+    return process_wants_regions() ||
+           (key & KEY_RANGE && process_ready() && names_kind((uint32_t)key) == NAME_OPENMP) ||
+           (key & KEY_SCOPED && process_ready() &&
+            name_kind_has_callers(names_kind((uint32_t)key)));
 }
 
 void calls_enter(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uintptr_t hook_site,

@@ -45,6 +45,9 @@ void calls_finish_leave(struct thread *thread); /* The top frame is the one that
 void calls_open(struct thread *thread, struct call *call, uint32_t name);
 void calls_close(struct thread *thread, struct frame *left);
 
+/* Closes a worker's OpenMP calls as of the end of its region, and returns that time. */
+uint64_t calls_leave_team(struct thread *thread);
+
 /* Counts a call of the region that --capture names. Returns whether its end ends the capture. */
 bool calls_count_captured(void);
 

@@ -28,7 +28,7 @@ static struct {
 } known[MODULES_MAX];
 
 static _Atomic uint32_t known_count;
-static _Atomic uint64_t current_era = 1; /* A new one starts at each dlclose. */
+_Atomic uint64_t functions_era = 1;
 
 static uint32_t count_known(void)
 {
@@ -76,7 +76,7 @@ static void remember(const struct module *module, uint64_t era)
 /* Without /proc, the result has no name and starts at 0, and the daemon places the address. */
 static struct module find_module(uintptr_t address)
 {
-    uint64_t era = current_era;
+    uint64_t era = functions_era;
     uint32_t count = count_known();
     struct module module = {0};
 
@@ -130,9 +130,8 @@ AGENT_EXPORT int dlclose(void *handle)
         next = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
 
     int result = next ? next(handle) : 0;
-    if (known_count) {
-        current_era++;
+    functions_era++;
+    if (known_count)
         threads_forget_addresses();
-    }
     return result;
 }

@@ -13,7 +13,7 @@
 #define KEPT_WORDS (8 * (GPU_RECORD_WORDS + 1))
 #define CALLERS_MAX 64
 
-bool perfd_module_gpu_start(void)
+AGENT_RARE bool perfd_module_gpu_start(void)
 {
     if (!process_ready() || !process.settings.socket[0])
         return false;

@@ -19,7 +19,7 @@ agent_core = static_library('agent-core',
 agent_rare = static_library('agent-rare',
   'allocations.c',
   'budget.c', 'fortran.c', 'functions.c', 'meters.c', 'process.c', 'segment.c', 'system.c',
-  'thread.c',
+  'teams.c', 'thread.c',
   c_args: no_padding + (get_option('optimization') in ['2', '3'] ? ['-Os'] : []),
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
@@ -64,6 +64,7 @@ subdir('mpi')
 subdir('cuda')
 subdir('heap')
 subdir('nvtx')
+subdir('openmp')
 subdir('papi')
 subdir('gptl')
 subdir('io')

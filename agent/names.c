@@ -42,7 +42,7 @@ static uint32_t text_length(const char *text)
 }
 
 /* Writes a name that no lookup finds yet. */
-static uint32_t add(const struct name_key *key, uint32_t length, uint64_t hash)
+AGENT_RARE static uint32_t add(const struct name_key *key, uint32_t length, uint64_t hash)
 {
     uint32_t second_length = text_length(key->second_text);
     uint32_t size = (key->text ? length + 1 : 0) + (key->second_text ? second_length + 1 : 0);
@@ -131,7 +131,7 @@ static void copy_from_parent(struct segment_header *parent, const char *parent_t
     publish_count(table.count);
 }
 
-bool names_start(struct segment *segment, struct segment_header *parent)
+AGENT_RARE bool names_start(struct segment *segment, struct segment_header *parent)
 {
     static const char *const specials[NAME_FIRST_FREE] = {"(null)", "(other)", "(no path)",
                                                           "(switched stack)"};

@@ -7,7 +7,7 @@
 
 _Static_assert(SEGMENT_NODES_MAX <= RING_SUBJECT_MAX, "a node fits in a record and in the index");
 
-static uint32_t add_node(struct thread *thread, uint32_t parent, uint32_t name)
+AGENT_RARE static uint32_t add_node(struct thread *thread, uint32_t parent, uint32_t name)
 {
     uint32_t node = thread->node_count++;
     bool careful = process.is_careful || names_is_captured(name);
@@ -25,7 +25,7 @@ static uint32_t add_node(struct thread *thread, uint32_t parent, uint32_t name)
     return node;
 }
 
-void paths_init(struct thread *thread)
+AGENT_RARE void paths_init(struct thread *thread)
 {
     add_node(thread, TALLY_ROOT, NAME_NULL);
     add_node(thread, TALLY_ROOT, NAME_NO_PATH);

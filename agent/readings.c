@@ -74,7 +74,7 @@ static void calibrate(struct readings *readings)
     }
 }
 
-void readings_start(struct thread *thread)
+AGENT_RARE void readings_start(struct thread *thread)
 {
     size_t bytes =
         sizeof(struct readings) + process.segment.geometry.nodes * sizeof(struct read_node);
@@ -265,7 +265,7 @@ static uint64_t count_demand(struct thread *thread, uint64_t cap)
 }
 
 /* In debt, the busiest nodes are read just often enough for all to fit in half the budget. */
-void readings_review(struct thread *thread, uint64_t earned)
+AGENT_RARE void readings_review(struct thread *thread, uint64_t earned)
 {
     struct readings *readings = thread->readings;
     uint64_t affordable = earned / (2 * readings->cost_ticks * SEGMENT_COST_SCALE);

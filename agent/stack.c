@@ -16,7 +16,7 @@
 #define SMALLEST_STACK_BYTES (12 * KIB) /* Below the descriptor of a thread. */
 #define UNLIMITED_STACK_BYTES (256 * GIB)
 
-void stack_init(struct thread *thread, int32_t tid, uintptr_t stack_pointer)
+AGENT_RARE void stack_init(struct thread *thread, int32_t tid, uintptr_t stack_pointer)
 {
     /* The kernel puts these bytes above the first frame of the main thread. */
     uintptr_t main_high = getauxval(AT_RANDOM);

@@ -13,6 +13,8 @@
 #include "agent/old_symbols.h"
 
 #define AGENT_EXPORT __attribute__((visibility("default")))
+/* Compiles a function for size, in a file that is compiled for speed. */
+#define AGENT_RARE __attribute__((cold))
 #define AGENT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Zeroed memory that is left out of core dumps; private if fd is -1. Null on failure. */

@@ -129,6 +129,7 @@ static void start_thread(uintptr_t stack_pointer)
             thread->exit_rounds = 0;
             thread->poll_run_count = 0;
             thread->slot->tid = tid;
+            atomic_store_explicit(&thread->slot->team_end.ticks, 0, memory_order_relaxed);
             stack_init(thread, tid, stack_pointer);
             readings_start(thread);
             if (thread_before_fork)
@@ -152,6 +153,7 @@ static void end_thread(void *value)
         return;
     thread_mark_busy(thread, UINTPTR_MAX);
     calls_repair(thread);
+    calls_leave_team(thread);
     calls_close_above(thread, thread->frames);
     thread_release(thread);
     if (thread->exit_rounds + 1 < PTHREAD_DESTRUCTOR_ITERATIONS) {

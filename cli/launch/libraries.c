@@ -23,6 +23,7 @@ static const struct preloaded_module {
     [SOURCE_MPI] = {.file = LIBRARY_MPI,
                     .absence = "perfd was built with no MPI; see `perfd doctor`"},
     [SOURCE_IO] = {.file = LIBRARY_IO},
+    [SOURCE_OPENMP] = {LIBRARY_OPENMP, NULL},
 };
 
 static bool has_file(const char *folder, const char *name)

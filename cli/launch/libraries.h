@@ -9,6 +9,7 @@
 
 #define LIBRARY_CORE "libperfd.so.0"
 #define LIBRARY_MPI "libperfd-mpi.so"
+#define LIBRARY_OPENMP "libperfd-openmp.so"
 #define LIBRARY_IO "libperfd-io.so"
 
 struct libraries {

@@ -186,6 +186,17 @@ static bool wraps(const struct profile *profile, uint32_t node, uint32_t callee)
            strcmp(text_after(caller, "wrap_"), called + (*called == 'P')) == 0;
 }
 
+/* The OpenMP module lies between the runtime and the job's code, which is no work of perfd's. */
+static uint32_t skip_openmp_module(const struct profile *profile, uint32_t node, uint32_t callee)
+{
+    const struct tree_node *nodes = profile->stacks.nodes.items;
+
+    while (node && !text_after(profile->names.items[callee].module, "libperfd") &&
+           strcmp(profile->names.items[nodes[node].name].module, "libperfd-openmp.so") == 0)
+        node = nodes[node].parent;
+    return node;
+}
+
 /* In order of ids, a parent that is not smaller than its child is undefined: there is no cycle. */
 static void link_trees(struct profile *profile, struct file *file, struct rows *rows)
 {
@@ -208,6 +219,7 @@ static void link_trees(struct profile *profile, struct file *file, struct rows *
         uint32_t location = link_location(file, stack->site);
         uint32_t name = profile->locations.items[location].name;
 
+        node = skip_openmp_module(profile, node, name);
         if (wraps(profile, node, name))
             node = profile->stacks.nodes.items[node].parent;
         if (profile->stacks.nodes.items[node].depth >= TREE_DEPTH_MAX)

@@ -386,6 +386,7 @@ void judge_job(const struct profile *profile, const struct analysis *analysis,
     free(judge.hindrance);
     judge_gpus(profile, findings);
     judge_io(profile, findings);
+    judge_threads(profile, findings);
     judge_standstill(&judge);
     array_sort(findings, compare_costs);
     while (findings->count > FINDINGS_MAX)

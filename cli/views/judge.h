@@ -25,5 +25,6 @@ void findings_finish(finding_list *findings);
 /* Parts of judge_job(). */
 void judge_gpus(const struct profile *profile, finding_list *findings);
 void judge_io(const struct profile *profile, finding_list *findings);
+void judge_threads(const struct profile *profile, finding_list *findings);
 void judge_scheduling(const struct profile *profile, const struct hindrance *threads,
                       finding_list *findings);

@@ -26,7 +26,7 @@ view_sources = files(
 views = declare_dependency(
   link_with: static_library('views', view_sources,
     'brief.c', 'grouping.c',
-  'groups.c', 'gpu_place.c', 'judge.c', 'judge_gpu.c', 'judge_io.c', 'judge_sched.c', 'noise.c', 'notes_collection.c', 'notes_failure.c',
+  'groups.c', 'gpu_place.c', 'judge.c', 'judge_gpu.c', 'judge_io.c', 'judge_sched.c', 'judge_threads.c', 'noise.c', 'notes_collection.c', 'notes_failure.c',
     'notes_files.c', 'overview.c', 'paths.c', 'query.c', 'rank_text.c', 'standstill_text.c', 'sampled.c', 'view.c',
     dependencies: [analysis, libm, profile, render],
   ),

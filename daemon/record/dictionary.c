@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "daemon/record/construct.h"
+
 #define SITES_MAX (1U << 19)
 /* Past each of these there is room for as many again as half, without their callers. */
 #define PATHS_MAX (1U << 18)
@@ -70,10 +72,12 @@ uint32_t dictionary_named_site(struct dictionary *dictionary, Perfd__V1__Site__K
     return site ? site->id : SITE_OTHER;
 }
 
-uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
-                                 struct code_location location)
+/* `variant` tells apart the sites of one kind at one place. */
+static uint32_t site_at(struct dictionary *dictionary, Perfd__V1__Site__Kind kind, uint32_t variant,
+                        struct code_location location)
 {
-    struct location_key key = {kind, module_of(dictionary, location.binary), location.offset};
+    struct location_key key = {kind | variant << 16, module_of(dictionary, location.binary),
+                               location.offset};
     Perfd__V1__Site *site = ledger_find(dictionary->ledger, LEDGER_SITES, &key, sizeof(key));
 
     if (site || ledger_count(dictionary->ledger, LEDGER_SITES) >= SITES_MAX)
@@ -88,6 +92,25 @@ uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site_
         namer_request(dictionary->namer, site->id, location);
     }
     return site->id;
+}
+
+uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
+                                 struct code_location location)
+{
+    return site_at(dictionary, kind, 0, location);
+}
+
+uint32_t dictionary_construct_site(struct dictionary *dictionary, enum openmp_construct construct,
+                                   struct code_location location)
+{
+    uint32_t id = site_at(dictionary, PERFD__V1__SITE__KIND__OPENMP, construct, location);
+    Perfd__V1__Site *site = ledger_row(dictionary->ledger, LEDGER_SITES, id);
+
+    if (!*site->name) {
+        ledger_set_text(site, &site->unit, openmp_construct_text(construct));
+        construct_name_site(dictionary->ledger, site, NULL);
+    }
+    return id;
 }
 
 static bool matches_any(const text_list *globs, const char *name)
@@ -118,7 +141,7 @@ static bool judge_path(struct dictionary *dictionary, Perfd__V1__Path *path)
     const Perfd__V1__Site *site = ledger_row(dictionary->ledger, LEDGER_SITES, path->site);
 
     if (site->kind != PERFD__V1__SITE__KIND__FUNCTION &&
-        site->kind != PERFD__V1__SITE__KIND__REGION)
+        site->kind != PERFD__V1__SITE__KIND__OPENMP && site->kind != PERFD__V1__SITE__KIND__REGION)
         return true;
     if ((options->include.count || options->exclude.count) &&
         *array_at(&dictionary->awaited_sites, site->id))
@@ -140,6 +163,8 @@ static void take_name(void *context, const struct code_name *name)
     ledger_set_text(site, &site->file, name->file ? name->file : "");
     site->line = name->line;
     site->function_offset = name->function_offset;
+    if (site->kind == PERFD__V1__SITE__KIND__OPENMP)
+        construct_name_site(dictionary->ledger, site, name->function);
     ledger_touch(site);
     dictionary->awaited_sites.items[site->id] = false;
     dictionary->awaited_count--;

@@ -6,6 +6,7 @@
 #include "daemon/record/ledger.h"
 #include "daemon/symbols/namer.h"
 #include "daemon/unwind/unwind.h"
+#include "shared/segment/openmp.h"
 
 enum special_site {
     SITE_OTHER = 1,
@@ -40,6 +41,8 @@ uint32_t dictionary_named_site(struct dictionary *dictionary, Perfd__V1__Site__K
                                const char *name, const char *unit);
 uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site__Kind kind,
                                  struct code_location location);
+uint32_t dictionary_construct_site(struct dictionary *dictionary, enum openmp_construct construct,
+                                   struct code_location location);
 
 /* Past the cap, a new path is given up for the site alone under "(no path)". */
 uint32_t dictionary_path(struct dictionary *dictionary, uint32_t parent, uint32_t site);

@@ -1,3 +1,3 @@
 daemon_sources += files(
-  'dictionary.c', 'ledger.c', 'outbox.c', 'parcel.c', 'series.c', 'timebase.c', 'timeline.c',
+  'construct.c', 'dictionary.c', 'ledger.c', 'outbox.c', 'parcel.c', 'series.c', 'timebase.c', 'timeline.c',
 )

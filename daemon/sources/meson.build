@@ -10,6 +10,7 @@ daemon_sources += files(
   'sample/stop.c', 'sample/tracer.c',
   'agent/gpu.c', 'agent/position.c', 'sample/look.c',
   'gpu/idle.c', 'gpu/launches.c', 'gpu/memory.c', 'gpu/records.c', 'gpu/source.c', 'gpu/totals.c',
+  'agent/teams.c', 'openmp.c',
   'watch/buffer.c', 'watch/watch.c',
 )
 subdir('gpu_counters')

@@ -37,6 +37,7 @@ extern const struct source_type sched_source;
 extern const struct source_type agent_source;
 extern const struct source_type counters_source;
 extern const struct source_type gpu_source;
+extern const struct source_type openmp_source;
 extern const struct source_type usage_source;
 extern const struct source_type hang_source;
 extern const struct source_type coverage_source;
@@ -44,7 +45,7 @@ extern const struct source_type node_source;
 extern const struct source_type plugins_source;
 extern const struct source_type gpu_counters_source;
 
-#define SOURCE_TYPE_COUNT 12
+#define SOURCE_TYPE_COUNT 13
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

@@ -12,6 +12,7 @@
 
 #include "shared/segment/heap.h"
 #include "shared/segment/injection.h"
+#include "shared/segment/openmp.h"
 #include "shared/segment/pause.h"
 #include "shared/segment/ring.h"
 #include "shared/segment/tally.h"
@@ -87,6 +88,7 @@ enum name_kind {
     NAME_THREAD,  /* What the program calls the thread whose tid is the value. */
     NAME_IO,      /* A call on a file. With no text it has a caller, as NAME_MPI has. */
     NAME_FILE,    /* With no text: what no sum holds for the io_key() in `value`. */
+    NAME_OPENMP,  /* No text: the construct in `module`, at the NAME_FUNCTION in `value`. */
     NAME_KIND_COUNT,
 };
 
@@ -147,6 +149,7 @@ struct segment_slot {
     _Alignas(128) _Atomic uint32_t open_node;
     struct tally_wait wait;
     uint64_t reading_ticks; /* What reading the meters has cost. */
+    struct openmp_end team_end;
     struct ring ring;
 };
 

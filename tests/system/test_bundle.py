@@ -99,7 +99,7 @@ def test_job_gets_its_own_environment_and_none_of_the_bundles_libraries(space, b
 
     maps = space.run("./link", "cat", "/proc/self/maps").stdout
     assert {Path(path).name for path in re.findall(f"{bundle}/.*", maps)} == {
-        "libperfd.so.0", "libperfd-mpi.so"}
+        "libperfd.so.0", "libperfd-mpi.so", "libperfd-openmp.so"}
 
 
 def test_bundle_records_mpi(space, program, bundle):

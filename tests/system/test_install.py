@@ -36,7 +36,8 @@ def test_programs_and_pkg_config_agree_on_the_version(space, installation):
     assert space.perfd_run("--version").stdout == f"perfd {version}"
 
 
-@pytest.mark.parametrize("library", ["libperfd.so.0", "perfd/libperfd-mpi.so"])
+@pytest.mark.parametrize("library", ["libperfd.so.0", "perfd/libperfd-mpi.so",
+                                     "perfd/libperfd-openmp.so"])
 def test_preloaded_library_needs_only_libc(space, installation, library):
     dynamic = space.run("readelf", "--dynamic", installation.libdir / library).stdout
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)

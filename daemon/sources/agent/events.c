@@ -8,6 +8,7 @@
 #include "daemon/job/merge.h"
 #include "daemon/sources/agent/gpu.h"
 #include "daemon/sources/agent/names.h"
+#include "daemon/sources/agent/teams.h"
 #include "daemon/sources/agent/totals.h"
 
 #define MARKS_MAX 100000
@@ -444,6 +445,32 @@ static void catch_up(struct drain *drain)
     move_to(drain, open_node);
 }
 
+/* A worker that waits for the next region has not yet written the leaves of its last one. */
+static void leave_team(struct drain *drain, struct team_end end)
+{
+    struct slot_reader *slot = drain->slot;
+    int64_t ticks = (int64_t)(end.ticks - drain->horizon_ticks);
+
+    while (ticks <= drain->latest_ticks && ticks >= drain->earliest_ticks &&
+           teams_has_ended(slot, end, slot->node)) {
+        uint64_t word = ring_word(RING_LEAVE, slot->node, end.ticks);
+
+        if (take_record(drain, &word, 1) <= 0)
+            return;
+        slot->early_leaves++;
+    }
+}
+
+static uint64_t skip_early_leaves(struct slot_reader *slot, const uint64_t *words, uint64_t count)
+{
+    uint32_t skipped = 0;
+
+    while (skipped < MIN(slot->early_leaves, count) && ring_word_type(words[skipped]) == RING_LEAVE)
+        skipped++;
+    slot->early_leaves = skipped < count ? 0 : slot->early_leaves - skipped;
+    return skipped;
+}
+
 /* Returns false if the ring is damaged. */
 static bool take_records(struct drain *drain, uint64_t readable)
 {
@@ -456,13 +483,14 @@ static bool take_records(struct drain *drain, uint64_t readable)
         uint64_t count = MIN(readable, BLOCK_WORDS);
         /* A record that starts later may reach into the next block. */
         uint64_t end = count < readable ? count - RING_PAYLOAD_MAX : count;
-        uint64_t taken = 0;
 
         ring_copy(ring, block, count);
         if (is_overtaken(drain->slot)) {
             catch_up(drain);
             return true;
         }
+
+        uint64_t taken = skip_early_leaves(drain->slot, block, end);
         while (taken < end && size > 0) {
             size = (int64_t)take_run(drain, block + taken, count - taken);
             if (size == 0)
@@ -494,6 +522,7 @@ static void follow_through_pause(struct drain *drain, uint32_t open_node)
 
 void events_drain(struct slot_reader *slot, bool all)
 {
+    struct team_end team_end = teams_read_end(slot);
     uint64_t readable = ring_readable(&slot->ring);
 
     /* New functions are looked up at once, while their files are sure to be there. */
@@ -521,6 +550,9 @@ void events_drain(struct slot_reader *slot, bool all)
     uint32_t open_node = slot->shared->open_node;
     if (is_losing || ring_readable(&slot->ring) || open_node >= slot->nodes.count)
         return;
+    open_node = teams_skip_ended(slot, team_end, open_node);
+    if (!slot->gap_start_ns)
+        leave_team(&drain, team_end);
     /* A gap ends only with the next event, but a thread with none is where its tally says. */
     if (slot->gap_start_ns)
         move_to(&drain, open_node);

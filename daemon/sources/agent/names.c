@@ -92,6 +92,18 @@ static uint32_t make_symbol_site(struct dictionary *dictionary, Perfd__V1__Site_
     return site;
 }
 
+static uint32_t make_openmp_site(struct segment_reader *segment, const struct name *name)
+{
+    struct name place;
+
+    if (name->module >= OPENMP_CONSTRUCT_COUNT || !copy_name(segment, name->value, &place))
+        return 0;
+    if (place.kind != NAME_FUNCTION)
+        return SITE_OTHER;
+    return dictionary_construct_site(&segment->recorder->dictionary, name->module,
+                                     locate_function(segment, &place));
+}
+
 static uint32_t make_site(struct segment_reader *segment, const struct name *name)
 {
     struct dictionary *dictionary = &segment->recorder->dictionary;
@@ -115,6 +127,8 @@ static uint32_t make_site(struct segment_reader *segment, const struct name *nam
     case NAME_COUNTER:
         return dictionary_named_site(dictionary, PERFD__V1__SITE__KIND__COUNTER, name->text,
                                      name->second_text);
+    case NAME_OPENMP:
+        return make_openmp_site(segment, name);
     case NAME_GPU:
         return make_symbol_site(dictionary, PERFD__V1__SITE__KIND__GPU, name->text);
     default:

@@ -47,6 +47,7 @@ struct slot_reader {
     pid_t tid;   /* Of the thread, as the slot had it. */
     uint64_t earlier_lost_events;
     uint32_t node;          /* Where the thread is after the last record. */
+    uint32_t early_leaves;  /* Those that are stored, and that a worker has yet to write. */
     uint64_t pause_changes; /* Of the process, that the timeline has been restated after. */
     uint64_t drained_events;
     uint64_t lost_events;

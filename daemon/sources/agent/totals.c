@@ -8,6 +8,7 @@
 #include "daemon/sources/agent/position.h"
 #include "daemon/sources/agent/readings.h"
 #include "daemon/sources/agent/spans.h"
+#include "daemon/sources/agent/teams.h"
 #include "shared/util/number.h"
 
 /* A thinned call stands for at most some hundred others, so no estimate exceeds the run by this. */
@@ -18,6 +19,7 @@
 /* One pass over a tally. */
 struct reading {
     uint64_t now_ticks; /* On the pause clock. */
+    struct team_end team_end;
     uint64_t count_max;
     uint64_t ticks_max;
     double cost_ticks;
@@ -106,6 +108,10 @@ static void read_node(struct slot_reader *slot, uint32_t index, struct reading *
     int64_t raw_ticks = tally->total_ticks;
     uint64_t calls = tally->calls;
     uint64_t stopped_ticks = raw_ticks < 0 ? spans_stopped_ticks(slot, tally) : 0;
+
+    if (raw_ticks < 0 && teams_has_ended(slot, reading->team_end, index))
+        stopped_ticks = reading->team_end.clock_ticks;
+
     uint64_t total_ticks =
         tally_total_ticks(raw_ticks, stopped_ticks ? stopped_ticks : reading->now_ticks);
     bool open = (raw_ticks < 0 || node->on_open_path) && !stopped_ticks;
@@ -258,6 +264,7 @@ void totals_read(struct slot_reader *slot, uint64_t end_ns)
 {
     struct segment_reader *segment = slot->segment;
     const struct timebase *timebase = segment->timebase;
+    struct team_end team_end = teams_read_end(slot);
     uint32_t open_node = slot->shared->open_node;
     uint64_t pause_state = segment->header->pause.state;
 
@@ -271,6 +278,7 @@ void totals_read(struct slot_reader *slot, uint64_t end_ns)
     struct reading reading = {
         .now_ticks = pause_clock(pause_state, end_ns ? timebase_ticks_at(timebase, end_ns)
                                                      : clock_read_ticks(timebase->source)),
+        .team_end = team_end,
         .count_max = age_ns,
         .ticks_max = (uint64_t)MIN((double)age_ns / timebase->ns_per_tick * ESTIMATE_FACTOR_MAX,
                                    (double)INT64_MAX),
@@ -278,6 +286,7 @@ void totals_read(struct slot_reader *slot, uint64_t end_ns)
     uint64_t reading_ticks = *(volatile uint64_t *)&slot->shared->reading_ticks;
 
     reading.cost_ticks = (double)MIN(reading_ticks, reading.ticks_max);
+    open_node = teams_skip_ended(slot, team_end, open_node);
     for (uint32_t index = open_node; index >= TALLY_OTHER; index = slot->nodes.items[index].parent)
         slot->nodes.items[index].on_open_path = true;
     for (uint32_t index = TALLY_OTHER; index < slot->nodes.count && !segment->damaged; index++)

@@ -1,0 +1,10 @@
+/* Spells the name of an OpenMP construct. */
+#pragma once
+
+#include "daemon/record/ledger.h"
+
+/*
+ * Names a site whose unit is its construct, from as much of its place as is known so far.
+ * `function` may be null.
+ */
+void construct_name_site(const struct ledger *ledger, Perfd__V1__Site *site, const char *function);

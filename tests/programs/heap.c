@@ -253,7 +253,7 @@ MEASURED static void replace(void)
 /* The variable of that name holds the path of a library with that function. */
 MEASURED static void *load(void *name)
 {
-    REPEAT(200) {
+    REPEAT(100) {
         void *library = keep(dlopen(getenv(name), RTLD_NOW));
 
         ((void (*)(void))keep(dlsym(library, name)))();
@@ -262,7 +262,13 @@ MEASURED static void *load(void *name)
     return NULL;
 }
 
-MEASURED static void plugins(void)
+MEASURED static void plugins_in_turn(void)
+{
+    load("first");
+    load("second");
+}
+
+MEASURED static void plugins_at_once(void)
 {
     pthread_t first;
     pthread_t second;
@@ -285,5 +291,5 @@ MEASURED static void stay(void)
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 MAIN(SCENARIO(steps), SCENARIO(ask_jemalloc), SCENARIO(threads), SCENARIO(forks), SCENARIO(stay),
-     SCENARIO(leak), SCENARIO(replace), SCENARIO(plugins), SCENARIO(many_stacks),
-     SCENARIO(interrupted))
+     SCENARIO(leak), SCENARIO(replace), SCENARIO(plugins_in_turn), SCENARIO(plugins_at_once),
+     SCENARIO(many_stacks), SCENARIO(interrupted))

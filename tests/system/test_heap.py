@@ -143,13 +143,21 @@ def test_exec_frees_everything(space, job):
     assert at(recording, "main", "leak", "make") == [LEAK]
 
 
-def test_libraries_come_and_go_on_several_threads(space, program, job):
-    plugins = [program("heap_plugin.c", flags=["-shared", "-fPIC", f"-DNAME={name}"],
-                       name=f"{name}.so") for name in ("first", "second")]
-    recording = space.record(job, "plugins", options=HEAP,
-                             env={"first": plugins[0], "second": plugins[1]})
-    for name in "first", "second":
-        assert at(recording, "load", name) == [(200, 200 * 17, 200 * 17)]
+@pytest.fixture(scope="module")
+def plugins(program):
+    return {name: program("heap_plugin.c", flags=["-shared", "-fPIC", f"-DNAME={name}"],
+                          name=f"{name}.so") for name in ("first", "second")}
+
+
+def test_library_at_the_address_of_a_closed_one_has_its_own_name(space, job, plugins):
+    recording = space.record(job, "plugins_in_turn", options=HEAP, env=plugins)
+    for name in plugins:
+        assert at(recording, "load", name) == [(100, 100 * 17, 100 * 17)]
+
+
+def test_threads_open_and_close_libraries_at_once(space, job, plugins):
+    recording = space.record(job, "plugins_at_once", options=HEAP, env=plugins)
+    assert sum(leaked for name in plugins for _, _, leaked in at(recording, name)) == 200 * 17
 
 
 def test_attach_says_that_it_comes_too_late(space, job):

@@ -6,6 +6,7 @@ daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind,
 subdir('net')
 subdir('attach')
 subdir('collector')
+subdir('jit')
 subdir('job')
 subdir('nats')
 subdir('record')

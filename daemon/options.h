@@ -85,6 +85,9 @@ struct daemon_options {
     text_list exclude;
     uint32_t max_depth; /* 0 for no limit. */
 
+    bool removes_python_maps;       /* perfd-run turned them on. */
+    const char *python_map_refusal; /* Why it did not, or null. */
+
     ARRAY(struct counter_definition) counters;
     struct gpu_counter_options gpu_counters;
     ARRAY(struct plugin_option) plugins;

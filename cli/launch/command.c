@@ -150,7 +150,7 @@ static bool is_program(const char *word)
     return found;
 }
 
-static char *const *step_over_wrappers(char *const *command)
+char *const *command_behind_wrappers(char *const *command)
 {
     int skipped = 0;
 
@@ -173,9 +173,9 @@ static char *const *step_over_wrappers(char *const *command)
 
 static const char *find_program(char *const *command)
 {
-    command = step_over_wrappers(command);
+    command = command_behind_wrappers(command);
     if (python_is_torchrun(command) && python_torchrun_worker(command))
-        command = step_over_wrappers(python_torchrun_worker(command));
+        command = command_behind_wrappers(python_torchrun_worker(command));
     return python_script(command) ? *python_script(command) : command[0];
 }
 

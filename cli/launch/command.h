@@ -15,6 +15,9 @@ char *command_resolve(const char *name);
 /* Words the errno of a failed exec, and returns its negative. */
 int command_explain(const char *name, int code, struct error *error);
 
+/* Returns where the program stands behind any launchers and wrappers, or else the command. */
+char *const *command_behind_wrappers(char *const *command);
+
 /* Returns the name of the program behind any launchers and wrappers, fit to start a file's name. */
 char *command_program(char *const *command);
 

@@ -124,7 +124,7 @@ static void link_sites(struct profile *profile, struct file *file, const struct 
         }
 
         struct location location = {site->file, site->line, name_site(profile, site, module_name)};
-        define(file, ID_SITE, site->id, add_location(profile, location), 0);
+        define(file, ID_SITE, site->id, add_location(profile, location), site->hidden != 0);
     }
 }
 
@@ -219,6 +219,12 @@ static void link_trees(struct profile *profile, struct file *file, struct rows *
         uint32_t location = link_location(file, stack->site);
         uint32_t name = profile->locations.items[location].name;
 
+        if (look_up(file, ID_SITE, stack->site).extra) {
+            struct linked_stack caller = link_stack(profile, file, stack->parent);
+
+            define(file, ID_STACK, stack->id, caller.node, caller.location);
+            continue;
+        }
         node = skip_openmp_module(profile, node, name);
         if (wraps(profile, node, name))
             node = profile->stacks.nodes.items[node].parent;

@@ -18,6 +18,7 @@
 #include "cli/launch/libraries.h"
 #include "cli/launch/nvtx.h"
 #include "cli/launch/plugins.h"
+#include "cli/launch/python_map.h"
 #include "cli/launch/relay.h"
 #include "cli/launch/slurm.h"
 #include "cli/verbs/verbs.h"
@@ -172,6 +173,7 @@ static int connect_daemon(struct run *run, struct error *error)
     facts_gather(&daemon->facts, run->options.operands, environ,
                  getcwd(directory, sizeof(directory)));
     job_adopt_command(&run->job, &daemon->facts);
+    python_map_export(run->options.operands, daemon);
 
     int result = client_connect(&run->client, &start, &reply, error);
     if (result < 0)
@@ -332,6 +334,7 @@ static int run_unrecorded(struct run *run, struct error *error)
         folder_discard(&run->job, true);
     if (run->options.required_sources || (run->folder_is_unusable && run->job.role == JOB_WHOLE))
         return refuse(error);
+    python_map_withdraw();
     warn(run, error->text, "the job runs, but is not recorded here");
     return become_job(run, error);
 }

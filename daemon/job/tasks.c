@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/jit/program.h"
 #include "daemon/job/ending.h"
 #include "daemon/job/history.h"
 #include "daemon/job/merge.h"
@@ -30,6 +31,7 @@ struct process *tasks_add_process(struct recorder *recorder, pid_t pid,
     row->pid = (uint32_t)pid;
     row->start_ns = start_ns;
     row->rank = -1;
+    process->jit = jit_program_create(pid, start_ns, parent ? parent->jit : NULL);
     if (parent) {
         row->parent = parent->row->id;
         row->rank = parent->row->rank;
@@ -228,6 +230,7 @@ void tasks_remove_process(struct process *process)
     array_finish(&process->threads);
     history_finish(process);
     pauses_finish(process);
+    jit_program_release(process->jit);
     address_space_finish(&process->space);
 
     if (tasks_find_process(recorder, process->pid) == process)

@@ -47,6 +47,7 @@ struct process {
     pid_t pid;
     Perfd__V1__Process *row;
     struct address_space space;
+    struct jit_program *jit;
     ARRAY(struct thread *) threads;
     struct thread *main_thread;
     struct thread *shared_thread; /* Stands for threads that cannot be told apart; may be null. */

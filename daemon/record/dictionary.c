@@ -113,6 +113,20 @@ uint32_t dictionary_construct_site(struct dictionary *dictionary, enum openmp_co
     return id;
 }
 
+Perfd__V1__Site *dictionary_bare_site(struct dictionary *dictionary, struct code_location location)
+{
+    struct location_key key = {PERFD__V1__SITE__KIND__CODE, module_of(dictionary, location.binary),
+                               location.offset};
+
+    if (ledger_count(dictionary->ledger, LEDGER_SITES) >= SITES_MAX)
+        return NULL;
+
+    Perfd__V1__Site *site = ledger_put(dictionary->ledger, LEDGER_SITES, &key, sizeof(key));
+    site->module = key.module;
+    site->offset = key.offset;
+    return site;
+}
+
 static bool matches_any(const text_list *globs, const char *name)
 {
     array_for_each(glob, globs) {
@@ -120,6 +134,14 @@ static bool matches_any(const text_list *globs, const char *name)
             return true;
     }
     return false;
+}
+
+bool dictionary_filters_out(const struct dictionary *dictionary, const char *name)
+{
+    const struct daemon_options *options = dictionary->options;
+
+    return (options->include.count && !matches_any(&options->include, name)) ||
+           matches_any(&options->exclude, name);
 }
 
 static uint32_t depth_of(const struct dictionary *dictionary, const Perfd__V1__Path *path)
@@ -147,8 +169,7 @@ static bool judge_path(struct dictionary *dictionary, Perfd__V1__Path *path)
         *array_at(&dictionary->awaited_sites, site->id))
         return false;
     path->hidden = (options->max_depth && depth_of(dictionary, path) > options->max_depth) ||
-                   (options->include.count && !matches_any(&options->include, site->name)) ||
-                   matches_any(&options->exclude, site->name);
+                   dictionary_filters_out(dictionary, site->name);
     if (path->hidden)
         ledger_touch(path);
     return true;

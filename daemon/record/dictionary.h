@@ -43,6 +43,11 @@ uint32_t dictionary_located_site(struct dictionary *dictionary, Perfd__V1__Site_
                                  struct code_location location);
 uint32_t dictionary_construct_site(struct dictionary *dictionary, enum openmp_construct construct,
                                    struct code_location location);
+/* A sampled site that the caller names, for a location that has none. Null past the cap. */
+Perfd__V1__Site *dictionary_bare_site(struct dictionary *dictionary, struct code_location location);
+
+/* Do --include and --exclude leave this name out? */
+bool dictionary_filters_out(const struct dictionary *dictionary, const char *name);
 
 /* Past the cap, a new path is given up for the site alone under "(no path)". */
 uint32_t dictionary_path(struct dictionary *dictionary, uint32_t parent, uint32_t site);

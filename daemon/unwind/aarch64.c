@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/ucontext.h>
 
-#include "daemon/unwind/processor.h"
+#include "daemon/unwind/frame.h"
 #include "shared/util/macros.h"
 
 #define STUB_STEPS_MAX 8
@@ -21,6 +21,7 @@ enum {
 
 const struct processor processor = {
     .stack_pointer = SP,
+    .frame_pointer = X29,
     .return_address = X30,
     .program_counter = PC,
     .preserved = REGISTER_BIT(X29 + 1) - REGISTER_BIT(X19),
@@ -173,4 +174,20 @@ bool processor_follow_stub(const uint8_t *code, struct rule *rule)
         }
     }
     return false;
+}
+
+/*
+ * Until a function has linked its frame, and again once it has unlinked it, the frame pointer is its
+ * caller's. Only a return address that is both in x30 and in the frame's record rules that out.
+ */
+enum jit_stage processor_classify_jit(UNUSED const uint8_t *code, const struct frame *frame,
+                                      int32_t *offset)
+{
+    uint64_t saved;
+
+    *offset = 0;
+    return frame_read(frame, frame->registers.values[X29] + 8, &saved) &&
+                   saved == frame->registers.values[X30]
+               ? JIT_BODY
+               : JIT_UNCLEAR;
 }

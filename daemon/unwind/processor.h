@@ -14,6 +14,7 @@
 /* Registers go by DWARF's numbers. */
 struct processor {
     unsigned stack_pointer;
+    unsigned frame_pointer;
     unsigned return_address;
     unsigned program_counter; /* The last register. */
     uint64_t preserved;       /* The registers that a function keeps for its caller. */
@@ -38,3 +39,19 @@ bool processor_is_signal_return(const uint8_t *code);
  * only the instructions of the stubs that linkers and C libraries add, and fails on any other.
  */
 bool processor_follow_stub(const uint8_t *code, struct rule *rule);
+
+#define JIT_CODE_SIZE 8
+
+/* How far a function with a frame pointer has got with its frame. */
+enum jit_stage {
+    JIT_BODY,          /* Nothing says that the frame pointer is not its own. */
+    JIT_RECORD_STORED, /* The caller's frame pointer and the return address are at `offset`. */
+    JIT_RETURN_STORED, /* Only the second is; the first is in its register. */
+    JIT_UNCLEAR,
+};
+
+struct frame;
+
+/* Knows the prologues and epilogues of HotSpot and V8. `offset` counts from the stack pointer. */
+enum jit_stage processor_classify_jit(const uint8_t *code, const struct frame *frame,
+                                      int32_t *offset);

@@ -130,6 +130,8 @@ void unwind(struct unwinder *unwinder, const struct address_space *space,
             break;
         if (is_return && rule->kind != RULE_SIGNAL && rule->kind != RULE_COROUTINE)
             location.offset--;
+        if (rule->kind == RULE_NONE && input->guide)
+            rule = input->guide->find_rule(input->guide, &frame, &location);
         result->frames[result->count++] = location;
     } while (result->count < UNWIND_DEPTH_MAX && step_to_caller(&frame, rule));
     result->cut = rule->kind != RULE_OUTERMOST && rule->kind != RULE_COROUTINE;

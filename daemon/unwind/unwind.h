@@ -8,13 +8,21 @@
 
 #define UNWIND_DEPTH_MAX 512
 
+struct frame;
 struct unwinder;
+
+/* It is asked about code that has no call-frame information, and may change where that is shown. */
+struct unwind_guide {
+    const struct rule *(*find_rule)(struct unwind_guide *guide, struct frame *frame,
+                                    struct code_location *location);
+};
 
 struct unwind_input {
     struct unwind_registers registers;
     const uint8_t *stack; /* From the stack pointer upward. */
     size_t stack_size;
     uint64_t unknown; /* A bit for each register that has no value. */
+    struct unwind_guide *guide; /* May be null. */
 };
 
 struct unwind_result {

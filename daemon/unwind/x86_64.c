@@ -34,6 +34,7 @@ enum {
 
 const struct processor processor = {
     .stack_pointer = RSP,
+    .frame_pointer = RBP,
     .return_address = RIP,
     .program_counter = RIP,
     .preserved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
@@ -250,4 +251,36 @@ bool processor_follow_stub(const uint8_t *code, struct rule *rule)
 {
     /* Every path that returns gives the same answer. */
     return follow_path(code, true, rule) || follow_path(code, false, rule);
+}
+
+/* Reads the number that follows one of two forms of an instruction, as a byte or as four. */
+static bool read_operand(const uint8_t *code, const char *narrow, const char *wide, int32_t *number)
+{
+    if (memcmp(code, narrow, strlen(narrow)) == 0)
+        *number = code[strlen(narrow)];
+    else if (memcmp(code, wide, strlen(wide)) == 0)
+        memcpy(number, code + strlen(wide), sizeof(*number));
+    else
+        return false;
+    return *number >= 0 && *number <= INT16_MAX;
+}
+
+enum jit_stage processor_classify_jit(const uint8_t *code, UNUSED const struct frame *frame,
+                                      int32_t *offset)
+{
+    *offset = -8;
+    /* push %rbp, or ret */
+    if (*code == 0x55 || *code == 0xc3 || *code == 0xc2)
+        return JIT_RETURN_STORED;
+    /* HotSpot's C2 may do without a push: mov %rbp,N(%rsp); mov %rsp,%rbp; add $N,%rbp */
+    if (read_operand(code, "\x48\x89\x6c\x24", "\x48\x89\xac\x24", offset))
+        return JIT_RETURN_STORED;
+
+    bool links = STARTS_WITH(code, "\x48\x8b\xec") || STARTS_WITH(code, "\x48\x89\xe5");
+    if (!links && read_operand(code, "\x48\x83\xc5", "\x48\x81\xc5", offset))
+        return JIT_RECORD_STORED;
+    if (links && STARTS_WITH(code + 3, "\x48\x81\xc5"))
+        return JIT_UNCLEAR;
+    *offset = links && STARTS_WITH(code + 3, "\x48\x83\xc5") ? code[6] : 0;
+    return links ? JIT_RECORD_STORED : JIT_BODY;
 }

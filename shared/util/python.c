@@ -27,11 +27,16 @@ static bool is_listed(const char *const *list, const char *word)
     return false;
 }
 
+bool python_is_interpreter(const char *path)
+{
+    const char *version = text_after(basename(path), "python");
+
+    return version && !version[strspn(version, "0123456789.t")];
+}
+
 char *const *python_script(char *const *command)
 {
-    const char *version = text_after(basename(command[0]), "python");
-
-    if (!version || version[strspn(version, "0123456789.t")])
+    if (!python_is_interpreter(command[0]))
         return NULL;
     for (char *const *word = command + 1; *word; word++) {
         if (**word != '-')

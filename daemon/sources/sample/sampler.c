@@ -29,10 +29,11 @@ uint32_t sampler_unwind(struct sampler *sampler, struct thread *thread,
 
     if (!process->followed)
         refresh_mappings(process, MAPPINGS_AGE_MAX_NS);
-    unwind(sampler->unwinder, &process->space, input, unwound);
+    jit_unwind(sampler->jit, sampler->unwinder, process, input, unwound);
     if ((process->followed ? has_unmapped_frame(unwound) : unwound->cut) &&
         refresh_mappings(process, MAPPINGS_AGE_MIN_NS))
-        unwind(sampler->unwinder, &process->space, input, unwound);
+        jit_unwind(sampler->jit, sampler->unwinder, process, input, unwound);
+    jit_finish_stack(sampler->jit, process, unwound);
     sampler->recorder->node->sampling_cost_ns += cost_ns;
     return dictionary_stack(&sampler->recorder->dictionary, unwound);
 }

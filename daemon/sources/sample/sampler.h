@@ -1,7 +1,7 @@
 /* What the two ways of taking samples share. */
 #pragma once
 
-#include "daemon/recorder.h"
+#include "daemon/jit/jit.h"
 
 /* How much of the stack a sample copies, where the buffers are large enough. */
 #define SAMPLE_STACK_BYTES (32 * KIB)
@@ -9,6 +9,7 @@
 struct sampler {
     struct recorder *recorder;
     struct unwinder *unwinder;
+    struct jit *jit;
     struct unwind_result unwound;
     uint64_t look_due_ns;
     bool was_refused; /* A look was, and the recording says so. */

@@ -65,6 +65,7 @@ static void *sample_start(struct recorder *recorder)
 
     samples->sampler.recorder = recorder;
     samples->sampler.unwinder = unwinder_create();
+    samples->sampler.jit = jit_create(recorder);
     samples->wanted = recorder->options->sources & 1U << SOURCE_SAMPLE;
     if (perf_create(&samples->sampler, &samples->perf, &reason) < 0)
         fall_back(samples, &reason);
@@ -119,11 +120,17 @@ static void sample_snapshot(void *state)
         perf_snapshot(samples->perf);
     if (samples->wanted)
         look_at_silent_threads(&samples->sampler);
+    jit_snapshot(samples->sampler.jit);
 }
 
 static void sample_look(void *state)
 {
     look_at_all_threads(&((struct samples *)state)->sampler);
+}
+
+static void sample_end_program(void *state, struct process *process)
+{
+    jit_end_program(((struct samples *)state)->sampler.jit, process);
 }
 
 static void sample_remove_thread(void *state, struct thread *thread)
@@ -142,6 +149,7 @@ static void sample_stop(void *state)
         perf_destroy(samples->perf);
     if (samples->tracer)
         tracer_destroy(samples->tracer);
+    jit_destroy(samples->sampler.jit);
     unwinder_destroy(samples->sampler.unwinder);
     free(samples);
 }
@@ -153,6 +161,7 @@ const struct source_type sample_source = {
     .glance = sample_glance,
     .snapshot = sample_snapshot,
     .look = sample_look,
+    .end_program = sample_end_program,
     .remove_thread = sample_remove_thread,
     .stop = sample_stop,
 };

@@ -23,7 +23,7 @@
 #define FIRST_LINE_MAX 256
 #define SCRIPT_SIZE_MAX (4 * MIB)
 #define ANSWER_TIMEOUT_MS 5000
-#define VERSION(minor, micro) ((minor) * 1000 + (micro))
+#define VERSION(minor, micro) ((minor)*1000 + (micro))
 
 static const struct {
     long first;

@@ -3,7 +3,8 @@
 
 #include "daemon/options.h"
 
-/* Decides by the command, sets or clears the variable, and says in the options what became of it. */
+/* Decides by the command, sets or clears the variable, and says in the options what became of it.
+ */
 void python_map_export(char *const *command, struct daemon_options *options);
 
 /* Clears the variable if perfd set it, since no daemon will remove the maps. */

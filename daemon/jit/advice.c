@@ -15,7 +15,7 @@
 static bool matters(const struct recorder *recorder, const struct jit_program *program,
                     uint64_t samples)
 {
-    return samples * (NS_PER_S / recorder->options->rate_hz) >= TIME_MIN_NS &&
+    return samples * NS_PER_S > TIME_MIN_NS * recorder->options->rate_hz &&
            samples >= program->samples / SHARE_DIVISOR;
 }
 
@@ -25,11 +25,15 @@ static void advise_on_python(struct recorder *recorder, const struct jit_program
     long minor = version ? strtol(version + strlen("python3."), NULL, 10) : PYTHON_MAP_MINOR_MIN;
 
     if (minor < PYTHON_MAP_MINOR_MIN)
-        note(recorder, "Python 3.%ld shows as its interpreter's C functions; 3.%d or later names "
-                       "its own", minor, PYTHON_MAP_MINOR_MIN);
+        note(recorder,
+             "Python 3.%ld shows as its interpreter's C functions; 3.%d or later names "
+             "its own",
+             minor, PYTHON_MAP_MINOR_MIN);
     else if (recorder->options->python_map_refusal)
-        note(recorder, "Python's functions have no names, since %s; " PYTHON_MAP_VARIABLE
-                       "=1 names them regardless", recorder->options->python_map_refusal);
+        note(recorder,
+             "Python's functions have no names, since %s; " PYTHON_MAP_VARIABLE
+             "=1 names them regardless",
+             recorder->options->python_map_refusal);
     else
         note(recorder, "Python's functions have no names; start it with " PYTHON_MAP_VARIABLE
                        "=1, or with `-X perf`");
@@ -77,4 +81,10 @@ void jit_advise(struct recorder *recorder, const struct jit_program *program)
         advise_on_names(recorder, program);
     else if (!program->map)
         advise_on_python(recorder, program);
+}
+
+void jit_own_up_to_python_map(struct recorder *recorder)
+{
+    note(recorder, "perfd turned on Python's perf map, which slows Python's calls and limits very "
+                   "deep recursion; " PYTHON_MAP_VARIABLE "=0 leaves it off");
 }

@@ -39,7 +39,7 @@ struct rule jit_trampoline_rule(const struct frame *frame)
 
     bool is_linked = frame_pointer == stack_pointer;
     if (!calls_push() && frame->is_interrupted && !is_linked)
-        return (struct rule){RULE_NONE};
+        return (struct rule){.kind = RULE_NONE};
     if (stack_pointer % RECORD_SIZE)
         return frameless_rule();
     return record_rule(processor.stack_pointer, 0, is_linked || !calls_push());
@@ -92,7 +92,7 @@ static struct rule interrupted_rule(const struct frame *frame, const struct addr
     if (!read_code(pid, unwind_program_counter(&frame->registers), code))
         return is_surely_linked(frame, space, stack_pointer, frame_pointer)
                    ? linked
-                   : (struct rule){RULE_NONE};
+                   : (struct rule){.kind = RULE_NONE};
 
     switch (processor_classify_jit(code, frame, &offset)) {
     case JIT_RECORD_STORED:
@@ -100,13 +100,13 @@ static struct rule interrupted_rule(const struct frame *frame, const struct addr
     case JIT_RETURN_STORED:
         return record_rule(processor.stack_pointer, offset, false);
     case JIT_UNCLEAR:
-        return (struct rule){RULE_NONE};
+        return (struct rule){.kind = RULE_NONE};
     case JIT_BODY:
         break;
     }
     /* V8 has no such rule of alignment, and many functions with no frame. */
     if (runtime != RUNTIME_JAVA && holds_code_address(frame, space, stack_pointer))
-        return (struct rule){RULE_NONE};
+        return (struct rule){.kind = RULE_NONE};
     return linked;
 }
 
@@ -116,13 +116,13 @@ struct rule jit_linked_rule(struct frame *frame, const struct address_space *spa
     uint64_t frame_pointer;
 
     if (!frame_get(frame, processor.frame_pointer, &frame_pointer))
-        return (struct rule){RULE_NONE};
+        return (struct rule){.kind = RULE_NONE};
 
     struct rule rule = frame->is_interrupted ? interrupted_rule(frame, space, pid, runtime)
                                              : record_rule(processor.frame_pointer, 0, true);
     if (rule.cfa_register == processor.frame_pointer &&
         (frame_pointer % WORD_SIZE || frame_pointer < unwind_stack_pointer(&frame->registers)))
-        return (struct rule){RULE_NONE};
+        return (struct rule){.kind = RULE_NONE};
     frame->known &= ~processor.preserved | REGISTER_BIT(processor.frame_pointer);
     return rule;
 }

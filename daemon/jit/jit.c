@@ -52,7 +52,7 @@ static const struct rule *guide(struct unwind_guide *base, struct frame *frame,
     struct jit_program *program = process->jit;
     struct origin origin = origin_of(jit, location->binary);
 
-    jit->rule = (struct rule){RULE_NONE};
+    jit->rule = (struct rule){.kind = RULE_NONE};
     /* V8's interpreter is generated code too, which was put into its binary when that was built. */
     if (!origin.is_anonymous && origin.runtime != RUNTIME_NODE)
         return &jit->rule;
@@ -170,11 +170,13 @@ void jit_end_program(struct jit *jit, struct process *process)
     }
     jit_advise(recorder, program);
     if (jit->places.overflow)
-        recorder_note(recorder, source_name(SOURCE_SAMPLE),
-                      "JIT code was sampled at too many addresses, and the later ones show as [jit]");
+        recorder_note(
+            recorder, source_name(SOURCE_SAMPLE),
+            "JIT code was sampled at too many addresses, and the later ones show as [jit]");
     /* After exec, the next program may be writing to the same file. */
-    if (recorder->options->removes_python_maps && process->row->end_ns)
-        jit_program_remove_python_map(program);
+    if (recorder->options->removes_python_maps && process->row->end_ns &&
+        jit_program_remove_python_map(program))
+        jit_own_up_to_python_map(recorder);
     program->has_ended = true;
     jit_program_release(program);
     process->jit = jit_program_create(process->pid, process->row->start_ns, NULL);

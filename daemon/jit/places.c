@@ -24,7 +24,7 @@ static uint32_t add_place(struct jit_places *places, const char *module)
 
     if (site)
         ledger_set_text(site, &site->name, UNNAMED);
-    *array_push(&places->all) = (struct jit_place){location, site};
+    *array_push(&places->all) = (struct jit_place){.location = location, .site = site};
     return (uint32_t)places->all.count;
 }
 
@@ -135,13 +135,14 @@ static void read_once_per_drain(struct jit_places *places, struct jit_program *p
 struct jit_place *jit_places_find(struct jit_places *places, struct jit_program *program,
                                   uint64_t address)
 {
+    bool is_java = program->runtime == RUNTIME_JAVA;
     uint32_t number = 0;
 
     for (struct jit_program *owner = program; owner; owner = owner->origin) {
         read_once_per_drain(places, owner);
 
         /* Java's map shows one moment, so it names samples for good only if it came after them. */
-        if (program->runtime == RUNTIME_JAVA || (owner->map && !map_file_is_read(owner->map)))
+        if (is_java || (owner->map && !map_file_is_read(owner->map)))
             break;
 
         struct map_file_entry *entry = owner->map ? map_file_find(owner->map, address) : NULL;
@@ -150,7 +151,9 @@ struct jit_place *jit_places_find(struct jit_places *places, struct jit_program 
             break;
         }
     }
-    return &places->all.items[(number ?: waiting_place(places, program, address)) - 1];
+    if (!number)
+        number = waiting_place(places, program, address);
+    return &places->all.items[number - 1];
 }
 
 struct jit_place *jit_places_at(struct jit_places *places, struct code_location location)

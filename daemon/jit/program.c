@@ -1,4 +1,5 @@
-/* Finds a process's perf map in a folder where anybody may write, and tells whether it is its own. */
+/* Finds a process's perf map in a folder where anybody may write, and tells whether it is its own.
+ */
 #include "daemon/jit/program.h"
 
 #include <errno.h>
@@ -112,7 +113,8 @@ static bool java_keeps_frame_pointers(const struct process *process)
 
 void jit_program_find_runtime(struct jit_program *program, const struct process *process)
 {
-    if (program->runtime != RUNTIME_OTHER || program->seen_mappings == process->space.mappings.count)
+    if (program->runtime != RUNTIME_OTHER ||
+        program->seen_mappings == process->space.mappings.count)
         return;
     program->seen_mappings = process->space.mappings.count;
     array_for_each(mapping, &process->space.mappings) {
@@ -226,7 +228,7 @@ void jit_program_read_map(struct jit_program *program, uint64_t bytes_max)
         program->has_news |= map_file_read(program->map, bytes_max);
 }
 
-void jit_program_remove_python_map(struct jit_program *program)
+bool jit_program_remove_python_map(struct jit_program *program)
 {
     char line[MAP_FILE_LINE_MAX] = "";
     char path[PATH_SIZE];
@@ -241,12 +243,14 @@ void jit_program_remove_python_map(struct jit_program *program)
 
     int fd = open_map(program);
     if (fd < 0)
-        return;
+        return false;
 
     /* A forked child's stays empty until it calls a function. */
     ssize_t size = pread(fd, line, sizeof(line) - 1, 0);
     const char *label = map_file_parse(line, &entry);
-    if (size == 0 || (label && text_after(label, LABEL_PYTHON_PREFIX)))
+    bool is_pythons = size == 0 || (label && text_after(label, LABEL_PYTHON_PREFIX));
+    if (is_pythons)
         unlinkat(spell_path(program, path), path, 0);
     program->map = map_file_create(fd);
+    return is_pythons;
 }

@@ -19,7 +19,7 @@ struct jit_program {
     pid_t own_pid;
     uid_t user;
     uint64_t born_ns; /* When the process started, on CLOCK_REALTIME. */
-    int folder; /* Its /tmp, or -1 for the daemon's. */
+    int folder;       /* Its /tmp, or -1 for the daemon's. */
 
     enum runtime runtime;
     size_t seen_mappings;
@@ -51,5 +51,5 @@ void jit_program_find_runtime(struct jit_program *program, const struct process 
 /* Takes in what is new in its map, up to about that many bytes. */
 void jit_program_read_map(struct jit_program *program, uint64_t bytes_max);
 
-/* Removes its map, if Python wrote it. */
-void jit_program_remove_python_map(struct jit_program *program);
+/* Removes its map, if Python wrote it, and returns whether it did. */
+bool jit_program_remove_python_map(struct jit_program *program);

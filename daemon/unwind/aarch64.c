@@ -177,8 +177,8 @@ bool processor_follow_stub(const uint8_t *code, struct rule *rule)
 }
 
 /*
- * Until a function has linked its frame, and again once it has unlinked it, the frame pointer is its
- * caller's. Only a return address that is both in x30 and in the frame's record rules that out.
+ * Until a function has linked its frame, and again once it has unlinked it, the frame pointer is
+ * its caller's. Only a return address that is both in x30 and in the frame's record rules that out.
  */
 enum jit_stage processor_classify_jit(UNUSED const uint8_t *code, const struct frame *frame,
                                       int32_t *offset)

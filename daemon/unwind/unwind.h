@@ -21,7 +21,7 @@ struct unwind_input {
     struct unwind_registers registers;
     const uint8_t *stack; /* From the stack pointer upward. */
     size_t stack_size;
-    uint64_t unknown; /* A bit for each register that has no value. */
+    uint64_t unknown;           /* A bit for each register that has no value. */
     struct unwind_guide *guide; /* May be null. */
 };
 

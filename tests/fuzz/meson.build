@@ -4,6 +4,7 @@ fuzzers = {
   'collector': [daemon],
   'config': [options],
   'nats': [daemon],
+  'perf_map': [daemon],
   'recording': [views, small_recording],
   'segment': [daemon],
   'unwind': [unwind],

@@ -14,6 +14,7 @@ unit_tests = {
   'gpu': [daemon, skipping_clock],
   'names': [symbols, workshop],
   'options': [options],
+  'perf_map': [daemon],
   'recorder': [daemon, skipping_clock],
   'recording': [views, small_recording, workshop],
   'ring': [util, threads],

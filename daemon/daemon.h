@@ -42,3 +42,5 @@ enum source_state {
 enum source_state daemon_probe_sampling(struct error *reason);
 /* The same, for scheduler data. */
 enum source_state daemon_probe_sched(struct error *reason);
+/* The same, for --probe. */
+enum source_state daemon_probe_uprobes(struct error *reason);

@@ -21,18 +21,19 @@ enum source_id {
     SOURCE_NODE,
     SOURCE_IO,
     SOURCE_HEAP,
+    SOURCE_PROBE,
     SOURCE_COUNT,
 };
 
 /* Those for which the agent is preloaded. */
 #define SOURCES_OF_AGENT                                                               \
     (1U << SOURCE_REGIONS | 1U << SOURCE_MPI | 1U << SOURCE_OPENMP | 1U << SOURCE_IO | \
-     1U << SOURCE_HEAP)
+     1U << SOURCE_HEAP | 1U << SOURCE_PROBE)
 
 static inline const char *source_name(enum source_id id)
 {
     static const char *const names[SOURCE_COUNT] = {"sample", "regions", "mpi", "sched", "cuda",
-                                                    "openmp", "node",    "io",  "heap"};
+                                                    "openmp", "node",    "io",  "heap",  "probe"};
 
     return names[id];
 }
@@ -44,6 +45,12 @@ struct plugin_option {
     uint32_t kind;                       /* A perfd_plugin_kind, or 0 with a refusal. */
     char *refusal;                       /* Why it is not run, or null. */
     const struct perfd_plugin *built_in; /* Or null. With one, `path` is the source's name. */
+};
+
+/* One --probe. */
+struct probe_option {
+    char *library; /* A name or a path, or null for every file of the job. */
+    char *glob;
 };
 
 #define GPU_COUNTERS_MAX 16
@@ -91,6 +98,7 @@ struct daemon_options {
     ARRAY(struct counter_definition) counters;
     struct gpu_counter_options gpu_counters;
     ARRAY(struct plugin_option) plugins;
+    ARRAY(struct probe_option) probes;
     const char *cuda_refusal; /* Why perfd-run did not set the cuda module up, or null. */
     char *working_folder;     /* perfd-run's, for the plugins; may be null. */
 

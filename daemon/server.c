@@ -25,6 +25,7 @@ enum connection_state {
     CONNECTION_LINGERING, /* It has said ENDED. */
     CONNECTION_FLUSHING,  /* Its totals are on their way to the sink. */
     CONNECTION_PASSING,   /* It waits for a drain that covers the time when it came. */
+    CONNECTION_HELD,      /* The same, and then for its probes. */
     CONNECTION_ANSWERED,
 };
 
@@ -239,6 +240,13 @@ static void on_readable(UNUSED evutil_socket_t fd, UNUSED short what, void *cont
     }
     if (packet.fd >= 0)
         close(packet.fd);
+    if (packet.size == sizeof(packet.type) && packet.type == HANDOVER_HOLD && packet.sender > 0 &&
+        connection->state == CONNECTION_NEW) {
+        connection->state = CONNECTION_HELD;
+        connection->passing_pid = packet.sender;
+        recorder_drain_within(recorder, 0);
+        return;
+    }
     if (packet.size == 0 || !take_request(connection, &packet))
         close_connection(connection);
 }
@@ -370,6 +378,30 @@ static void answer_passing(struct connection *connection)
     reply(connection, false);
 }
 
+static void release_held(struct server *server)
+{
+    struct recorder *recorder = server->recorder;
+
+    for (size_t i = server->connections.count; i-- > 0;) {
+        struct connection *connection = server->connections.items[i];
+
+        if (connection->state != CONNECTION_HELD)
+            continue;
+        if (recorder->counter_time.ns < connection->accepted_ns) {
+            recorder_drain_within(recorder, 0);
+            continue;
+        }
+        /* One that has hung up has lost its patience, and may have ended. */
+        if (poll(&(struct pollfd){.fd = connection->fd, .events = POLLIN}, 1, 0) == 0) {
+            struct process *process =
+                tasks_discover_process(recorder, connection->passing_pid, connection->accepted_ns);
+
+            SOURCES_EACH(recorder, hold, process);
+        }
+        close_connection(connection);
+    }
+}
+
 void server_answer(struct server *server)
 {
     uint64_t now_ns = clock_now_ns();
@@ -377,6 +409,7 @@ void server_answer(struct server *server)
 
     if (server->notice)
         send_notice(server);
+    release_held(server);
     array_for_each(item, &server->connections) {
         struct connection *connection = *item;
 

@@ -22,6 +22,7 @@ static const struct preloaded_module {
     [SOURCE_HEAP] = {.file = "libperfd-heap.so", .goes_first = true},
     [SOURCE_MPI] = {.file = LIBRARY_MPI,
                     .absence = "perfd was built with no MPI; see `perfd doctor`"},
+    [SOURCE_PROBE] = {.file = "libperfd-probe.so"},
     [SOURCE_IO] = {.file = LIBRARY_IO},
     [SOURCE_OPENMP] = {LIBRARY_OPENMP, NULL},
 };

@@ -240,6 +240,11 @@ void options_finish(struct options *options)
         free(plugin->refusal);
     }
     array_finish(&options->daemon.plugins);
+    array_for_each(probe, &options->daemon.probes) {
+        free(probe->library);
+        free(probe->glob);
+    }
+    array_finish(&options->daemon.probes);
     free(options->daemon.working_folder);
     options->daemon.working_folder = NULL;
     array_finish(&options->daemon.counters);

@@ -11,6 +11,7 @@
 
 #define RATE_MAX_HZ 10000
 #define PLUGINS_MAX 16
+#define PROBES_MAX 256
 #define PPM_PER_PERCENT 10000
 
 static int parse_switch(const char *text, bool *on, struct error *error)
@@ -384,6 +385,34 @@ static int set_plugin(struct options *options, const char *value, struct error *
     return 0;
 }
 
+/* The colons of C++'s "::", and those in brackets, belong to the glob. */
+static const char *find_library_end(const char *text)
+{
+    const char *colon = text + strcspn(text, ":[");
+
+    return colon[0] == ':' && colon[1] != ':' ? colon : NULL;
+}
+
+static int set_probe(struct options *options, const char *value, struct error *error)
+{
+    const char *colon = find_library_end(value);
+
+    if (colon == value || (colon && !colon[1]))
+        return error_set(error, EINVAL, "'%s' is not [LIBRARY:]GLOB, such as 'libm:cos*'", value);
+    if (options->daemon.probes.count == PROBES_MAX)
+        return error_set(error, EINVAL, "'%s' is one too many; give at most %d globs", value,
+                         PROBES_MAX);
+
+    char *library = colon ? text_format("%.*s", (int)(colon - value), value) : NULL;
+    char *path = library && strchr(library, '/') ? realpath(library, NULL) : NULL;
+    if (path)
+        free(library);
+    *array_push(&options->daemon.probes) =
+        (struct probe_option){path ?: library, text_copy(colon ? colon + 1 : value)};
+    options->daemon.sources |= 1U << SOURCE_PROBE;
+    return 0;
+}
+
 static int set_quiet(struct options *options, const char *value, struct error *error)
 {
     return parse_switch(value, &options->quiet, error);
@@ -459,6 +488,8 @@ const struct option_type option_types[] = {
      "Go on sampling them when the job loads a profiler that may need them"},
     {"plugin", 0, "FILE[:ARGS]", NULL, set_plugin, OPTION_REPEATS,
      "A counter plugin, built with perfd_plugin.h; repeats"},
+    {"probe", 0, "[LIBRARY:]GLOB", NULL, set_probe, OPTION_REPEATS,
+     "Count and time these functions of an unmodified binary; needs root; repeats"},
     {"hang-after", 0, "TIME|off", "5m", set_hang_after, 0,
      "Warn once, and keep all stacks, when every rank on a node has waited in MPI for this long"},
     {"max-perf-events", 0, "N", "4096", set_max_perf_events, 0,

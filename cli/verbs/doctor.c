@@ -50,6 +50,14 @@ static void check_sched(void)
     tell("scheduler", state, text_copy(state == SOURCE_ON ? "through eBPF" : reason.text));
 }
 
+static void check_probes(void)
+{
+    struct error reason = {""};
+    enum source_state state = daemon_probe_uprobes(&reason);
+
+    tell("probes", state, text_copy(state == SOURCE_ON ? "--probe, through uprobes" : reason.text));
+}
+
 static void check_paranoia(void)
 {
     const char *subject = "perf_event";
@@ -224,6 +232,7 @@ int verb_doctor(int argc, char **argv)
     }
     check_sampling();
     check_sched();
+    check_probes();
     check_paranoia();
     check_ptrace();
     check_locked_memory();

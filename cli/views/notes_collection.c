@@ -28,6 +28,7 @@ static void note_losses(const struct profile *profile, const char *only, text_li
     static const char *const sentences[][3] = {
         {"sample", "Sampling", "sampled times are too low; a lower --rate loses fewer"},
         {"sched", "The scheduler's data", "its times add up to less than the threads lived"},
+        {"probe", "Probing", "its counts are too low; probe fewer functions"},
         {"cuda", "GPU tracing", "its counts are too low, and its idle time too high"},
     };
 
@@ -131,8 +132,10 @@ static void note_thinning(const struct profile *profile, text_list *notes)
                   "marked ~ are estimated.",
                   thinned, words_plural(thinned), name, thinned > 1 ? ", ..." : "");
     if (untimed > 0)
-        notes_add(notes, "Counted with no time: %s call%s past a cap or from a signal handler.",
-                  words_count(untimed).text, words_plural(untimed));
+        notes_add(
+            notes,
+            "Counted with no time: %s call%s past a cap, from a signal handler or at a probe.",
+            words_count(untimed).text, words_plural(untimed));
     free(name);
     free(calls);
 }

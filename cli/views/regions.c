@@ -119,8 +119,9 @@ static void fill_tree(const struct profile *profile, const struct query *query, 
     array_finish(&regions.rows);
 }
 
-static const char when_empty[] = "Calls are measured with MPI, perfd.h or -finstrument-functions; "
-                                 "--view hotspots needs none of them.";
+static const char when_empty[] =
+    "Calls are measured with MPI, perfd.h, -finstrument-functions or --probe; "
+    "--view hotspots needs none of them.";
 
 const struct view regions_view = {
     .name = "regions",

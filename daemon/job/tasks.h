@@ -84,6 +84,7 @@ struct process {
     struct series *memory;
     struct segment_reader *segment;
     struct gpu_user *gpu;
+    struct probed_process *probed;
     uint64_t search_ns;
     uint64_t mapped_ns;
     bool coverage_judged;

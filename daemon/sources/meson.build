@@ -14,4 +14,6 @@ daemon_sources += files(
   'watch/buffer.c', 'watch/watch.c',
 )
 subdir('gpu_counters')
+subdir('bpf')
+subdir('probe')
 subdir('sched')

@@ -11,6 +11,8 @@ struct source_type {
     void *(*start)(struct recorder *recorder);
     /* A process that perfd-run is about to turn into the job. */
     void (*join)(void *state, struct process *process);
+    /* A process that waits for this, since it has just loaded a program or been forked. */
+    void (*hold)(void *state, struct process *process);
     /* Takes in what happened up to this time, and leaves what is later. */
     void (*drain)(void *state, uint64_t horizon_ns);
     /* Between drains: asks for one if it cannot wait. It must touch as little memory as it can. */
@@ -34,6 +36,7 @@ struct source_type {
 extern const struct source_type sample_source;
 extern const struct source_type scan_source;
 extern const struct source_type sched_source;
+extern const struct source_type probe_source;
 extern const struct source_type agent_source;
 extern const struct source_type counters_source;
 extern const struct source_type gpu_source;
@@ -45,7 +48,7 @@ extern const struct source_type node_source;
 extern const struct source_type plugins_source;
 extern const struct source_type gpu_counters_source;
 
-#define SOURCE_TYPE_COUNT 13
+#define SOURCE_TYPE_COUNT 14
 
 /* In the order of draining: samples and new processes come before the rings that they merge with.
  */

@@ -58,6 +58,8 @@ static void add_symbols(struct symbol_table *table, Elf_Data *data)
             .name = symbol.st_name,
             .section = (uint8_t)(table->sections.count - 1),
             .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+            .is_untyped = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE,
+            .is_indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
         };
     }
 }

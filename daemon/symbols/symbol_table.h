@@ -15,6 +15,8 @@ struct symbol {
     uint32_t name;   /* An offset in the section. */
     uint8_t section; /* An index in the table's `sections`. */
     bool is_local;
+    bool is_untyped;  /* It may be data. */
+    bool is_indirect; /* Its code only chooses the function that is called. */
 };
 
 /* All zeros is an empty one. */

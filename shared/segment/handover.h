@@ -52,6 +52,8 @@ struct agent_settings {
 
 /* The type is the first word of every packet to the daemon; daemon/control.h has the others. */
 #define HANDOVER_PACKET 1
+/* The whole packet. The daemon hangs up once the sender has its probes. */
+#define HANDOVER_HOLD 256
 
 /* Carries the segment's descriptor, unless `error` says why there is none. */
 struct handover_packet {

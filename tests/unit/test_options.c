@@ -8,7 +8,8 @@
 #include "shared/util/file.h"
 #include "tests/unit/unit.h"
 
-#define DEFAULT_SOURCES (((1U << SOURCE_COUNT) - 1) & ~(1U << SOURCE_IO | 1U << SOURCE_HEAP))
+#define DEFAULT_SOURCES \
+    (((1U << SOURCE_COUNT) - 1) & ~(1U << SOURCE_IO | 1U << SOURCE_HEAP | 1U << SOURCE_PROBE))
 #define PARSE(...) parse((char *[]){__VA_ARGS__, NULL})
 
 static struct options options;

@@ -1,6 +1,4 @@
 /* The tap that loads the BPF program. Nothing is pinned, so all of it goes when the daemon does. */
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <string.h>
@@ -8,30 +6,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Clang's analyser takes it that a system header's function frees nothing, and would see a leak. */
-#ifdef __clang_analyzer__
-void bpf_object__destroy_skeleton(struct bpf_object_skeleton *skeleton)
-    __attribute__((ownership_takes(malloc, 1)));
-#endif
-
-#include "daemon/job/procfs.h"
+#include "daemon/sources/bpf/loader.h"
 #include "daemon/sources/sched/switches.skeleton.h"
 #include "daemon/sources/sched/tap.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
 
 #define BTF_FILE "/sys/kernel/btf/vmlinux"
-#define FIRST_PID_NAMESPACE 0xEFFFFFFC
 #define MEMBERS_BYTES (SCHED_PIDS_MAX / 8)
 #define EVENTS_BYTES_MIN (512 * KIB)
 #define EVENTS_BYTES_MAX (16 * MIB)
 #define EVENTS_BYTES_PER_CPU (128 * KIB)
-
-enum capability {
-    CAPABILITY_SYS_ADMIN = 21,
-    CAPABILITY_PERFMON = 38,
-    CAPABILITY_BPF = 39,
-};
 
 struct bpf {
     struct recorder *recorder;
@@ -50,13 +35,8 @@ struct bpf {
 
 static bool is_privileged(void)
 {
-    char *status = procfs_read(getpid(), 0, "status", NULL);
-    const char *line = status ? strstr(status, "CapEff:") : NULL;
-    uint64_t held = line ? strtoull(line + strlen("CapEff:"), NULL, 16) : 0;
-
-    free(status);
-    return held >> CAPABILITY_SYS_ADMIN & 1 ||
-           (held >> CAPABILITY_BPF & 1 && held >> CAPABILITY_PERFMON & 1);
+    return bpf_has_capability(CAPABILITY_SYS_ADMIN) ||
+           (bpf_has_capability(CAPABILITY_BPF) && bpf_has_capability(CAPABILITY_PERFMON));
 }
 
 /* It loads nothing, since that takes long and, on old kernels, makes libbpf raise a limit. */

@@ -110,6 +110,7 @@ def python(module_space):
         return shutil.which("python3.12") or pytest.fail("no Python 3.12; run scripts/setup test")
     if module_space.run("test", "-x", own / "bin" / "python3.12", status=None).returncode:
         own = shutil.copytree(own, module_space.path / "python", symlinks=True)
+        run_tool("chmod", "-R", "a+rX", own)
     return own / "bin" / "python3.12"
 
 

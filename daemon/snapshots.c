@@ -192,6 +192,11 @@ void snapshots_write_last(struct snapshots *snapshots)
         recorder_note(recorder, NULL,
                       "%zu addresses have no name, since reading their binaries took too long",
                       recorder->dictionary.awaited_count);
+    if (recorder->dictionary.inlined.overflowed)
+        recorder_note(recorder, NULL,
+                      "The names of inlined functions passed %d MiB; code that was first seen "
+                      "after that counts as the function that it was inlined into",
+                      (int)(INLINED_MEMORY_MAX / MIB));
     outbox_wait(recorder->outbox, 0);
 
     recorder->node->finished = true;

@@ -9,13 +9,17 @@
 /* Until then, a thread that polls in vain may well be working in between. */
 #define POLLING_MIN_NS (500 * NS_PER_MS)
 
+#define INLINED_MAX 64
+
 /* file->ids maps a kind and an id to an index plus 1, and a second number above it. */
 enum id_kind {
     ID_MODULE,
     ID_SITE,
+    ID_HIDDEN, /* A site whose samples are its caller's. */
     ID_PATH,
     ID_CALLER, /* From a path to its caller's location. */
     ID_STACK,
+    ID_INNER, /* From a stack to the one with its inlined functions. */
     ID_PROCESS,
     ID_THREAD,
 };
@@ -83,7 +87,8 @@ void link_init(struct profile *profile)
     for (size_t i = 0; i < LENGTH(names); i++)
         add_name(profile, PERFD__V1__SITE__KIND__SPECIAL, names[i], "", "");
     /* Location 0 is the unknown one. */
-    add_location(profile, (struct location){text_pool_keep(&profile->texts, ""), 0, NAME_UNKNOWN});
+    add_location(profile, (struct location){.file = text_pool_keep(&profile->texts, ""),
+                                            .name = NAME_UNKNOWN});
     tree_init(&profile->paths);
     tree_init(&profile->stacks);
 }
@@ -123,8 +128,13 @@ static void link_sites(struct profile *profile, struct file *file, const struct 
             }
         }
 
-        struct location location = {site->file, site->line, name_site(profile, site, module_name)};
-        define(file, ID_SITE, site->id, add_location(profile, location), site->hidden != 0);
+        struct location location = {site->file, site->line, name_site(profile, site, module_name),
+                                    .is_of_library = site->of_library != 0};
+        /* How perfd's own code was compiled is of no interest. */
+        uint32_t inlined = text_after(module_name, "libperfd") ? 0 : site->inlined;
+        define(file, ID_SITE, site->id, add_location(profile, location), inlined);
+        if (site->hidden)
+            define(file, ID_HIDDEN, site->id, 0, true);
     }
 }
 
@@ -158,13 +168,24 @@ uint32_t link_caller_name(const struct profile *profile, const struct file *file
     return location == PROFILE_NONE ? NAME_UNKNOWN : profile->locations.items[location].name;
 }
 
+static void mark_frame(struct profile *profile, uint32_t node, bool is_real)
+{
+    *array_at(&profile->real_frames, node) |= is_real;
+}
+
 struct linked_stack link_stack(struct profile *profile, const struct file *file, uint32_t id)
 {
     struct target target = look_up(file, ID_STACK, id);
 
-    if (target.index == PROFILE_NONE)
-        return (struct linked_stack){.node = tree_child(&profile->stacks, 0, NAME_UNKNOWN)};
-    return (struct linked_stack){target.index, target.extra};
+    if (target.index == PROFILE_NONE) {
+        uint32_t node = tree_child(&profile->stacks, 0, NAME_UNKNOWN);
+
+        mark_frame(profile, node, true);
+        return (struct linked_stack){.node = node, .inner.stack = node};
+    }
+
+    struct target inner = look_up(file, ID_INNER, id);
+    return (struct linked_stack){target.index, target.extra, {inner.index, inner.extra}};
 }
 
 /* For every row whose first field is its id. */
@@ -197,6 +218,42 @@ static uint32_t skip_openmp_module(const struct profile *profile, uint32_t node,
     return node;
 }
 
+static uint32_t add_frame(struct profile *profile, uint32_t node, uint32_t name)
+{
+    node = skip_openmp_module(profile, node, name);
+    if (wraps(profile, node, name))
+        node = profile->stacks.nodes.items[node].parent;
+    if (profile->stacks.nodes.items[node].depth >= TREE_DEPTH_MAX) {
+        node = tree_child(&profile->stacks, 0, NAME_CUT);
+        mark_frame(profile, node, true);
+    }
+    return tree_child(&profile->stacks, node, name);
+}
+
+/* Adds a site's function under its caller, and under that the functions that are inlined there. */
+static struct frame add_inlined_frames(struct profile *profile, const struct file *file,
+                                       uint32_t caller, uint32_t site)
+{
+    uint32_t location = link_location(file, site);
+    struct frame frame = {add_frame(profile, caller, profile->locations.items[location].name),
+                          location};
+    struct target inner = look_up(file, ID_SITE, site);
+
+    mark_frame(profile, frame.stack, true);
+    for (unsigned depth = 0; location && inner.extra && depth < INLINED_MAX; depth++) {
+        inner = look_up(file, ID_SITE, inner.extra);
+        if (inner.index == PROFILE_NONE)
+            break;
+
+        struct location place = profile->locations.items[inner.index];
+        place.outer = frame.location;
+        frame = (struct frame){add_frame(profile, frame.stack, place.name),
+                               add_location(profile, place)};
+        mark_frame(profile, frame.stack, false);
+    }
+    return frame;
+}
+
 /* In order of ids, a parent that is not smaller than its child is undefined: there is no cycle. */
 static void link_trees(struct profile *profile, struct file *file, struct rows *rows)
 {
@@ -215,23 +272,22 @@ static void link_trees(struct profile *profile, struct file *file, struct rows *
 
     array_sort(&rows->stacks, compare_ids);
     array_for_each(stack, &rows->stacks) {
-        uint32_t node = stack->parent ? link_stack(profile, file, stack->parent).node : 0;
-        uint32_t location = link_location(file, stack->site);
-        uint32_t name = profile->locations.items[location].name;
+        if (look_up(file, ID_HIDDEN, stack->site).extra) {
+            struct linked_stack shown = link_stack(profile, file, stack->parent);
 
-        if (look_up(file, ID_SITE, stack->site).extra) {
-            struct linked_stack caller = link_stack(profile, file, stack->parent);
-
-            define(file, ID_STACK, stack->id, caller.node, caller.location);
+            define(file, ID_STACK, stack->id, shown.node, shown.location);
+            define(file, ID_INNER, stack->id, shown.inner.stack, shown.inner.location);
             continue;
         }
-        node = skip_openmp_module(profile, node, name);
-        if (wraps(profile, node, name))
-            node = profile->stacks.nodes.items[node].parent;
-        if (profile->stacks.nodes.items[node].depth >= TREE_DEPTH_MAX)
-            node = tree_child(&profile->stacks, 0, NAME_CUT);
-        node = tree_child(&profile->stacks, node, name);
+
+        struct linked_stack caller =
+            stack->parent ? link_stack(profile, file, stack->parent) : (struct linked_stack){0};
+        uint32_t location = link_location(file, stack->site);
+        uint32_t node = add_frame(profile, caller.node, profile->locations.items[location].name);
+        struct frame inner = add_inlined_frames(profile, file, caller.inner.stack, stack->site);
+
         define(file, ID_STACK, stack->id, node, location);
+        define(file, ID_INNER, stack->id, inner.stack, inner.location);
     }
 }
 
@@ -356,6 +412,7 @@ static void link_sums(struct profile *profile, struct file *file, const struct r
             .location = stack.location,
             .samples = total->samples,
             .cpu_ns = total->cpu_ns,
+            .inner = stack.inner,
         };
     }
     array_for_each(total, &rows->traffic_totals) {

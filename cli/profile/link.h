@@ -14,6 +14,7 @@ struct linked_path {
 struct linked_stack {
     uint32_t node;
     uint32_t location;
+    struct frame inner; /* With the inlined functions. */
 };
 
 /* Adds what every profile has. */

@@ -36,6 +36,7 @@ void profile_destroy(struct profile *profile)
     array_finish(&profile->binaries);
     tree_finish(&profile->paths);
     tree_finish(&profile->stacks);
+    array_finish(&profile->real_frames);
     measures_finish(&profile->measures);
     array_finish(&profile->marks);
     array_finish(&profile->series);

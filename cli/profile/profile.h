@@ -41,6 +41,14 @@ struct location {
     const char *file;
     uint32_t line;
     uint32_t name;
+    uint32_t outer;         /* For inlined code, the location of its call; or else 0. */
+    uint32_t is_of_library; /* It is inlined from a library's header. A bool would leave padding. */
+};
+
+/* A place in sampled code. */
+struct frame {
+    uint32_t stack;
+    uint32_t location;
 };
 
 struct span {
@@ -138,10 +146,11 @@ struct call {
 
 struct sample {
     struct origin origin;
-    uint32_t stack;
+    uint32_t stack; /* Of real functions alone, like the location. */
     uint32_t location;
     uint64_t samples;
     uint64_t cpu_ns;
+    struct frame inner; /* The same, with the inlined functions. */
 };
 
 struct traffic {
@@ -352,6 +361,7 @@ struct profile {
     ARRAY(struct binary) binaries; /* Those that have sites, once per file. */
     struct tree paths;             /* Measured calls, without the hidden ones. */
     struct tree stacks;            /* Sampled calls, by function. A cut one starts at NAME_CUT. */
+    ARRAY(bool) real_frames;       /* By stack: see profile_frame_is_inlined(). */
     struct measures measures;
     double
         replayed_share; /* After a replay of samples: the share of all that the timeline holds. */
@@ -466,6 +476,13 @@ static inline bool profile_path_is_mpi(const struct profile *profile, uint32_t p
 
 /* Whether a sampled stack's innermost frame is a function of MPI, or the agent's wrapper of one. */
 bool profile_frame_is_mpi(const struct profile *profile, uint32_t stack);
+
+/* For the stack of a sample's `inner` and its callers: was its innermost function always inlined?
+ */
+static inline bool profile_frame_is_inlined(const struct profile *profile, uint32_t stack)
+{
+    return stack < profile->real_frames.count && !profile->real_frames.items[stack];
+}
 
 /* Returns for each path, allocated, whether neither it nor a caller is an MPI call. */
 bool *profile_find_paths_outside_mpi(const struct profile *profile);

@@ -346,8 +346,12 @@ static void replay_samples(struct replay *replay, const Perfd__V1__SampleChunk *
         size_t index = find_row(replay, ROW_SAMPLE, key, sizeof(key));
         struct sample *row = array_at(&profile->measures.samples, index);
 
-        *row = (struct sample){origin, stack.node, stack.location, row->samples + chunk->samples[i],
-                               row->cpu_ns + chunk->cpu_ns[i]};
+        *row = (struct sample){origin,
+                               stack.node,
+                               stack.location,
+                               row->samples + chunk->samples[i],
+                               row->cpu_ns + chunk->cpu_ns[i],
+                               stack.inner};
     }
 }
 

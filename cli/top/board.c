@@ -186,6 +186,7 @@ static const struct choice hot_code_columns[] = {
     {"self_cpu_s", "self", 0},
     {"total_cpu_s", "total", COLUMN_SPARE},
     {"slowest_rank", "most_on", 0},
+    {"inlined_into", "inlined_into", COLUMN_SPARE},
     {0},
 };
 
@@ -210,7 +211,7 @@ static void fill_from_view(struct pane *pane, const struct view *view,
 {
     struct table *table = &pane->source;
 
-    view->fill(profile, &(struct query){0}, table);
+    view->fill(profile, &(struct query){.options = FOLD_LIBRARIES}, table);
     array_for_each(column, &table->columns) {
         const struct choice *choice = choices;
 

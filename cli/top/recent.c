@@ -160,9 +160,12 @@ static bool take(struct slicer *slicer, size_t kind, size_t index)
 
 static void take_site(struct slicer *slicer, uint32_t id)
 {
-    size_t index = rows_find(slicer->rows, ROWS_KIND(sites), id);
+    while (id) {
+        size_t index = rows_find(slicer->rows, ROWS_KIND(sites), id);
+        const Perfd__V1__Site *site = TAKE(slicer, sites, index);
 
-    TAKE(slicer, sites, index);
+        id = site ? site->inlined : 0;
+    }
 }
 
 static void take_path(struct slicer *slicer, uint32_t id)

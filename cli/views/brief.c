@@ -21,8 +21,13 @@ static void add_hotspots(const struct overview *overview, text_list *lines)
     for (size_t row = 0; row < MIN(table_row_count(table), NAMES_SHOWN); row++) {
         double self_s = table_get(table, row, "self_cpu_s").number;
         char *name = words_shorten(table_get(table, row, "name").text, NAME_WIDTH);
-        char *longer = text_format("%s%s %s %s", line ? line : "Hotspots", line ? "," : ":", name,
-                                   words_percent(self_s / overview->sampled_s).text);
+        struct cell host = table_get(table, row, "inlined_into");
+        char *host_name = words_shorten(host.known ? host.text : "", NAME_WIDTH);
+        char *longer =
+            text_format("%s%s %s %s%s%s%s", line ? line : "Hotspots", line ? "," : ":", name,
+                        words_percent(self_s / overview->sampled_s).text,
+                        host.known ? " (inlined into " : "", host_name, host.known ? ")" : "");
+        free(host_name);
         free(name);
         free(line);
         line = longer;

@@ -7,12 +7,15 @@ struct hotspot {
     struct sampled_sum sum;
     uint32_t location; /* Its line with the most samples. */
     uint64_t location_samples;
+    uint32_t host; /* The name of the real function in which its copy has the most time. */
+    uint64_t host_ns;
 };
 
 struct hotspots {
     struct grouping grouping;
     ARRAY(struct hotspot) rows;
-    uint32_t *outer;    /* By node: the nearest caller that is the same function. */
+    struct map host_times; /* By row and host. */
+    uint32_t *outer;       /* By node: the nearest caller that is the same function. */
     const char **files; /* By name: a file of it, for a function that was only seen as a caller. */
 };
 
@@ -26,7 +29,27 @@ static const struct column columns[] = {
     {"self_fraction", COLUMN_FRACTION, 0},
     {"self_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
     {"total_cpu_s", COLUMN_SECONDS, 0},
+    {"inlined_into", COLUMN_TEXT, 0},
 };
+
+/* A function that is not inlined is its own host. */
+static void add_to_host(struct hotspots *hotspots, size_t index, const struct sampled_node *node)
+{
+    const struct profile *profile = hotspots->grouping.profile;
+    struct hotspot *row = &hotspots->rows.items[index];
+    uint32_t host = node->node;
+
+    while (host && profile_frame_is_inlined(profile, host))
+        host = profile->stacks.nodes.items[host].parent;
+
+    const uint64_t key[] = {index, profile->stacks.nodes.items[host].name};
+    uint64_t time_ns = map_put(&hotspots->host_times, key, sizeof(key))->number +=
+        node->sum.total_ns;
+    if (time_ns >= row->host_ns) {
+        row->host = (uint32_t)key[1];
+        row->host_ns = time_ns;
+    }
+}
 
 static void add_node(void *context, const struct sampled_node *node)
 {
@@ -40,6 +63,7 @@ static void add_node(void *context, const struct sampled_node *node)
     sum->self_ns += node->sum.self_ns;
     if (!hotspots->outer[node->node])
         sum->total_ns += node->sum.total_ns;
+    add_to_host(hotspots, index, node);
     grouping_add_to_whole(grouping, index, node->sum.self_ns);
     grouping_spread(grouping, index, node->rank, node->sum.self_ns);
     /* Functions with no time of their own follow, by their total. */
@@ -58,17 +82,20 @@ static void find_lines(struct hotspots *hotspots)
             hotspots->files[location->name] = location->file;
     }
     array_for_each(sample, &profile->measures.samples) {
-        const struct location *location = &profile->locations.items[sample->location];
+        uint32_t place = sampled_frame(grouping, sample).location;
+        const struct location *location = &profile->locations.items[place];
 
         if (!*location->file || !sample->samples || !sampled_selects(grouping, sample))
             continue;
 
         struct split split = grouping_split(grouping, &sample->origin, sample->origin.path);
-        const uint64_t key[] = {grouping_find(grouping, split, location->name), sample->location};
+        const uint64_t key[] = {grouping_find(grouping, split, location->name) << 32 |
+                                    location->line,
+                                (uintptr_t)location->file};
         uint64_t samples = map_put(&counts, key, sizeof(key))->number += sample->samples;
-        struct hotspot *row = array_at(&hotspots->rows, key[0]);
+        struct hotspot *row = array_at(&hotspots->rows, key[0] >> 32);
         if (samples > row->location_samples) {
-            row->location = sample->location;
+            row->location = place;
             row->location_samples = samples;
         }
     }
@@ -84,12 +111,14 @@ static void add_cells(const void *context, const struct group *group, size_t ind
     const struct name *name = &profile->names.items[group->subject];
     const struct location *location = &profile->locations.items[row->location];
 
-    table_add(table, cell_text(name->text), cell_text(name->module),
-              cell_text(groups_find(hotspots->grouping.query, name)),
-              cell_text(*location->file ? location->file : hotspots->files[group->subject]),
-              cell_if(location->line > 0, cell_id(location->line)), cell_count(row->sum.samples),
-              grouping_share(&hotspots->grouping, group, row->sum.self_ns),
-              cell_seconds(row->sum.self_ns), cell_seconds(row->sum.total_ns));
+    table_add(
+        table, cell_text(name->text), cell_text(name->module),
+        cell_text(groups_find(hotspots->grouping.query, name)),
+        cell_text(*location->file ? location->file : hotspots->files[group->subject]),
+        cell_if(location->line > 0, cell_id(location->line)), cell_count(row->sum.samples),
+        grouping_share(&hotspots->grouping, group, row->sum.self_ns),
+        cell_seconds(row->sum.self_ns), cell_seconds(row->sum.total_ns),
+        cell_if(row->host != group->subject, cell_text(profile->names.items[row->host].text)));
 }
 
 static void fill(const struct profile *profile, const struct query *query, struct table *table)
@@ -106,6 +135,7 @@ static void fill(const struct profile *profile, const struct query *query, struc
     grouping_write(&hotspots.grouping, &layout, &hotspots, table);
     grouping_finish(&hotspots.grouping);
     array_finish(&hotspots.rows);
+    map_finish(&hotspots.host_times);
     free(hotspots.outer);
     free((void *)hotspots.files);
 }

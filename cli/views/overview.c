@@ -72,7 +72,7 @@ void overview_init(struct overview *overview, const struct profile *profile,
     struct grouping grouping;
 
     *overview = (struct overview){0};
-    outside.options |= OUTSIDE_MPI;
+    outside.options |= OUTSIDE_MPI | FOLD_LIBRARIES;
     ranks_view.fill(profile, query, &overview->ranks);
     hotspots_view.fill(profile, &outside, &all);
     overview->hotspots = table_copy(&all, is_own_code);

@@ -18,7 +18,8 @@ enum query_option {
     SELECT_WINDOW = 1 << 8,
     SPLIT_AND_SELECT = (1 << 9) - 1,
     GROUP_NAMES = 1 << 9,
-    OUTSIDE_MPI = 1 << 10, /* For the summary, which has no SELECT_REGION. */
+    OUTSIDE_MPI = 1 << 10,    /* For the summary, which has no SELECT_REGION. */
+    FOLD_LIBRARIES = 1 << 11, /* What is inlined from a library's header counts as its caller. */
 };
 
 /* One --group NAME=GLOB. */

@@ -32,6 +32,18 @@ bool sampled_selects(const struct grouping *grouping, const struct sample *sampl
            grouping_selects(grouping, &sample->origin);
 }
 
+struct frame sampled_frame(const struct grouping *grouping, const struct sample *sample)
+{
+    const struct location *locations = grouping->profile->locations.items;
+    struct frame frame = sample->inner;
+
+    while (grouping->query->options & FOLD_LIBRARIES && locations[frame.location].is_of_library &&
+           locations[frame.location].outer)
+        frame = (struct frame){grouping->profile->stacks.nodes.items[frame.stack].parent,
+                               locations[frame.location].outer};
+    return frame;
+}
+
 static void touch(struct walk *walk, uint32_t leaf)
 {
     size_t end = walk->touched.count;
@@ -87,9 +99,11 @@ void sampled_walk(const struct grouping *grouping,
             end_run(&walk);
         walk.run.rank = rank;
         walk.run.split = split;
-        touch(&walk, sample->stack);
-        walk.sums[sample->stack].samples += sample->samples;
-        walk.sums[sample->stack].self_ns += sample->cpu_ns;
+
+        uint32_t stack = sampled_frame(grouping, sample).stack;
+        touch(&walk, stack);
+        walk.sums[stack].samples += sample->samples;
+        walk.sums[stack].self_ns += sample->cpu_ns;
     }
     end_run(&walk);
     array_finish(&walk.touched);

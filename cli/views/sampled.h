@@ -26,5 +26,8 @@ bool sampled_may_be_mpi(const struct profile *profile, const struct sample *samp
 /* The launcher's samples are never selected. */
 bool sampled_selects(const struct grouping *grouping, const struct sample *sample);
 
+/* The function whose own time a sample is. It may be an inlined one. */
+struct frame sampled_frame(const struct grouping *grouping, const struct sample *sample);
+
 void sampled_walk(const struct grouping *grouping,
                   void (*visit)(void *context, const struct sampled_node *node), void *context);

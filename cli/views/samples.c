@@ -15,6 +15,7 @@ static const struct column columns[] = {
     {"total_cpu_s", COLUMN_SECONDS, COLUMN_WEIGHT},
     {"total_fraction", COLUMN_FRACTION, 0},
     {"cut", COLUMN_BOOLEAN, COLUMN_DATA_ONLY},
+    {"inlined", COLUMN_BOOLEAN, COLUMN_RARE},
 };
 
 static void add_node(void *context, const struct sampled_node *node)
@@ -42,7 +43,9 @@ static void add_cells(const void *context, const struct group *group, size_t ind
         root = root->parent;
     table_add(table, paths_cell(samples->paths, group->subject), cell_count(sum->samples),
               cell_seconds(sum->self_ns), cell_seconds(sum->total_ns),
-              grouping_share(&samples->grouping, group, sum->total_ns), cell_boolean(root->label));
+              grouping_share(&samples->grouping, group, sum->total_ns), cell_boolean(root->label),
+              cell_boolean(
+                  profile_frame_is_inlined(samples->grouping.profile, (uint32_t)group->subject)));
 }
 
 static void fill(const struct profile *profile, const struct query *query, struct table *table)

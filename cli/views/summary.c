@@ -29,7 +29,7 @@ struct excerpt {
 
 static const struct excerpt hotspots_excerpt = {
     "Hotspots, by sampled CPU time",
-    {"name", "share", "self_cpu_s", "rank_min_s", "rank_max_s", "slowest_rank"},
+    {"name", "share", "self_cpu_s", "rank_min_s", "rank_max_s", "slowest_rank", "inlined_into"},
     "self_cpu_s",
     6,
 };

@@ -34,6 +34,7 @@ void dictionary_init(struct dictionary *dictionary, struct ledger *ledger,
 void dictionary_finish(struct dictionary *dictionary)
 {
     namer_destroy(dictionary->namer);
+    inlined_sites_finish(&dictionary->inlined);
     array_finish(&dictionary->modules);
     array_finish(&dictionary->awaited_sites);
     array_finish(&dictionary->unjudged_paths);
@@ -186,6 +187,9 @@ static void take_name(void *context, const struct code_name *name)
     site->function_offset = name->function_offset;
     if (site->kind == PERFD__V1__SITE__KIND__OPENMP)
         construct_name_site(dictionary->ledger, site, name->function);
+    if (site->kind == PERFD__V1__SITE__KIND__CODE)
+        site->inlined = inlined_sites_add(&dictionary->inlined, dictionary->ledger, site->module,
+                                          &name->inlined);
     ledger_touch(site);
     dictionary->awaited_sites.items[site->id] = false;
     dictionary->awaited_count--;

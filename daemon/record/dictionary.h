@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/options.h"
+#include "daemon/record/inlined.h"
 #include "daemon/record/ledger.h"
 #include "daemon/symbols/namer.h"
 #include "daemon/unwind/unwind.h"
@@ -27,6 +28,7 @@ struct dictionary {
     size_t awaited_count;
     size_t extra_stack_count;       /* See dictionary_extra_stack(). */
     ARRAY(uint32_t) unjudged_paths; /* The filters need their names. */
+    struct inlined_sites inlined;
 };
 
 void dictionary_init(struct dictionary *dictionary, struct ledger *ledger,

@@ -27,6 +27,7 @@ struct catalog {
     struct elf_file *line_file; /* Null if there are no lines to load, or no more. */
     uint64_t line_demand;       /* The demand at which to load them. */
     struct lines *lines;
+    bool tells_inlined;
 
     /* Addresses come sorted, so the last function's name is often the next one's. */
     const struct span *last_symbol;
@@ -53,6 +54,8 @@ static void choose_line_file(struct catalog *catalog, bool debug_is_installed)
         must_be_earned |= debug_is_installed;
     }
     catalog->line_demand = must_be_earned ? cost / DWARF_SIZE_PER_ADDRESS : 0;
+    /* Frames that only the later addresses have would divide a function's time wrongly. */
+    catalog->tells_inlined = !must_be_earned;
     if (cost && cost <= DWARF_SIZE_MAX)
         catalog->line_file = file;
 }
@@ -162,6 +165,6 @@ struct description catalog_describe(struct catalog *catalog, uint64_t offset, ui
         catalog->line_file = NULL;
     }
     if (catalog->lines)
-        description.file = lines_find(catalog->lines, address, &description.line);
+        lines_describe(catalog->lines, address, catalog->tells_inlined, &description);
     return description;
 }

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "daemon/symbols/binary_private.h"
+#include "daemon/symbols/description.h"
 
 struct catalog;
-
-/* It owns its strings, which are null if unknown. */
-struct description {
-    char *function;
-    uint64_t function_offset;
-    char *file;
-    uint32_t line;
-};
 
 /* The binary must have content. */
 struct catalog *catalog_create(const struct binary *binary);

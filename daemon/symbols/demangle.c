@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "daemon/symbols/fortran.h"
 #include "shared/util/text.h"
 
 struct output {
@@ -73,16 +74,13 @@ static bool demangle_into(struct output *output, const char *symbol)
     return cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, output);
 }
 
-/* Turns gfortran's "__module_MOD_routine" into "module::routine". Frees the symbol. */
+/* Frees the symbol, or returns it. */
 static char *demangle_fortran(char *symbol)
 {
-    const char *module = text_after(symbol, "__");
-    const char *mark = module ? strstr(module, "_MOD_") : NULL;
+    char *name = fortran_demangle(symbol);
 
-    if (!mark || mark == module)
+    if (!name)
         return symbol;
-
-    char *name = text_format("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_"));
     free(symbol);
     return name;
 }

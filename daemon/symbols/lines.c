@@ -2,20 +2,18 @@
 #include "daemon/symbols/lines.h"
 
 #include <dwarf.h>
+#include <string.h>
 
+#include "daemon/symbols/origins.h"
 #include "daemon/symbols/spans.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
 
 #define NESTING_MAX 128
+#define INLINED_MAX 64
 /* About what libdw keeps for a unit that it has seen, and for a row of a line table. */
 #define UNIT_MEMORY (2 * KIB)
 #define ROW_MEMORY 64
-
-struct inlined_call {
-    uint32_t file; /* An index in the unit's files. */
-    uint32_t line;
-};
 
 struct unit {
     Dwarf_Die die;
@@ -28,7 +26,8 @@ struct lines {
     Dwarf *dwarf;
     ARRAY(struct unit) units;
     span_list unit_spans; /* From the units themselves, as Clang writes no .debug_aranges. */
-    ARRAY(struct inlined_call) calls;
+    ARRAY(Dwarf_Off) calls;
+    struct origins origins;
     size_t memory;
 };
 
@@ -103,6 +102,7 @@ void lines_destroy(struct lines *lines)
     array_finish(&lines->units);
     array_finish(&lines->unit_spans);
     array_finish(&lines->calls);
+    origins_finish(&lines->origins);
     dwarf_end(lines->dwarf);
     elf_end(lines->elf);
     free(lines);
@@ -110,7 +110,7 @@ void lines_destroy(struct lines *lines)
 
 size_t lines_memory(const struct lines *lines)
 {
-    return lines->memory + lines->calls.capacity * sizeof(struct inlined_call);
+    return lines->memory + lines->calls.capacity * sizeof(Dwarf_Off) + lines->origins.memory;
 }
 
 static uint32_t read_number(Dwarf_Die *die, unsigned name)
@@ -156,8 +156,7 @@ static void add_inlined_calls(struct lines *lines, struct unit *unit, Dwarf_Die 
 
         if (tag == DW_TAG_inlined_subroutine) {
             add_ranges(&unit->inlined, &die, lines->calls.count);
-            *array_push(&lines->calls) = (struct inlined_call){read_number(&die, DW_AT_call_file),
-                                                               read_number(&die, DW_AT_call_line)};
+            array_append(&lines->calls, dwarf_dieoffset(&die));
         } else if (may_hold_code(&die, in_function)) {
             add_inlined_calls(lines, unit, &die, in_function || tag == DW_TAG_subprogram,
                               depth + 1);
@@ -178,49 +177,107 @@ static void read_unit(struct lines *lines, struct unit *unit)
     lines->memory += count * ROW_MEMORY + spans_memory(&unit->inlined);
 }
 
-static const char *find_in_unit(const struct lines *lines, struct unit *unit, uint64_t address,
-                                uint32_t *line)
+/* NOLINTNEXTLINE(misc-no-recursion): the depth has a cap. */
+static bool find_inner_call(Dwarf_Die parent, uint64_t address, unsigned depth, Dwarf_Die *call)
 {
-    const struct span *inlined = spans_find(&unit->inlined, address);
+    Dwarf_Die die;
 
-    if (inlined) {
-        const struct inlined_call *call = &lines->calls.items[inlined->value];
-        Dwarf_Files *files;
+    if (depth > NESTING_MAX || dwarf_child(&parent, &die) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
 
-        *line = call->line;
-        if (dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
-            return NULL;
-        return dwarf_filesrc(files, call->file, NULL, NULL);
-    }
-
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
-    int number;
-    if (!row || dwarf_lineno(row, &number) != 0)
-        return NULL;
-    *line = (uint32_t)number;
-    return dwarf_linesrc(row, NULL, NULL);
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
+            *call = die;
+            return true;
+        }
+        /* A block's own ranges may be missing, or lack some of its calls'. */
+        if (tag == DW_TAG_lexical_block && find_inner_call(die, address, depth + 1, call))
+            return true;
+    } while (dwarf_siblingof(&die, &die) == 0);
+    return false;
 }
 
-char *lines_find(struct lines *lines, uint64_t address, uint32_t *line)
+/* Returns the file, allocated, or null. Line 0 is code that the compiler made up. */
+static char *keep_place(struct unit *unit, const char *file, uint32_t number, uint32_t *line)
+{
+    *line = file ? number : 0;
+    return *line ? origins_complete_path(&unit->die, file) : NULL;
+}
+
+static char *place_call(struct unit *unit, Dwarf_Die *call, uint32_t *line)
+{
+    Dwarf_Files *files;
+    const char *file = dwarf_getsrcfiles(&unit->die, &files, NULL) == 0
+                           ? dwarf_filesrc(files, read_number(call, DW_AT_call_file), NULL, NULL)
+                           : NULL;
+
+    return keep_place(unit, file, read_number(call, DW_AT_call_line), line);
+}
+
+static char *place_address(struct unit *unit, uint64_t address, uint32_t *line)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int number = 0;
+    const char *file = dwarf_lineno(row, &number) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
+
+    return keep_place(unit, file, (uint32_t)number, line);
+}
+
+/* GCC describes the part that it split off a function as a call of that function by itself. */
+static bool is_split_part(Dwarf_Die *call, const char *name, const char *caller)
+{
+    int line;
+
+    return caller && strcmp(name, caller) == 0 && dwarf_decl_line(call, &line) == 0 &&
+           (uint32_t)line == read_number(call, DW_AT_call_line);
+}
+
+/* Each call gives the frame before it its place, and the address gives the last one its own. */
+static void describe_inlined(struct lines *lines, struct unit *unit, Dwarf_Die call,
+                             uint64_t address, struct description *description)
+{
+    const char *caller = description->function;
+    char **file = &description->file;
+    uint32_t *line = &description->line;
+
+    for (unsigned depth = 1;; depth++) {
+        const struct origin_function *origin = origins_find(&lines->origins, &call);
+
+        if (!is_split_part(&call, origin->name, caller)) {
+            *file = place_call(unit, &call, line);
+            if (!*origin->name || depth > INLINED_MAX)
+                return;
+
+            struct inlined_frame *frame = array_push(&description->inlined);
+            caller = frame->function = text_copy(origin->name);
+            frame->is_of_library = origin->is_of_library;
+            file = &frame->file;
+            line = &frame->line;
+        }
+        if (!find_inner_call(call, address, 0, &call))
+            break;
+    }
+    *file = place_address(unit, address, line);
+}
+
+void lines_describe(struct lines *lines, uint64_t address, bool with_inlined,
+                    struct description *description)
 {
     const struct span *span = spans_find(&lines->unit_spans, address);
     if (!span)
-        return NULL;
+        return;
 
     struct unit *unit = &lines->units.items[span->value];
     if (!unit->is_read)
         read_unit(lines, unit);
 
-    uint32_t number = 0;
-    const char *file = find_in_unit(lines, unit, address, &number);
-    /* Line 0 is code that the compiler made up. */
-    if (!file || !number)
-        return NULL;
-    *line = number;
-
-    Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
-    if (file[0] != '/' && folder && folder[0] == '/')
-        return text_format("%s/%s", folder, file);
-    return text_copy(file);
+    const struct span *inlined = spans_find(&unit->inlined, address);
+    Dwarf_Die call;
+    if (!inlined || !dwarf_offdie(lines->dwarf, lines->calls.items[inlined->value], &call))
+        description->file = place_address(unit, address, &description->line);
+    else if (with_inlined)
+        describe_inlined(lines, unit, call, address, description);
+    else
+        description->file = place_call(unit, &call, &description->line);
 }

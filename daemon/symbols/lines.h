@@ -1,6 +1,7 @@
-/* Source files and lines, from DWARF. */
+/* Source files, lines and inlined functions, from DWARF. */
 #pragma once
 
+#include "daemon/symbols/description.h"
 #include "daemon/symbols/elf_file.h"
 
 struct lines;
@@ -14,7 +15,8 @@ void lines_destroy(struct lines *lines);
 size_t lines_memory(const struct lines *lines);
 
 /*
- * Returns the source file, allocated, or null. Inlined code is placed at its call in the function
- * that was not inlined.
+ * Fills in the file and line, which for inlined code are those of its call in the function that
+ * was not inlined; and, if asked, the inlined functions.
  */
-char *lines_find(struct lines *lines, uint64_t address, uint32_t *line);
+void lines_describe(struct lines *lines, uint64_t address, bool with_inlined,
+                    struct description *description);

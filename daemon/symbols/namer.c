@@ -208,10 +208,8 @@ struct namer *namer_create(void)
 
 static void finish_answers(answer_list *answers)
 {
-    array_for_each(answer, answers) {
-        free(answer->description.function);
-        free(answer->description.file);
-    }
+    array_for_each(answer, answers)
+        description_finish(&answer->description);
     array_finish(answers);
 }
 
@@ -271,7 +269,7 @@ void namer_collect(struct namer *namer, void (*take)(void *context, const struct
         const struct description *found = &answer->description;
 
         take(context, &(struct code_name){answer->ticket, found->function, found->function_offset,
-                                          found->file, found->line});
+                                          found->file, found->line, found->inlined});
     }
     finish_answers(&answers);
 }

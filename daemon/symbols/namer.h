@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "daemon/symbols/address_space.h"
+#include "daemon/symbols/description.h"
 
 struct namer;
 
@@ -13,6 +14,7 @@ struct code_name {
     uint64_t function_offset; /* Where the function starts in the file; 0 if unknown. */
     const char *file;         /* Null if unknown. */
     uint32_t line;
+    inlined_frame_list inlined;
 };
 
 struct namer *namer_create(void);

@@ -52,17 +52,19 @@ struct scenario {
         return puts("done") < 0;                            \
     }
 
-/* Uses at least this much CPU time, nearly all of it in the caller's own code. */
-PLAIN __attribute__((always_inline)) static inline void burn_ms(long milliseconds)
-{
-    struct timespec start;
-    struct timespec now;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    do {
-        REPEAT(200000)
-            continue;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec <
-             milliseconds * 1000000);
-}
+/* Uses at least this much CPU time, nearly all of it in the caller's own code: so it is a macro. */
+#define burn_ms(milliseconds)                                                                \
+    do {                                                                                     \
+        const long burn_ns = (milliseconds)*1000000L;                                        \
+        struct timespec burn_start;                                                          \
+        struct timespec burn_now;                                                            \
+                                                                                             \
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &burn_start);                                 \
+        do {                                                                                 \
+            for (volatile long burn_turn = 0; burn_turn < 200000; burn_turn = burn_turn + 1) \
+                continue;                                                                    \
+            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &burn_now);                               \
+        } while ((burn_now.tv_sec - burn_start.tv_sec) * 1000000000 + burn_now.tv_nsec -     \
+                     burn_start.tv_nsec <                                                    \
+                 burn_ns);                                                                   \
+    } while (0)

@@ -24,6 +24,7 @@ struct name {
     uint64_t function_offset;
     char file[4096];
     uint32_t line;
+    char inlined[256]; /* The innermost. */
 };
 
 static struct binary_set *binaries;
@@ -75,6 +76,8 @@ static void keep_name(void *context, const struct code_name *found)
     snprintf(name->file, sizeof(name->file), "%s", found->file ? found->file : "");
     name->function_offset = found->function_offset;
     name->line = found->line;
+    array_for_each(frame, &found->inlined)
+        snprintf(name->inlined, sizeof(name->inlined), "%s", frame->function);
 }
 
 /* The name lasts until the next call. */
@@ -144,6 +147,8 @@ UNIT_TEST(test_function_file_and_line_are_found)
 {
     load(BUILD "-o a");
     assert_full_names();
+    assert_string_equal(name_of(places[1].address)->inlined, "");
+    assert_string_equal(name_of(places[2].address)->inlined, "inlined");
 }
 
 UNIT_TEST(test_old_compressed_dwarf_with_no_aranges_is_read)
@@ -162,6 +167,7 @@ UNIT_TEST(test_lines_of_pythons_interpreter_are_read_once_it_has_many_addresses)
     for (int i = 0; i < 100; i++)
         name_of(exported);
     assert_full_names();
+    assert_string_equal(name_of(places[2].address)->inlined, "");
 }
 
 UNIT_TEST(test_damaged_dwarf_costs_only_the_lines)
@@ -308,6 +314,29 @@ UNIT_TEST(test_symbols_become_plain_names)
         {"main.partition", "main.partition"},
         {"main.coldStart", "main.coldStart"},
         {"__forces_MOD_add_pairs.isra.0", "forces::add_pairs"},
+        {"__forces_MOD_add_pairs._omp_fn.0", "forces::add_pairs._omp_fn.0"},
+        {"__forces.details_MOD_add", "forces::add"},
+        {"__forces_MOD___copy_forces_Pair", "forces::__copy_forces_Pair"},
+        {"__forces_NMOD_add", "forces::add"},
+        {"_QMforcesPadd_pairs", "forces::add_pairs"},
+        {"_QMforcesSoneStwoFaddPinner..omp_par", "forces::add::inner..omp_par"},
+        {"forces_mp_add_pairs_", "forces::add_pairs"},
+        {"forces_MP_add_", "forces::add"},
+        {"forces.details_mp_add_.A", "forces::add.A"},
+        {"add_pairs$forces_", "forces::add_pairs"},
+        {"__BN_MOD_exp", "__BN_MOD_exp"},
+        {"__bn_MOD_", "__bn_MOD_"},
+        {"big_MOD_exp", "big_MOD_exp"},
+        {"big_mp_add", "big_mp_add"},
+        {"Big_mp_add_", "Big_mp_add_"},
+        {"_mp_add_", "_mp_add_"},
+        {"big_mp__", "big_mp__"},
+        {"one_mp_two_mp_three_", "one_mp_two_mp_three_"},
+        {"forces_add_", "forces_add_"},
+        {"sys$open", "sys$open"},
+        {"_QMforcesEcount", "_QMforcesEcount"},
+        {"_QMutexLock", "_QMutexLock"},
+        {"_QM", "_QM"},
         {"_Znot_mangled", "_Znot_mangled"},
         {"f", "f"},
     };

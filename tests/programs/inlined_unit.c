@@ -1,0 +1,8 @@
+/* Only link-time optimisation can inline this into inlined.c. */
+void in_other_unit(void);
+
+void in_other_unit(void)
+{
+    for (volatile long turn = 0; turn < 1000000; turn++)
+        continue;
+}

@@ -95,6 +95,9 @@ struct daemon_options {
     bool removes_python_maps;       /* perfd-run turned them on. */
     const char *python_map_refusal; /* Why it did not, or null. */
 
+    text_list symbols;                 /* BINARY=FILE */
+    struct symbol_files *symbol_files; /* Those, once they are read; or null. Not owned. */
+
     ARRAY(struct counter_definition) counters;
     struct gpu_counter_options gpu_counters;
     ARRAY(struct plugin_option) plugins;

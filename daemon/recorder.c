@@ -141,6 +141,7 @@ struct recorder *recorder_create(const struct daemon_options *options, struct ev
     timebase_init(&recorder->counter_time, TICKS_FROM_COUNTER);
     timebase_init(&recorder->monotonic_time, TICKS_FROM_MONOTONIC);
     recorder->binaries = binary_set_create();
+    binary_set_use_symbols(recorder->binaries, options->symbol_files);
     recorder->outbox = outbox_create(sink, options->max_bytes);
     ledger_init(&recorder->ledger);
     dictionary_init(&recorder->dictionary, &recorder->ledger, options);

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "daemon/symbols/symbol_files.h"
 #include "shared/util/kernel.h"
 
 /* A young job is written more often, so that a short one that is killed whole leaves something. */
@@ -176,6 +177,29 @@ uint64_t snapshots_write_now(struct snapshots *snapshots, bool urgent)
     return status.sent;
 }
 
+/* A launcher may start all of its ranks on other nodes. */
+static bool ran_only_launcher(const struct recorder *recorder)
+{
+    for (uint32_t id = 1; id <= ledger_count(&recorder->ledger, LEDGER_PROCESSES); id++) {
+        const Perfd__V1__Process *process = ledger_row(&recorder->ledger, LEDGER_PROCESSES, id);
+
+        if (process->rank >= 0)
+            return false;
+    }
+    return recorder->options->agent_comes_late;
+}
+
+static void note_unused_symbols(struct recorder *recorder, const struct symbol_files *files)
+{
+    array_for_each(file, &files->files) {
+        if (!file->is_used && (file->is_sought || !ran_only_launcher(recorder)))
+            recorder_note(recorder, NULL, "--symbols %s is not used: %s", file->option,
+                          file->is_sought ? file->trouble
+                                          : "the job loaded no such binary; give its file's name, "
+                                            "as `ldd` shows it, or its path");
+    }
+}
+
 void snapshots_write_last(struct snapshots *snapshots)
 {
     struct recorder *recorder = snapshots->recorder;
@@ -192,6 +216,8 @@ void snapshots_write_last(struct snapshots *snapshots)
         recorder_note(recorder, NULL,
                       "%zu addresses have no name, since reading their binaries took too long",
                       recorder->dictionary.awaited_count);
+    if (recorder->options->symbol_files)
+        note_unused_symbols(recorder, recorder->options->symbol_files);
     if (recorder->dictionary.inlined.overflowed)
         recorder_note(recorder, NULL,
                       "The names of inlined functions passed %d MiB; code that was first seen "

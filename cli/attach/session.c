@@ -68,8 +68,10 @@ int session_init(struct session *session, struct options *options, struct error 
                          "--delay and --duration");
     if ((options->daemon.net.url && link_check(&options->daemon.net, error) < 0) ||
         plugins_check(&options->daemon, error) < 0 || counters_check(&options->daemon, error) < 0 ||
-        gpu_counters_check(&options->daemon.gpu_counters, error) < 0)
+        gpu_counters_check(&options->daemon.gpu_counters, error) < 0 ||
+        symbol_files_init(&session->symbol_files, &options->daemon.symbols, false, error) < 0)
         return -EINVAL;
+    options->daemon.symbol_files = &session->symbol_files;
 
     int result = options->daemon.injects ? find_injected_library(session, error) : 0;
     result = result ?: targets_find(&request, &session->pids, error);
@@ -90,6 +92,7 @@ void session_finish(struct session *session)
     array_finish(&session->pids);
     job_finish(&session->job);
     free(session->injected_library);
+    symbol_files_finish(&session->symbol_files);
 }
 
 int session_record(struct session *session, struct error *error)

@@ -4,12 +4,14 @@
 #include "cli/attach/targets.h"
 #include "cli/launch/job.h"
 #include "daemon/sinks/remote.h"
+#include "daemon/symbols/symbol_files.h"
 
 struct session {
     struct options *options;
     number_list pids; /* Without their descendants. */
     struct job job;
     char *injected_library;
+    struct symbol_files symbol_files;
     struct delivery delivery;
     bool created_folder;
     bool looks; /* Set it to end with the stack of every thread. */

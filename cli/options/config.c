@@ -103,17 +103,6 @@ static int parse_line(char *line, struct setting *setting, struct error *error)
     return 0;
 }
 
-/* Ends the line at *text with a null byte, and moves *text to the next one. */
-static char *cut_line(char **text)
-{
-    char *line = *text;
-    char *end = line + strcspn(line, "\r\n");
-
-    *text = end + (text_after(end, "\r\n") ? 2 : *end != '\0');
-    *end = '\0';
-    return text_after(line, TEXT_BYTE_ORDER_MARK) ? line + strlen(TEXT_BYTE_ORDER_MARK) : line;
-}
-
 int config_parse(const char *path, const char *text, size_t size, setting_list *settings,
                  struct error *error)
 {
@@ -130,7 +119,7 @@ int config_parse(const char *path, const char *text, size_t size, setting_list *
     for (unsigned number = 1; result == 0 && *rest; number++) {
         struct setting setting = {.origin = ORIGIN_FILE};
         struct error cause;
-        char *line = cut_line(&rest);
+        char *line = text_cut_line(&rest);
 
         if (is_blank_or_comment(line))
             continue;

@@ -55,6 +55,19 @@ static char *make_absolute(const char *path)
     return text_format("%s/%s", current, path);
 }
 
+static char *make_pair_absolute(const char *pair)
+{
+    char *left = text_format("%.*s", (int)strcspn(pair, "="), pair);
+    char *first = strchr(left, '/') ? make_absolute(left) : text_copy(left);
+    char *second = make_absolute(pair + strlen(left) + (pair[strlen(left)] == '='));
+    char *joined = text_format("%s=%s", strchr(first, '=') ? left : first, second);
+
+    free(second);
+    free(first);
+    free(left);
+    return joined;
+}
+
 char *forward_pack(const setting_list *settings, const char *repetition)
 {
     const struct option_type *config = option_find("config");
@@ -76,7 +89,9 @@ char *forward_pack(const setting_list *settings, const char *repetition)
         if (type == config)
             continue;
 
-        char *value = starts_with_path(type) ? make_absolute(given) : text_copy(given);
+        char *value = type->traits & OPTION_IS_PATH_PAIR ? make_pair_absolute(given)
+                      : starts_with_path(type)           ? make_absolute(given)
+                                                         : text_copy(given);
         fprintf(stream, ",%d:%s=", setting->origin, type->name);
         write_escaped(stream, value);
         free(value);

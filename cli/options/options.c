@@ -233,6 +233,7 @@ void options_finish(struct options *options)
     text_list_finish(&options->daemon.facts);
     text_list_finish(&options->daemon.include);
     text_list_finish(&options->daemon.exclude);
+    text_list_finish(&options->daemon.symbols);
     array_finish(&options->daemon.timeline_ranks);
     array_for_each(plugin, &options->daemon.plugins) {
         free(plugin->path);

@@ -292,6 +292,16 @@ static int set_exclude(struct options *options, const char *value, struct error 
     return 0;
 }
 
+static int set_symbols(struct options *options, const char *value, struct error *error)
+{
+    size_t length = strcspn(value, "=");
+
+    if (length == 0 || !value[length] || !value[length + 1])
+        return error_set(error, EINVAL, "'%s' is not BINARY=FILE, such as app=app.debug", value);
+    array_append(&options->daemon.symbols, text_copy(value));
+    return 0;
+}
+
 static int set_max_depth(struct options *options, const char *value, struct error *error)
 {
     return parse_number(value, 0, INT32_MAX, &options->daemon.max_depth, error);
@@ -480,6 +490,8 @@ const struct option_type option_types[] = {
      "Leave out these functions and regions; repeats"},
     {"max-depth", 0, "N", "0", set_max_depth, 0,
      "Leave out calls nested deeper than this; 0 for no limit"},
+    {"symbols", 0, "BINARY=FILE", NULL, set_symbols, OPTION_REPEATS | OPTION_IS_PATH_PAIR,
+     "A debug file or the output of nm, for a stripped program or library; repeats"},
     {"counters", 0, "LIST", NULL, set_counters, OPTION_REPEATS,
      "PAPI presets and native events to count; ALIAS=EVENT renames one"},
     {"gpu-counters", 0, "LIST", NULL, set_gpu_counters, OPTION_REPEATS,

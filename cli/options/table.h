@@ -13,6 +13,7 @@ enum option_trait {
     OPTION_FOR_COLLECT = 64,
     OPTION_IS_SECRET = 128, /* Only a file may give it. */
     OPTION_IS_PATH = 256,
+    OPTION_IS_PATH_PAIR = 512, /* A file's name or path, "=", and a path. */
 };
 
 /* The error quotes the value; the caller adds whose it was. */

@@ -477,8 +477,7 @@ static inline bool profile_path_is_mpi(const struct profile *profile, uint32_t p
 /* Whether a sampled stack's innermost frame is a function of MPI, or the agent's wrapper of one. */
 bool profile_frame_is_mpi(const struct profile *profile, uint32_t stack);
 
-/* For the stack of a sample's `inner` and its callers: was its innermost function always inlined?
- */
+/* For a sample's `inner` stack, or a caller's: was its innermost function always inlined? */
 static inline bool profile_frame_is_inlined(const struct profile *profile, uint32_t stack)
 {
     return stack < profile->real_frames.count && !profile->real_frames.items[stack];

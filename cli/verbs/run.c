@@ -24,6 +24,7 @@
 #include "cli/verbs/verbs.h"
 #include "daemon/daemon.h"
 #include "daemon/sinks/link.h"
+#include "daemon/symbols/symbol_files.h"
 #include "shared/segment/clock.h"
 #include "shared/util/rank.h"
 
@@ -39,6 +40,7 @@ struct run {
     enum relay_arrival arrival;
     struct relay relay;
     struct libraries libraries;
+    struct symbol_files symbol_files;
     uint32_t preloaded_sources;
     struct error cuda_refusal;
     struct client client;
@@ -385,6 +387,9 @@ static int record(struct run *run, uint64_t start_ns, int *wait_status)
         return pass_through(run, &error);
     if (check_options(&run->options.daemon, &error) < 0)
         return adopts ? run_without_options(run, &error) : refuse(&error);
+    if (symbol_files_init(&run->symbol_files, &run->options.daemon.symbols, adopts, &error) < 0)
+        return refuse(&error);
+    run->options.daemon.symbol_files = &run->symbol_files;
     options_set_start(&run->options, start_ns);
 
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
@@ -395,6 +400,8 @@ static int record(struct run *run, uint64_t start_ns, int *wait_status)
     warn_of_counters(run);
     if (connect_daemon(run, &error) < 0)
         return run_unrecorded(run, &error);
+    /* The daemon has its own copy. */
+    symbol_files_finish(&run->symbol_files);
     export_settings(run);
     if (child_start(&run->child, run->relay.command.items, run->options.operands[0], &run->client,
                     &error) < 0)
@@ -455,6 +462,7 @@ int verb_run(int argc, char **argv)
     }
     relay_finish(&run.relay);
     libraries_finish(&run.libraries);
+    symbol_files_finish(&run.symbol_files);
     job_finish(&run.job);
     options_finish(&run.options);
     return code ? code : child_imitate(wait_status);

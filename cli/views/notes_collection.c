@@ -288,8 +288,8 @@ void notes_on_names(const struct profile *profile, text_list *notes)
     if (module && (double)most_ns > all_ns * UNNAMED_SHARE_MIN)
         notes_add(notes,
                   "%s of the CPU time has no names, since %s is stripped; install its debug "
-                  "symbols and record again.",
-                  words_percent((double)most_ns / all_ns).text, module);
+                  "symbols, or give --symbols %s=FILE, and record again.",
+                  words_percent((double)most_ns / all_ns).text, module, module);
     map_finish(&by_module);
     free(outside_mpi);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/symbols/binary_private.h"
+#include "daemon/symbols/symbol_files.h"
 #include "shared/util/file.h"
 #include "shared/util/map.h"
 #include "shared/util/memory.h"
@@ -22,6 +23,7 @@ struct binary_set {
     struct map by_inode;       /* struct inode_key */
     struct map by_content;     /* struct content_key */
     struct binary *vdso;
+    struct symbol_files *symbol_files; /* May be null. */
 };
 
 /* One version of one file. */
@@ -70,6 +72,11 @@ void binary_set_destroy(struct binary_set *set)
     free(set);
 }
 
+void binary_set_use_symbols(struct binary_set *set, struct symbol_files *files)
+{
+    set->symbol_files = files;
+}
+
 static struct binary *add_binary(const struct search *search, struct elf_file *file)
 {
     struct binary *binary = memory_new(1, sizeof(*binary));
@@ -81,6 +88,8 @@ static struct binary *add_binary(const struct search *search, struct elf_file *f
         .build_id = build_id_format(file ? &file->build_id : &search->build_id),
         .file = file,
     };
+    if (search->set->symbol_files)
+        binary->given = symbol_files_match(search->set->symbol_files, search->path, file);
     array_append(&search->set->binaries, binary);
     return binary;
 }

@@ -11,6 +11,7 @@
 
 struct binary;
 struct binary_set;
+struct symbol_files;
 
 /* A file as the kernel described it when it was mapped. */
 struct mapped_file {
@@ -22,6 +23,9 @@ struct mapped_file {
 
 struct binary_set *binary_set_create(void);
 void binary_set_destroy(struct binary_set *set);
+
+/* Binaries that are seen from now on take their names from these files, which outlive the set. */
+void binary_set_use_symbols(struct binary_set *set, struct symbol_files *files);
 
 /*
  * Returns the binary that `pid` has mapped, which may have ended since. It is never null: where the

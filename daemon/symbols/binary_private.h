@@ -10,5 +10,6 @@ struct binary {
     pid_t pid; /* The first process to map it, under whose root its debug file may be. */
     char *path;
     char *build_id;
-    struct elf_file *file; /* Null if it has no content. */
+    struct elf_file *file;           /* Null if it has no content. */
+    const struct symbol_file *given; /* By --symbols, or null. */
 };

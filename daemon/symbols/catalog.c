@@ -8,6 +8,7 @@
 #include "daemon/symbols/lines.h"
 #include "daemon/symbols/machine.h"
 #include "daemon/symbols/plt.h"
+#include "daemon/symbols/symbol_files.h"
 #include "daemon/symbols/symbol_table.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
@@ -67,7 +68,8 @@ struct catalog *catalog_create(const struct binary *binary)
 
     catalog->binary = binary;
     catalog->debug = debug_file_open(binary, &is_installed);
-    symbol_table_init(&catalog->symbols, binary->file, catalog->debug);
+    symbol_table_init(&catalog->symbols, binary->file, catalog->debug,
+                      binary->given && !binary->given->debug ? &binary->given->listing : NULL);
     choose_line_file(catalog, is_installed);
     return catalog;
 }
@@ -166,5 +168,11 @@ struct description catalog_describe(struct catalog *catalog, uint64_t offset, ui
     }
     if (catalog->lines)
         lines_describe(catalog->lines, address, catalog->tells_inlined, &description);
+
+    const struct span *symbol = catalog->symbols.listing && !description.file
+                                    ? spans_find(&catalog->symbols.spans, address)
+                                    : NULL;
+    if (symbol)
+        description.file = symbol_table_file(&catalog->symbols, symbol);
     return description;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "daemon/symbols/symbol_files.h"
 #include "shared/util/text.h"
 
 #define INSTALLED "/usr/lib/debug"
@@ -62,9 +63,21 @@ static struct elf_file *try_path(const struct binary *binary, const char *path, 
     return NULL;
 }
 
+/* It has been checked, and may have been deleted since. */
+static struct elf_file *open_given(const struct symbol_file *given)
+{
+    if (!given || !given->debug || !elf_file_is_intact(given->debug))
+        return NULL;
+
+    char *path = text_format("/proc/self/fd/%d", given->debug->fd);
+    struct elf_file *debug = elf_file_open(path);
+    free(path);
+    return debug;
+}
+
 struct elf_file *debug_file_open(const struct binary *binary, bool *is_installed)
 {
-    struct elf_file *debug = NULL;
+    struct elf_file *debug = open_given(binary->given);
     text_list paths = {0};
     uint32_t checksum = 0;
 

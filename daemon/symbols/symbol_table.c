@@ -1,13 +1,16 @@
 /* Reads symbol tables, and chooses among a function's aliases. */
 #include "daemon/symbols/symbol_table.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "daemon/symbols/demangle.h"
+#include "daemon/symbols/listed_code.h"
 #include "shared/util/text.h"
 
 #define USUAL_NAME_SIZE 256
 #define ALIASES_MAX 32
+#define SECTION_LISTING UINT8_MAX
 
 bool name_section_init(struct name_section *names, struct elf_file *file, Elf *elf,
                        const GElf_Shdr *symbols)
@@ -82,13 +85,32 @@ static void add_section(struct symbol_table *table, struct elf_file *file, const
     elf_end(elf);
 }
 
-void symbol_table_init(struct symbol_table *table, struct elf_file *file, struct elf_file *debug)
+static void add_listing(struct symbol_table *table, struct elf_file *file)
 {
-    *table = (struct symbol_table){0};
+    span_list placed = {0};
+
+    listed_code_place(table->listing, file, &placed);
+    array_for_each(span, &placed) {
+        spans_add(&table->spans, span->start, span->size, (uint32_t)table->symbols.count);
+        *array_push(&table->symbols) = (struct symbol){
+            .name = span->value,
+            .section = SECTION_LISTING,
+            .is_local = table->listing->functions.items[span->value].is_local,
+        };
+    }
+    array_finish(&placed);
+}
+
+void symbol_table_init(struct symbol_table *table, struct elf_file *file, struct elf_file *debug,
+                       const struct listing *listing)
+{
+    *table = (struct symbol_table){.listing = listing};
     add_section(table, file, ".dynsym");
     add_section(table, file, ".symtab");
     if (debug)
         add_section(table, debug, ".symtab");
+    if (listing)
+        add_listing(table, file);
     spans_sort(&table->spans);
 }
 
@@ -111,6 +133,27 @@ static uint64_t alias_rank(const struct symbol *symbol, const char *name)
            strcspn(name, "@");
 }
 
+static char *read_name(const struct symbol_table *table, const struct symbol *symbol)
+{
+    const struct listing *listing = table->listing;
+
+    if (symbol->section != SECTION_LISTING)
+        return name_section_read(&table->sections.items[symbol->section], symbol->name);
+    return text_format("%.*s", (int)DEMANGLE_SYMBOL_SIZE_MAX,
+                       listing->texts.items + listing->functions.items[symbol->name].name);
+}
+
+char *symbol_table_file(const struct symbol_table *table, const struct span *function)
+{
+    const struct symbol *symbol = &table->symbols.items[function->value];
+    if (symbol->section != SECTION_LISTING)
+        return NULL;
+
+    const struct listing *listing = table->listing;
+    const char *file = listing->texts.items + listing->functions.items[symbol->name].file;
+    return *file ? text_format("%.*s", PATH_MAX, file) : NULL;
+}
+
 char *symbol_table_name(const struct symbol_table *table, const struct span *function)
 {
     size_t before = (size_t)(function - table->spans.items);
@@ -125,7 +168,7 @@ char *symbol_table_name(const struct symbol_table *table, const struct span *fun
             continue;
 
         const struct symbol *symbol = &table->symbols.items[alias->value];
-        char *name = name_section_read(&table->sections.items[symbol->section], symbol->name);
+        char *name = read_name(table, symbol);
         if (name && alias_rank(symbol, name) <= best_rank) {
             best_rank = alias_rank(symbol, name);
             free(best);

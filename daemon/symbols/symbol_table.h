@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/symbols/elf_file.h"
+#include "daemon/symbols/listing.h"
 #include "daemon/symbols/spans.h"
 
 /* A section of null-terminated names. */
@@ -12,8 +13,8 @@ struct name_section {
 };
 
 struct symbol {
-    uint32_t name;   /* An offset in the section. */
-    uint8_t section; /* An index in the table's `sections`. */
+    uint32_t name;   /* An offset in the section, or an index in the listing's functions. */
+    uint8_t section; /* An index in the table's `sections`, or one that stands for the listing. */
     bool is_local;
     bool is_untyped;  /* It may be data. */
     bool is_indirect; /* Its code only chooses the function that is called. */
@@ -22,18 +23,23 @@ struct symbol {
 /* All zeros is an empty one. */
 struct symbol_table {
     ARRAY(struct name_section) sections;
+    const struct listing *listing;
     ARRAY(struct symbol) symbols;
     span_list spans; /* Their values are indexes in `symbols`. */
 };
 
-/* Reads .dynsym and .symtab, and those of `debug`, which may be null. The files must outlive it. */
-void symbol_table_init(struct symbol_table *table, struct elf_file *file, struct elf_file *debug);
+/* Reads .dynsym and .symtab, and adds `debug` and `listing` unless null. All must outlive it. */
+void symbol_table_init(struct symbol_table *table, struct elf_file *file, struct elf_file *debug,
+                       const struct listing *listing);
 void symbol_table_finish(struct symbol_table *table);
 size_t symbol_table_memory(const struct symbol_table *table);
 
 /* Returns the best name of the function that spans_find() found, demangled and allocated, or null.
  */
 char *symbol_table_name(const struct symbol_table *table, const struct span *function);
+
+/* Returns the source file that the listing gives the function, allocated, or null. */
+char *symbol_table_file(const struct symbol_table *table, const struct span *function);
 
 /* Finds the names of the symbol table that has this header. */
 bool name_section_init(struct name_section *names, struct elf_file *file, Elf *elf,

@@ -139,6 +139,16 @@ void text_split(text_list *list, const char *text, char separator)
     }
 }
 
+char *text_cut_line(char **text)
+{
+    char *line = *text;
+    char *end = line + strcspn(line, "\r\n");
+
+    *text = end + (text_after(end, "\r\n") ? 2 : *end != '\0');
+    *end = '\0';
+    return text_after(line, TEXT_BYTE_ORDER_MARK) ? line + strlen(TEXT_BYTE_ORDER_MARK) : line;
+}
+
 void text_list_finish(text_list *list)
 {
     array_for_each(text, list)

@@ -30,6 +30,9 @@ const char *text_after(const char *text, const char *prefix);
 bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Ends the line at *text with a null byte, and moves *text on. Returns the line, in place. */
+char *text_cut_line(char **text);
+
 /* Appends the parts between separators, trimmed of blanks. Empty parts are left out. */
 void text_split(text_list *list, const char *text, char separator);
 void text_list_finish(text_list *list);

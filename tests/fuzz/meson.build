@@ -3,6 +3,7 @@
 fuzzers = {
   'collector': [daemon],
   'config': [options],
+  'listing': [symbols],
   'nats': [daemon],
   'perf_map': [daemon],
   'recording': [views, small_recording],

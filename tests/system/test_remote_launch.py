@@ -158,6 +158,19 @@ def test_plugin_is_found_from_another_folder_and_its_absence_stops_no_rank(space
     assert ("plugin:it.so", "node1") in space.recording().columns("sources", "source host")
 
 
+def test_symbols_are_found_from_another_folder_and_their_absence_is_noted(space, cluster, program):
+    (space.path / "names").mkdir()
+    (space.path / "names" / "app.nm").write_text(run_tool("nm", program("stripped.cc")))
+    run_tool("strip", "-o", space.path / "app", program("stripped.cc"))
+    with hidden(cluster, "node2", space.path / "names"):
+        job = run_before(space, cluster, "--rate", 1999, "--symbols", "./app=names/app.nm",
+                         *cluster.hydra_line("node1", "node2"), "-wdir", "/", space.path / "app")
+    assert job.stderr.count("is not used") == 1 and "is not used: cannot read" in job.stderr
+    for rank, is_named in (0, True), (1, False):
+        rows = space.recording().rows("hotspots", "--rank", rank)
+        assert rows and ("add" in [row["name"] for row in rows]) == is_named
+
+
 @each_mpi
 def test_crash_of_a_remote_rank_ends_the_job_as_it_does_without_perfd(space, cluster, mpi):
     command = [*line(cluster, mpi, "node1"), "sh", "-c", "kill -SEGV $$"]

@@ -12,6 +12,7 @@ unit_tests = {
   'binaries': [symbols, workshop],
   'counters': [util, formula],
   'gpu': [daemon, skipping_clock],
+  'listing': [symbols, workshop],
   'names': [symbols, workshop],
   'options': [options],
   'perf_map': [daemon],

@@ -129,7 +129,8 @@ static void *run_search(void *context)
     struct point_finder finder = {.file = search->binary->file, .symbols = &symbols};
     uint64_t chosen_start = 0;
 
-    symbol_table_init(&symbols, search->binary->file, debug);
+    /* No listing: it has no build id, and a probe at a wrong address would break the job. */
+    symbol_table_init(&symbols, search->binary->file, debug, NULL);
     array_for_each(function, &symbols.spans) {
         const struct symbol *symbol = &symbols.symbols.items[function->value];
         char *text =

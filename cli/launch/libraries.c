@@ -24,7 +24,7 @@ static const struct preloaded_module {
                     .absence = "perfd was built with no MPI; see `perfd doctor`"},
     [SOURCE_PROBE] = {.file = "libperfd-probe.so"},
     [SOURCE_IO] = {.file = LIBRARY_IO},
-    [SOURCE_OPENMP] = {LIBRARY_OPENMP, NULL},
+    [SOURCE_OPENMP] = {.file = LIBRARY_OPENMP},
 };
 
 static bool has_file(const char *folder, const char *name)

@@ -36,3 +36,20 @@ void construct_name_site(const struct ledger *ledger, Perfd__V1__Site *site, con
     free(name);
     free(place);
 }
+
+void construct_place_site(const struct ledger *ledger, Perfd__V1__Site *site,
+                          const struct code_name *name)
+{
+    const char *function = name->function;
+    /* A body stands for its construct, whatever has been inlined at its start. */
+    bool is_body = site->offset == name->function_offset;
+
+    array_for_each(frame, &name->inlined) {
+        if (is_body || frame->is_of_library || !frame->file)
+            continue;
+        function = frame->function;
+        ledger_set_text(site, &site->file, frame->file);
+        site->line = frame->line;
+    }
+    construct_name_site(ledger, site, function);
+}

@@ -186,7 +186,7 @@ static void take_name(void *context, const struct code_name *name)
     site->line = name->line;
     site->function_offset = name->function_offset;
     if (site->kind == PERFD__V1__SITE__KIND__OPENMP)
-        construct_name_site(dictionary->ledger, site, name->function);
+        construct_place_site(dictionary->ledger, site, name);
     if (site->kind == PERFD__V1__SITE__KIND__CODE)
         site->inlined = inlined_sites_add(&dictionary->inlined, dictionary->ledger, site->module,
                                           &name->inlined);

@@ -70,13 +70,19 @@ def uneven_loop(compiler, suffix=""):
     return f"omp {construct[compiler]} {re.escape(place('uneven'))}"
 
 
+def uneven_waits(recording, compiler):
+    """In OpenMP's order, with the slow worker last. perfd numbers threads as it first sees them."""
+    return sorted((row for (name, _), row in by_thread(recording).items()
+                   if re.fullmatch(uneven_loop(compiler, " wait"), name)),
+                  key=lambda row: (row["thread"] > 0, -row["total_s"]))
+
+
 def assert_waits_are_the_planted_ones(recording, compiler, steps):
     """Each lies between the planted sleeps and what the program measured around the barrier."""
     measured_us = printed_counts(recording)
-    rows = by_thread(recording)
-    [name] = {name for name, _ in rows if re.fullmatch(uneven_loop(compiler, " wait"), name)}
-    for thread in range(THREADS):
-        row = rows[name, thread]
+    rows = uneven_waits(recording, compiler)
+    assert len(rows) == THREADS
+    for thread, row in enumerate(rows):
         least_s = steps * SLOW_S if thread < THREADS - 1 else 0
         most_s = measured_us[f"wait{thread}"] / 1e6
         assert row["calls"] == steps and not row["open"]
@@ -91,7 +97,8 @@ def test_each_thread_has_its_waiting_time_and_not_its_idle_time(uneven):
 
 def test_finding_names_the_loop_the_slow_thread_and_the_waiting_time(uneven):
     [text] = imbalances(uneven)
-    match = re.match(r"2 threads waited ([\d.]+) (m?s) each for thread 2 at the end of "
+    slow = uneven_waits(uneven, uneven.compiler)[-1]["thread"]
+    match = re.match(rf"2 threads waited ([\d.]+) (m?s) each for thread {slow} at the end of "
                      rf"{uneven_loop(uneven.compiler)}\. .*schedule\(dynamic\)", text)
     assert match, text
     measured_us = printed_counts(uneven)
@@ -110,6 +117,13 @@ def test_pause_leaves_out_regions_and_keeps_the_waits_before_it(space, build, co
     recording = space.record(build(compiler), "paused", env=PASSIVE)
     assert constructs(calls_by_name(recording))["parallel"] == 2 * THREADS
     assert_waits_are_the_planted_ones(recording, compiler, 2)
+
+
+def test_ompt_names_the_uneven_one_of_two_loops(space, build):
+    recording = space.record(build("clang"), "inner_loop", env=PASSIVE)
+    [row] = [row for (name, thread), row in by_thread(recording).items()
+             if name.startswith("omp for wait") and name.endswith(place("first")) and thread == 0]
+    assert row["calls"] == 3 and row["total_s"] >= 3 * SLOW_S * (1 - CLOCK_ERROR)
 
 
 @each_compiler
@@ -183,7 +197,8 @@ def test_job_without_openmp_sees_none_and_hears_nothing_of_it(space):
     script = "import ctypes; print(hasattr(ctypes.CDLL(None), 'GOMP_parallel'))"
     recording = space.record("python3", "-c", script)
     assert recording.job.stdout == "False\n" and source(recording)["state"] == "off"
-    assert "openmp" not in summary(recording).replace(str(space.path), "").lower()
+    assert "OpenMP construct" in source(recording)["reason"]
+    assert "OpenMP construct" not in summary(recording)
 
 
 def test_source_is_switched_by_itself(space, build):

@@ -378,6 +378,11 @@ static void answer_passing(struct connection *connection)
     reply(connection, false);
 }
 
+static bool has_hung_up(const struct connection *connection)
+{
+    return poll(&(struct pollfd){.fd = connection->fd, .events = POLLIN}, 1, 0) != 0;
+}
+
 static void release_held(struct server *server)
 {
     struct recorder *recorder = server->recorder;
@@ -392,11 +397,15 @@ static void release_held(struct server *server)
             continue;
         }
         /* One that has hung up has lost its patience, and may have ended. */
-        if (poll(&(struct pollfd){.fd = connection->fd, .events = POLLIN}, 1, 0) == 0) {
+        if (!has_hung_up(connection)) {
             struct process *process =
                 tasks_discover_process(recorder, connection->passing_pid, connection->accepted_ns);
 
             SOURCES_EACH(recorder, hold, process);
+            if (has_hung_up(connection))
+                recorder_note(recorder, source_name(SOURCE_PROBE),
+                              "A process stopped waiting for its probes, so its first calls may be "
+                              "missing; probe fewer functions");
         }
         close_connection(connection);
     }

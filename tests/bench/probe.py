@@ -9,7 +9,8 @@ CALLS = 40000
 def probe(rig: Rig) -> None:
     """A function that is counted and timed through --probe"""
     require(os.geteuid() == 0, "uprobes need root")
-    program = rig.program("uprobes", "-fcf-protection=none")
+    require(os.uname().machine == "x86_64", "only x86-64 is timed")
+    program = rig.program("uprobes")
 
     def probed_ns() -> float:
         recording = rig.record([program, CALLS, 0], ["--probe", "uprobes:probed"])
@@ -19,14 +20,17 @@ def probe(rig: Rig) -> None:
 
     best = rig.interleave({
         "alone": lambda: rig.run([program, CALLS, 0]).number,
-        "bare": lambda: rig.run([program, CALLS, 1]).number,
+        "uretprobe": lambda: rig.run([program, CALLS, 1]).number,
+        "bare": lambda: rig.run([program, CALLS, 2]).number,
         "probed": probed_ns,
         "start": lambda: rig.record(["true"]).run.wall_s,
         "probed start": lambda: rig.record(["true"], ["--probe", "libc:exit"]).run.wall_s,
     })
-    rig.show("added to a call by --probe", (best["probed"] - best["alone"]) / 1000, "µs")
-    rig.show("by a uprobe and a uretprobe that only count", (best["bare"] - best["alone"]) / 1000,
-             "µs")
-    rig.show("  ratio", (best["probed"] - best["alone"]) / (best["bare"] - best["alone"]), "×")
+    added_us = {name: (best[name] - best["alone"]) / 1000
+                for name in ("probed", "bare", "uretprobe")}
+    rig.show("added to a call by --probe", added_us["probed"], "µs")
+    rig.show("by bare uprobes on the same instructions", added_us["bare"], "µs")
+    rig.at_most("  ratio", added_us["probed"] / added_us["bare"], "×", 1.5)
+    rig.show("by a bare uretprobe, which exceptions cannot pass", added_us["uretprobe"], "µs")
     rig.show("added to a whole run of `true`, for a probe in libc",
              1000 * (best["probed start"] - best["start"]), "ms")

@@ -60,11 +60,12 @@ PROBED int p_jumps(int value)
 }
 
 #ifdef __x86_64__
-// A loop that starts at the first instruction, and data that looks like a return.
+// A loop from the first instruction, which the kernel cannot probe; and data that looks like a
+// return.
 extern "C" int p_loops(int rounds), p_reads_itself();
 asm(".text\n"
     ".type p_loops, @function\n"
-    "p_loops: dec %edi; jnz p_loops; ret\n"
+    "p_loops: endbr64; lock incl -8(%rsp); dec %edi; jnz p_loops; ret\n"
     ".size p_loops, . - p_loops\n"
     ".type p_reads_itself, @function\n"
     "p_reads_itself: movzbl 1f(%rip), %eax; ret\n"

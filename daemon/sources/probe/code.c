@@ -4,6 +4,8 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "daemon/symbols/machine.h"
+#include "shared/util/macros.h"
 #include "shared/util/memory.h"
 
 enum mark {
@@ -21,13 +23,25 @@ struct body {
 
 const char *const code_absence = NULL;
 
-/* The kernel takes a second trap to step over endbr64, and none for the push that often follows. */
+/*
+ * The kernel takes a second trap to step over endbr64, and none for the push that often follows. It
+ * refuses to step over a lock prefix at all. Neither moves the stack pointer.
+ */
 size_t code_entry_offset(const uint8_t *code, size_t size)
 {
-    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    ZydisDecodedInstruction instruction;
+    ZydisDecoder decoder;
+    size_t at = 0;
 
-    return size > sizeof(endbr64) && memcmp(code, endbr64, sizeof(endbr64)) == 0 ? sizeof(endbr64)
-                                                                                 : 0;
+    size = MIN(size, MACHINE_CODE_SIZE);
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    while (ZYAN_SUCCESS(
+               ZydisDecoderDecodeInstruction(&decoder, NULL, code + at, size - at, &instruction)) &&
+           (instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
+            instruction.attributes & ZYDIS_ATTRIB_HAS_LOCK) &&
+           at + instruction.length < size)
+        at += instruction.length;
+    return at;
 }
 
 static void take_jump(struct body *body, const ZydisDecodedInstruction *instruction,

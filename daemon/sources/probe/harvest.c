@@ -253,12 +253,13 @@ void harvest_note_untimed(struct harvest *harvest)
     }
     array_sort(&sums, most_untimed_first);
     for (size_t i = 0; i < MIN(sums.count, UNTIMED_NOTES_MAX); i++)
-        recorder_note(harvest->recorder, source,
-                      "%" PRIu64 " of %" PRIu64 " calls of '%.200s' are counted and not timed%s",
-                      sums.items[i].untimed_calls, sums.items[i].calls, sums.items[i].name,
-                      i ? ""
-                        : ", as happens at an exception, a longjmp, a tail call to another "
-                          "library, or in deep recursion");
+        recorder_note(
+            harvest->recorder, source,
+            "%" PRIu64 " of %" PRIu64 " calls of '%.200s' are counted and not timed%s",
+            sums.items[i].untimed_calls, sums.items[i].calls, sums.items[i].name,
+            i ? ""
+              : ", as happens at an exception, a longjmp, an exit, a tail call to another "
+                "library, or in deep recursion");
     if (sums.count > UNTIMED_NOTES_MAX)
         recorder_note(harvest->recorder, source,
                       "%zu functions in all have calls that are counted and not timed", sums.count);

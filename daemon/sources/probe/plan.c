@@ -18,6 +18,8 @@ struct search {
     const struct binary *binary;
     ARRAY(struct probe_rule *) rules;
     probe_point_list *points;
+    size_t indirect_count;
+    char *first_indirect;
 };
 
 void planner_init(struct planner *planner, struct recorder *recorder)
@@ -104,10 +106,8 @@ static void choose(struct search *search, struct point_finder *finder, const str
     const char *source = source_name(SOURCE_PROBE);
 
     if (finder->symbols->symbols.items[function->value].is_indirect) {
-        recorder_note(recorder, source,
-                      "'%s' has no probe, since it only picks a version for this processor; "
-                      "probe those, which need the library's debug symbols",
-                      name);
+        if (!search->indirect_count++)
+            search->first_indirect = text_copy(name);
     } else if (search->planner->function_count == FUNCTIONS_MAX) {
         recorder_note(recorder, source,
                       "Only the first %d functions that match have probes; narrow the glob, or put "
@@ -152,7 +152,7 @@ static void *run_search(void *context)
     return NULL;
 }
 
-const probe_point_list *planner_plan(struct planner *planner, const struct binary *binary)
+probe_point_list *planner_plan(struct planner *planner, const struct binary *binary)
 {
     probe_point_list **plan = array_at(&planner->plans, binary->index);
     struct search search = {planner, binary, .points = *plan};
@@ -172,6 +172,13 @@ const probe_point_list *planner_plan(struct planner *planner, const struct binar
     /* The thread is there only for its stack. */
     if (search.rules.count && demangle_start_thread(&thread, run_search, &search))
         pthread_join(thread, NULL);
+    if (search.indirect_count)
+        recorder_note(planner->recorder, source_name(SOURCE_PROBE),
+                      "No probe is on '%s'%s, which only picks a version for this processor; probe "
+                      "the versions, whose names are in the debug symbols of %s",
+                      search.first_indirect, search.indirect_count > 1 ? " and its like" : "",
+                      basename(binary->path));
+    free(search.first_indirect);
     array_finish(&search.rules);
     return *plan;
 }

@@ -31,7 +31,7 @@ void planner_init(struct planner *planner, struct recorder *recorder);
 void planner_finish(struct planner *planner);
 
 /* It lasts as long as the planner, and is empty for most binaries. */
-const probe_point_list *planner_plan(struct planner *planner, const struct binary *binary);
+probe_point_list *planner_plan(struct planner *planner, const struct binary *binary);
 
 /* Says why a rule has matched nothing. */
 void planner_explain(const struct probe_rule *rule, struct error *reason);

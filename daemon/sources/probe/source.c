@@ -10,7 +10,7 @@
 #include "shared/util/memory.h"
 
 /* From here on, they have taken a noticeable time. */
-#define COSTLY_CALLS 100000
+#define COSTLY_CALLS 20000
 
 struct probes {
     struct recorder *recorder;
@@ -68,8 +68,8 @@ static void *probes_start(struct recorder *recorder)
 static void note_refusal(struct process *process, const struct probe_point *point, int code)
 {
     const Perfd__V1__Site *site = ledger_row(&process->recorder->ledger, LEDGER_SITES, point->site);
-    /* The kernel's own ENOTSUPP, which libc does not know. */
-    const char *cause = code == 524 ? "it cannot step over that instruction" : strerror(code);
+    const char *cause =
+        code == UPROBE_UNFIT ? "it cannot step over that instruction" : strerror(code);
 
     recorder_note(process->recorder, source_name(SOURCE_PROBE),
                   "Calls of '%.200s' are not %s, since the kernel refused a probe: %s", site->name,
@@ -80,7 +80,7 @@ static void note_refusal(struct process *process, const struct probe_point *poin
 static void probe_file(struct probes *probes, struct process *process, const struct binary *binary,
                        const char *file_path)
 {
-    const probe_point_list *points = planner_plan(&probes->planner, binary);
+    probe_point_list *points = planner_plan(&probes->planner, binary);
     struct probed_process *probed = process->probed;
     struct stat status;
 
@@ -216,7 +216,7 @@ static void probes_conclude(void *state)
     }
     if (probes->harvest.calls >= COSTLY_CALLS)
         recorder_note(probes->recorder, source_name(SOURCE_PROBE),
-                      "Each of %" PRIu64 " probed calls took a microsecond or more from the job, "
+                      "Each of %" PRIu64 " probed calls took microseconds from the job, "
                       "outside --budget and the estimated cost; probe fewer short functions",
                       probes->harvest.calls);
     if (has_matched && !probes->harvest.calls)

@@ -164,7 +164,7 @@ static int link_one(const struct uprobes *uprobes, pid_t pid, const char *path, 
 }
 
 void uprobes_place(struct uprobes *uprobes, struct process *process, const char *path,
-                   const probe_point_list *points, struct uprobe_links *links,
+                   probe_point_list *points, struct uprobe_links *links,
                    void (*refuse)(struct process *, const struct probe_point *, int code))
 {
     int program_fd = bpf_program__fd(uprobes->program->progs.perfd_probe);
@@ -199,8 +199,14 @@ void uprobes_place(struct uprobes *uprobes, struct process *process, const char 
             refuse(process, &points->items[done], -fd);
         else
             array_append(&links->fds, fd);
+        if (fd == -UPROBE_UNFIT)
+            points->items[done].site = 0;
         done += count;
         batch = uprobes->links_many ? 2 * count : 1;
+    }
+    for (size_t i = points->count; i-- > 0;) {
+        if (!points->items[i].site)
+            array_swap_remove(points, i);
     }
     free(offsets);
     free(cookies);

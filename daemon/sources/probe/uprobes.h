@@ -3,6 +3,9 @@
 
 #include "daemon/sources/probe/plan.h"
 
+/* The kernel's own ENOTSUPP: it cannot step over an instruction. */
+#define UPROBE_UNFIT 524
+
 struct uprobes;
 
 /* What keeps one process's probes in place. All zeros is an empty one. */
@@ -18,10 +21,10 @@ void uprobes_destroy(struct uprobes *uprobes);
 
 /*
  * Probes one process and all its threads, whether it has mapped the file or will do so. `refuse` is
- * told of each point that fails.
+ * told of each point that fails. One that fails for good is taken off the list.
  */
 void uprobes_place(struct uprobes *uprobes, struct process *process, const char *path,
-                   const probe_point_list *points, struct uprobe_links *links,
+                   probe_point_list *points, struct uprobe_links *links,
                    void (*refuse)(struct process *, const struct probe_point *, int code));
 /* Does not wait for the kernel, which takes tens of milliseconds for each link. */
 void uprobes_remove(struct uprobe_links *links);

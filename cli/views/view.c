@@ -107,6 +107,14 @@ static void note_coverage(const struct view *view, const struct profile *profile
     notes_add(notes, "These rows come from the timeline, which covers %s of the run's %s.%s",
               words_percent(share).text, samples ? "samples" : "events",
               share < 1 ? " The summary says why." : "");
+    array_for_each(file, &profile->files) {
+        array_for_each(source, &file->sources) {
+            if (!samples && source->kept && strcmp(source->name, "probe") == 0) {
+                notes_add(notes, "Probed functions have no timeline, and are left out here.");
+                return;
+            }
+        }
+    }
 }
 
 static void note_pairing(const struct view *view, const struct profile *profile,

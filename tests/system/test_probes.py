@@ -106,6 +106,12 @@ def test_calls_nest_and_tail_calls_are_timed_or_said_not_to_be(everything):
 
 
 @needs_uprobes
+def test_window_of_a_report_says_that_it_lacks_probes(everything, space):
+    report = space.perfd("report", everything, "--view", "regions", "--since", "1ms")
+    assert "Probed functions have no timeline" in report.stdout and "p_leaf" not in report.stdout
+
+
+@needs_uprobes
 def test_glob_that_matches_nothing_is_named(everything):
     for text in everything.job.stderr, notes(everything):
         assert "--probe 'no_such_*' matches no function in the job's" in text
@@ -141,8 +147,8 @@ def test_static_program_is_exact_by_its_path_and_else_said_to_be_late(space, pro
 def test_killed_job_keeps_its_counts_and_its_open_call(space, probed):
     job = space.start_recording(probed, "serve", user="root", options=["--probe", "p_*"])
     serve(job, 25)
-    wait_for(lambda: "p_serve" in space.perfd("report", job.recording, "--view", "regions",
-                                              user="root", status=None).stdout)
+    wait_for(lambda: re.search(r"^p_serve,region,\w*,1,1,", space.perfd(
+        "report", job.recording, "--view", "regions", "--format", "csv", status=None).stdout, re.M))
     os.kill(job.processes("probed")[0], signal.SIGKILL)
     job.finish(None)
     space.wait_until_idle()

@@ -33,7 +33,7 @@ static void define(struct file *file, enum id_kind kind, uint32_t id, size_t ind
 {
     const uint32_t key[] = {kind, id};
 
-    map_put(&file->ids, key, sizeof(key))->number = (uint64_t)extra << 32 | (index + 1);
+    map_put(&file->ids, key, sizeof(key))->number = extra * (UINT64_C(1) << 32) | (index + 1);
 }
 
 static struct target look_up(const struct file *file, enum id_kind kind, uint32_t id)

@@ -22,17 +22,17 @@ __attribute__((noinline)) static double cpu_s(void)
 
 __attribute__((noinline)) static void real_leaf(void)
 {
-    SPIN(1000000);
+    SPIN(4000000);
 }
 
 INLINED void heavy(void)
 {
-    SPIN(6000000); /* The line of heavy. */
+    SPIN(24000000); /* The line of heavy. */
 }
 
 INLINED void light(void)
 {
-    SPIN(2000000); /* The line of light. */
+    SPIN(8000000); /* The line of light. */
 }
 
 INLINED void middle(void)

@@ -23,7 +23,7 @@ namespace
 struct Cell {
     INLINED static void relax()
     {
-        for (int turn = 0; turn < 30000; turn++)
+        for (int turn = 0; turn < 150000; turn++)
             sink = 1 / (sink + 3);
     }
 };

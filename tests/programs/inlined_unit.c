@@ -3,6 +3,6 @@ void in_other_unit(void);
 
 void in_other_unit(void)
 {
-    for (volatile long turn = 0; turn < 1000000; turn++)
+    for (volatile long turn = 0; turn < 4000000; turn++)
         continue;
 }

@@ -60,8 +60,8 @@ program modules
   implicit none
   real :: now = 0
   do while (now < 0.15)
-    call add_pairs(100000)
-    call refine(100000)
+    call add_pairs(1000000)
+    call refine(1000000)
     call cpu_time(now)
   end do
 end program

@@ -7,7 +7,8 @@ import pytest
 from harness import PROGRAMS
 from harness.calls import calls_by_name
 
-OFTEN = ["--rate", 1999]
+RATE_HZ = 499
+OFTEN = ["--rate", RATE_HZ]
 SOURCES = ["inlined.c", "inlined_unit.c"]
 
 
@@ -32,8 +33,9 @@ def test_inlined_functions_have_their_own_times_and_lines(space, program, compil
     (space.path / "inlined").unlink()
 
     rows = recording.hotspots("inlined")
+    slack_s = 0.03 + dict(recording.columns("sources", "source lost"))["sample"] / RATE_HZ
     for name, measured_s in zip(["heavy", "light"], recording.job.stdout.split()):
-        assert rows[name]["self_cpu_s"] == pytest.approx(float(measured_s), abs=0.03)
+        assert rows[name]["self_cpu_s"] == pytest.approx(float(measured_s), abs=slack_s)
         assert (rows[name]["file"], rows[name]["line"], rows[name]["inlined_into"]) == (
             str(PROGRAMS / "inlined.c"), line_of(f"The line of {name}"), "host")
     assert rows["host"]["inlined_into"] is None
@@ -79,10 +81,11 @@ def test_header_is_a_librarys_only_outside_the_programs_folders(space, program):
     for name, folder in ("own", "app/include"), ("foreign", "library/include"):
         (space.path / folder).mkdir(parents=True)
         (space.path / folder / f"{name}.h").write_text(
-            f"static inline void {name}(void) {{ for (volatile int i = 0; i < 1e6; i++); }}\n")
+            f"static inline void {name}(void) {{ for (volatile int i = 0; i < 1e7; i++); }}\n")
     (space.path / "app/src").mkdir()
     (space.path / "app/src/app.c").write_text(
-        '#include <time.h>\n#include "../include/own.h"\n#include "../../library/include/foreign.h"\n'
+        '#include <time.h>\n#include "../include/own.h"\n'
+        '#include "../../library/include/foreign.h"\n'
         "int main(void) { while (clock() < CLOCKS_PER_SEC / 10) { own(); foreign(); } }\n")
     recording = space.record(program(space.path / "app/src/app.c"), options=OFTEN)
     assert {"own", "foreign"} <= set(recording.hotspots("app"))

@@ -163,7 +163,7 @@ def test_symbols_are_found_from_another_folder_and_their_absence_is_noted(space,
     (space.path / "names" / "app.nm").write_text(run_tool("nm", program("stripped.cc")))
     run_tool("strip", "-o", space.path / "app", program("stripped.cc"))
     with hidden(cluster, "node2", space.path / "names"):
-        job = run_before(space, cluster, "--rate", 1999, "--symbols", "./app=names/app.nm",
+        job = run_before(space, cluster, "--rate", 499, "--symbols", "./app=names/app.nm",
                          *cluster.hydra_line("node1", "node2"), "-wdir", "/", space.path / "app")
     assert job.stderr.count("is not used") == 1 and "is not used: cannot read" in job.stderr
     for rank, is_named in (0, True), (1, False):

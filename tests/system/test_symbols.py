@@ -7,7 +7,8 @@ from harness import OPEN_MPI, wait_for
 from harness.calls import INSTRUMENT, calls_by_path
 from harness.installation import run_tool
 
-OFTEN = ["--rate", 1999]
+# All of a run's samples fit the buffer, however late the daemon comes.
+OFTEN = ["--rate", 499]
 FUNCTIONS = {"add", "local", "mesh::Cell::operator<", "mesh::refine<unsigned long>"}
 NO_ID = "-Wl,--build-id=none"
 
@@ -55,7 +56,8 @@ def test_listing_names_the_samples(space, program, command, flags):
     recording = record(space, "app=names")
     rows = recording.hotspots("app")
     assert FUNCTIONS <= set(rows)
-    assert rows["main"]["total_cpu_s"] >= sum(rows[name]["total_cpu_s"] for name in FUNCTIONS) - 1e-6
+    callees_s = sum(rows[name]["total_cpu_s"] for name in FUNCTIONS)
+    assert rows["main"]["total_cpu_s"] >= callees_s - 1e-6
     assert (rows["add"]["file"] or "").endswith("stripped.cc") == ("-l" in command)
     assert "--symbols" not in recording.text()
 
@@ -101,7 +103,7 @@ def test_variable_config_file_and_pipe_give_the_file_too(space, full):
     assert named(record(space, env={"PERFD_SYMBOLS": "app=names"})) == FUNCTIONS
     assert named(space.record("env", "-C", "below", "../app",
                               options=[*OFTEN, "--config", "conf"])) == FUNCTIONS
-    space.run("bash", "-c", f"perfd-run -o piped --rate 1999 --symbols app=<(nm {full}) ./app")
+    space.run("bash", "-c", f"perfd-run -o piped --rate 499 --symbols app=<(nm {full}) ./app")
     assert named(space.recording("piped")) == FUNCTIONS
 
 

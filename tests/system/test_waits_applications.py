@@ -3,28 +3,10 @@ import re
 from pathlib import Path
 
 from harness import OPEN_MPI
+from harness.gromacs import prepare_water
 from test_lammps import EXAMPLE, thermodynamics
 
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-WATER_BOX = "/usr/share/gromacs/top/spc216.gro"
-
-WATER = """
-#include "oplsaa.ff/forcefield.itp"
-#include "oplsaa.ff/spce.itp"
-[ system ]
-Water
-[ molecules ]
-SOL 1728
-"""
-DYNAMICS = """
-nsteps = 60
-dt = 0.002
-coulombtype = PME
-rcoulomb = 0.9
-rvdw = 0.9
-gen-vel = yes
-gen-seed = 1
-"""
 
 
 def assert_all_matched(recording, least):
@@ -70,10 +52,7 @@ def test_hpcc(space):
 
 
 def test_gromacs(space):
-    (space.path / "topol.top").write_text(WATER)
-    (space.path / "grompp.mdp").write_text(DYNAMICS)
-    space.run("gmx", "genconf", "-f", WATER_BOX, "-nbox", 2, 2, 2, "-o", "conf.gro")
-    space.run("gmx", "grompp")
+    prepare_water(space)
     mdrun = [*OPEN_MPI.run(3), "gmx_mpi", "mdrun", "-ntomp", 1, "-npme", 1, "-reprod",
              "-pin", "off"]
     space.run(*mdrun, "-c", "plain.gro")

@@ -31,13 +31,9 @@ static inline uint64_t packed_take(struct packed *packed)
 static inline void packed_take_record(struct packed *packed, uint32_t code,
                                       struct event_serials *serials, uint64_t *values)
 {
-    uint32_t number = event_number_index(event_code_record(code));
-    uint32_t ticket = event_ticket_index(event_code_record(code));
-
     for (uint32_t i = 0; i < event_code_value_count(code); i++)
         values[i] = packed_take(packed);
-    values[number] = event_serial_decode(&serials->number, values[number]);
-    values[ticket] = event_serial_decode(&serials->ticket, values[ticket]);
+    event_decode_serials(serials, event_code_record(code), values);
 }
 
 /* A perfd.v1.EventChunk. It stays packed, since one is in memory for each thread at a time. */

@@ -4,26 +4,6 @@
 #include "cli/analysis/analysis.h"
 #include "cli/analysis/numbering.h"
 
-/* The values of the timeline's records. */
-enum message_value {
-    MESSAGE_PEER,
-    MESSAGE_TAG,
-    MESSAGE_COMMUNICATOR,
-    MESSAGE_BYTES,
-    MESSAGE_NUMBER,
-    MESSAGE_TICKET,
-};
-
-enum collective_value {
-    COLLECTIVE_ROOT,
-    COLLECTIVE_COMMUNICATOR,
-    COLLECTIVE_SENT,
-    COLLECTIVE_RECEIVED,
-    COLLECTIVE_NUMBER,
-    COLLECTIVE_TICKET,
-    COLLECTIVE_SIZE,
-};
-
 /* A thread's arrival at an operation. */
 struct arrival {
     uint32_t thread; /* PROFILE_NONE if it is not known. */

@@ -159,53 +159,62 @@ static struct gpu_work *find_sum(struct profile *profile, struct map *indexes, u
     return &profile->measures.gpu_work.items[index->number - 1];
 }
 
-/* `entry` counts in the interval where it began, and its time in those where it ran. */
-static void spread(struct profile *profile, const struct window *window, struct map *indexes,
-                   uint32_t row, struct span span, const struct gpu_work *entry, bool is_taken_back)
+/* It counts in the interval where it began, and its time in those where it ran. */
+void gpu_replay(struct profile *profile, const struct window *window, struct map *indexes,
+                const struct timeline_gpu_work *entry)
 {
-    struct span rest = {MAX(span.start_ns, window->since_ns), MIN(span.end_ns, window->until_ns)};
+    struct span rest = window_clip(window, entry->span);
     uint32_t interval;
 
-    if (window_contains(window, span.start_ns)) {
-        window_first_part(window, span, &interval);
-        gpu_work_add(find_sum(profile, indexes, row, interval), entry);
+    if (window_contains(window, entry->span.start_ns)) {
+        window_first_part(window, entry->span, &interval);
+        gpu_work_add(find_sum(profile, indexes, entry->row, interval),
+                     &(struct gpu_work){.count = 1,
+                                        .bytes = entry->bytes,
+                                        .max_ns = entry->time_ns,
+                                        .shape = entry->shape,
+                                        .stream = entry->stream});
     }
     while (rest.start_ns < rest.end_ns && indexes->count <= REPLAY_ROWS_MAX) {
         struct span part = window_first_part(window, rest, &interval);
-        uint64_t *time_ns = &find_sum(profile, indexes, row, interval)->time_ns;
+        uint64_t *time_ns = &find_sum(profile, indexes, entry->row, interval)->time_ns;
 
-        *time_ns = (is_taken_back ? subtract_capped : add_capped)(*time_ns, span_length_ns(part));
+        *time_ns =
+            (entry->is_taken_back ? subtract_capped : add_capped)(*time_ns, span_length_ns(part));
         rest.start_ns = part.end_ns;
     }
 }
 
-size_t gpu_replay(struct profile *profile, const struct file *file, const struct window *window,
-                  struct map *indexes, const Perfd__V1__GpuChunk *chunk)
+void gpu_read(const struct file *file, const Perfd__V1__GpuChunk *chunk,
+              void (*take)(void *context, const struct timeline_gpu_work *entry), void *context)
 {
     size_t count = MIN(MIN(chunk->n_delta_ns, chunk->n_time_ns), chunk->n_totals);
-    size_t before = indexes->count;
     uint64_t monotonic_ns = chunk->start_ns;
 
     count = MIN(MIN(count, chunk->n_bytes), MIN(chunk->n_streams, chunk->n_shapes));
-    for (size_t i = 0; i < count && indexes->count <= REPLAY_ROWS_MAX; i++) {
-        uint32_t row = look_up(file, ID_TOTAL, chunk->totals[i]);
+    for (size_t i = 0; i < count; i++) {
         bool is_taken_back = chunk->time_ns[i] < 0;
         uint64_t time_ns =
             is_taken_back ? -(uint64_t)chunk->time_ns[i] : (uint64_t)chunk->time_ns[i];
-        struct gpu_work entry = {.count = 1,
-                                 .bytes = chunk->bytes[i],
-                                 .max_ns = time_ns,
-                                 .shape = look_up(file, ID_SHAPE, chunk->shapes[i]),
-                                 .stream = chunk->streams[i]};
+        uint64_t lead_ns = i < chunk->n_lead_ns ? chunk->lead_ns[i] : 0;
 
         monotonic_ns += (uint64_t)chunk->delta_ns[i];
 
-        struct span span = {file_time_ns(file, subtract_capped(monotonic_ns, time_ns)),
-                            file_time_ns(file, monotonic_ns)};
-        if (row != PROFILE_NONE)
-            spread(profile, window, indexes, row, span, &entry, is_taken_back);
+        uint64_t began_ns = subtract_capped(monotonic_ns, time_ns);
+        struct timeline_gpu_work entry = {
+            .row = look_up(file, ID_TOTAL, chunk->totals[i]),
+            .span = {file_time_ns(file, began_ns), file_time_ns(file, monotonic_ns)},
+            .time_ns = time_ns,
+            .is_taken_back = is_taken_back,
+            .bytes = chunk->bytes[i],
+            .stream = chunk->streams[i],
+            .shape = look_up(file, ID_SHAPE, chunk->shapes[i]),
+            .has_launch = lead_ns > 0,
+            .launched_ns = file_time_ns(file, subtract_capped(began_ns, lead_ns - 1)),
+        };
+        if (entry.row != PROFILE_NONE)
+            take(context, &entry);
     }
-    return indexes->count - before;
 }
 
 struct idle_sum {

@@ -5,9 +5,12 @@
 
 void gpu_link(struct profile *profile, struct file *file, const struct rows *rows);
 
-/* Adds a chunk to the profile's work, and returns how many rows are new. `indexes` is kept. */
-size_t gpu_replay(struct profile *profile, const struct file *file, const struct window *window,
-                  struct map *indexes, const Perfd__V1__GpuChunk *chunk);
+void gpu_read(const struct file *file, const Perfd__V1__GpuChunk *chunk,
+              void (*take)(void *context, const struct timeline_gpu_work *entry), void *context);
+
+/* Adds an entry to the profile's work. `indexes` is kept between calls. */
+void gpu_replay(struct profile *profile, const struct window *window, struct map *indexes,
+                const struct timeline_gpu_work *entry);
 
 /* Gives each path's idle time to the stacks that were sampled in it, as far as they reach. */
 void gpu_divide_idle(struct profile *profile);

@@ -1,30 +1,13 @@
-/* Replays the timeline, one frame at a time. */
+/* Adds up the timeline's entries by interval. */
 #include "cli/profile/replay.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "cli/profile/gpu.h"
-#include "cli/profile/link.h"
 #include "cli/profile/measures.h"
 #include "cli/profile/series.h"
 #include "cli/profile/spells.h"
-#include "shared/store/events.h"
-
-struct open_call {
-    uint32_t path;
-    uint64_t entered_ns;
-};
-
-/* What is known of a thread, as of its last event. */
-struct track {
-    uint32_t thread;
-    bool known; /* False before its first event, and after a gap. */
-    uint64_t time_ns;
-    uint32_t restated; /* The path around the calls below. */
-    /* The calls that were seen to begin, each deeper than the last. */
-    ARRAY(struct open_call) stack;
-};
 
 enum row_kind {
     ROW_CALL,
@@ -37,31 +20,24 @@ enum row_kind {
     ROW_KINDS,
 };
 
-/* Events keep coming back to a few paths, so the latest answers of the maps are kept. */
+/* Events keep coming back to a few paths, so the latest answers of the map are kept. */
 #define RECENT_COUNT 512
-
-struct recent_path {
-    uint32_t id;
-    struct linked_path linked;
-};
 
 struct replay {
     struct profile *profile;
     struct window window;
-    enum replay_need need;
-    struct file *file;
-    struct span cut;
-    ARRAY(struct track) tracks; /* By thread. */
-    struct map rows[ROW_KINDS]; /* From a row's key to its index plus 1. */
-    size_t row_count;
-    struct recent_path recent_paths[RECENT_COUNT]; /* Of the file. */
-    uint32_t recent_calls[RECENT_COUNT];           /* Indexes of rows. */
-    double sample_count;                           /* In the window or not. */
+    struct map rows[ROW_KINDS];          /* From a row's key to its index plus 1. */
+    uint32_t recent_calls[RECENT_COUNT]; /* Indexes of rows. */
+    double sample_count;                 /* In the window or not. */
 };
 
 static bool is_full(const struct replay *replay)
 {
-    return replay->row_count > REPLAY_ROWS_MAX;
+    size_t count = 0;
+
+    for (size_t i = 0; i < ROW_KINDS; i++)
+        count += replay->rows[i].count;
+    return count > REPLAY_ROWS_MAX;
 }
 
 /* Returns the index of the row with this key, which is the number of rows so far if it is new. */
@@ -69,10 +45,7 @@ static size_t find_row(struct replay *replay, enum row_kind kind, const void *ke
 {
     union map_value *index = map_put(&replay->rows[kind], key, key_size);
 
-    if (!index->number) {
-        index->number = replay->rows[kind].count;
-        replay->row_count++;
-    }
+    index->number = index->number ?: replay->rows[kind].count;
     return index->number - 1;
 }
 
@@ -102,104 +75,40 @@ static struct call *find_call(struct replay *replay, struct origin origin)
     return call;
 }
 
-static uint32_t current_path(const struct track *track)
+/* Gives a span to a path as its own time. add_up_totals passes it on to the callers. */
+static void spend(void *context, uint32_t thread, uint32_t path, struct span span)
 {
-    return track->stack.count ? track->stack.items[track->stack.count - 1].path : track->restated;
-}
+    struct replay *replay = context;
+    const struct process *process = profile_process_of(replay->profile, thread);
+    struct span rest = window_clip(&replay->window, span);
 
-/* Gives a span to the thread's path as its own time. add_up_totals passes it on to the callers. */
-static void spend(struct replay *replay, const struct track *track, struct span span)
-{
-    const struct window *window = &replay->window;
-    const struct process *process = profile_process_of(replay->profile, track->thread);
-    uint64_t end_ns = MIN(span.end_ns, window->until_ns);
-    uint64_t start_ns = MAX(span.start_ns, window->since_ns);
-
-    while (start_ns < end_ns && !is_full(replay)) {
-        struct origin origin = {track->thread, current_path(track), 0};
-        struct span part =
-            window_first_part(window, (struct span){start_ns, end_ns}, &origin.interval);
+    while (rest.start_ns < rest.end_ns && replay->rows[ROW_CALL].count <= REPLAY_ROWS_MAX) {
+        struct origin origin = {thread, path, 0};
+        struct span part = window_first_part(&replay->window, rest, &origin.interval);
         uint64_t recorded_ns = process_recorded_ns(process, part);
+
         if (recorded_ns > 0)
             find_call(replay, origin)->total_ns += recorded_ns;
-        start_ns = part.end_ns;
+        rest.start_ns = part.end_ns;
     }
 }
 
-static void lose_track(struct track *track)
+static void count_call(void *context, const struct timeline_call *call)
 {
-    track->known = false;
-    track->stack.count = 0;
-}
+    struct replay *replay = context;
 
-static void advance(struct replay *replay, struct track *track, uint64_t time_ns)
-{
-    struct span span = {track->time_ns, time_ns};
-    bool meets_cut = span.start_ns < replay->cut.end_ns && span.end_ns > replay->cut.start_ns;
+    if (call->entry != EDGE_SEEN || !window_contains(&replay->window, call->span.start_ns))
+        return;
 
-    if (meets_cut)
-        span.end_ns = replay->cut.start_ns;
-    if (track->known && profile_path_is_call(replay->profile, current_path(track)))
-        spend(replay, track, span);
-    if (meets_cut)
-        track->stack.count = track->restated = 0;
-    track->time_ns = MAX(track->time_ns, time_ns);
-}
+    struct call *row =
+        find_call(replay, origin_at(replay, call->thread, call->path, call->span.start_ns));
+    uint64_t length_ns =
+        process_recorded_ns(profile_process_of(replay->profile, call->thread), call->span);
 
-/* Forgets the open calls that are as deep as `path` or deeper. */
-static void unwind_to(const struct replay *replay, struct track *track, uint32_t path)
-{
-    const struct tree_node *nodes = replay->profile->paths.nodes.items;
-
-    while (track->stack.count && nodes[current_path(track)].depth >= nodes[path].depth)
-        track->stack.count--;
-    if (!track->known || nodes[track->restated].depth >= nodes[path].depth)
-        track->restated = nodes[path].parent;
-    track->known = true;
-}
-
-/* Returns the row in which a call counts, or null if it began outside the window. */
-static struct call *find_entry(struct replay *replay, const struct track *track,
-                               const struct open_call *call)
-{
-    if (!window_contains(&replay->window, call->entered_ns) ||
-        !profile_path_is_call(replay->profile, call->path))
-        return NULL;
-    return find_call(replay, origin_at(replay, track->thread, call->path, call->entered_ns));
-}
-
-static void enter(struct replay *replay, struct track *track, uint32_t path)
-{
-    struct open_call call = {path, track->time_ns};
-    struct call *row = find_entry(replay, track, &call);
-
-    unwind_to(replay, track, path);
-    array_append(&track->stack, call);
-    if (row)
-        row->calls++;
-}
-
-static void leave(struct replay *replay, struct track *track, uint32_t path)
-{
-    if (track->stack.count && current_path(track) == path) {
-        const struct open_call *call = &track->stack.items[track->stack.count - 1];
-        struct call *row = find_entry(replay, track, call);
-        uint64_t length_ns = process_recorded_ns(profile_process_of(replay->profile, track->thread),
-                                                 (struct span){call->entered_ns, track->time_ns});
-
-        if (row)
-            call_add(row, &(struct call){.min_ns = length_ns, .max_ns = length_ns});
-    }
-    unwind_to(replay, track, path);
-}
-
-static void restate(struct track *track, uint32_t path)
-{
-    while (track->stack.count && current_path(track) != path)
-        track->stack.count--;
-    if (!track->stack.count)
-        track->restated = path;
-    track->known = true;
+    row->calls++;
+    row->open += call->exit == EDGE_OPEN;
+    if (call->exit == EDGE_SEEN)
+        call_add(row, &(struct call){.min_ns = length_ns, .max_ns = length_ns});
 }
 
 static void add_traffic(struct replay *replay, struct origin origin,
@@ -217,7 +126,7 @@ static void add_traffic(struct replay *replay, struct origin origin,
 static void add_counter(struct replay *replay, struct origin origin, bool added,
                         const uint64_t *values)
 {
-    uint32_t name = link_name(replay->profile, replay->file, (uint32_t)values[0]);
+    uint32_t name = (uint32_t)values[0];
     const uint32_t key[] = {origin.thread, origin.path, origin.interval << 1 | added, name};
     size_t index = find_row(replay, ROW_COUNTER, key, sizeof(key));
     struct counter *row = array_at(&replay->profile->measures.counters, index);
@@ -235,7 +144,7 @@ static void add_polls(struct replay *replay, struct origin origin, const uint64_
     struct profile *profile = replay->profile;
     uint64_t time_ns = values[3];
 
-    origin.path = link_path(profile, replay->file, (uint32_t)values[0]).node;
+    origin.path = (uint32_t)values[0];
     if (!profile_path_is_call(profile, origin.path))
         return;
 
@@ -250,18 +159,17 @@ static void add_polls(struct replay *replay, struct origin origin, const uint64_
     }
 }
 
-static void replay_record(struct replay *replay, const struct track *track, uint32_t code,
-                          const uint64_t *values)
+static void add_record(void *context, const struct timeline_record *entry)
 {
-    uint32_t record = event_code_record(code);
-    uint32_t count = event_code_value_count(code);
+    struct replay *replay = context;
+    const uint64_t *values = entry->values;
+    uint32_t record = entry->kind;
+    uint32_t count = entry->count;
 
-    if (!window_contains(&replay->window, track->time_ns))
+    if (!window_contains(&replay->window, entry->time_ns))
         return;
 
-    uint32_t path =
-        track->known ? current_path(track) : tree_child(&replay->profile->paths, 0, NAME_UNKNOWN);
-    struct origin origin = origin_at(replay, track->thread, path, track->time_ns);
+    struct origin origin = origin_at(replay, entry->thread, entry->path, entry->time_ns);
     if (record == PERFD__V1__EVENT_CHUNK__RECORD__SEND && count >= 4) {
         add_traffic(replay, origin, PERFD__V1__TRAFFIC_TOTAL__KIND__SENT, values[0], values[3]);
     } else if (record == PERFD__V1__EVENT_CHUNK__RECORD__RECEIVE && count >= 4) {
@@ -279,143 +187,69 @@ static void replay_record(struct replay *replay, const struct track *track, uint
     }
 }
 
-static void replay_move(struct replay *replay, struct track *track, uint32_t code)
-{
-    uint32_t id = event_code_path(code);
-    struct recent_path *recent = &replay->recent_paths[id % RECENT_COUNT];
-
-    if (recent->id != id)
-        *recent = (struct recent_path){id, link_path(replay->profile, replay->file, id)};
-
-    struct linked_path path = recent->linked;
-    if (event_code_type(code) == EVENT_RESTATE)
-        restate(track, path.node);
-    else if (!path.hidden && event_code_type(code) == EVENT_ENTER)
-        enter(replay, track, path.node);
-    else if (!path.hidden)
-        leave(replay, track, path.node);
-}
-
-static void replay_events(struct replay *replay, const Perfd__V1__EventChunk *chunk)
-{
-    uint32_t thread = link_thread(replay->profile, replay->file, chunk->thread);
-    struct track *track = array_at(&replay->tracks, thread);
-    uint64_t monotonic_ns = chunk->start_ns;
-    size_t used = 0;
-
-    track->thread = thread;
-    for (size_t i = 0; i < MIN(chunk->n_codes, chunk->n_delta_ns) && !is_full(replay); i++) {
-        uint32_t code = chunk->codes[i];
-
-        monotonic_ns = add_capped(monotonic_ns, chunk->delta_ns[i]);
-        advance(replay, track, file_time_ns(replay->file, monotonic_ns));
-        if (event_code_type(code) != EVENT_RECORD) {
-            replay_move(replay, track, code);
-            continue;
-        }
-
-        size_t count = event_code_value_count(code);
-        if (event_code_record(code) == PERFD__V1__EVENT_CHUNK__RECORD__GAP)
-            lose_track(track);
-        else if (count > 0 && used + count <= chunk->n_values)
-            replay_record(replay, track, code, chunk->values + used);
-        used += count;
-    }
-}
-
-static void replay_samples(struct replay *replay, const Perfd__V1__SampleChunk *chunk)
-{
-    struct profile *profile = replay->profile;
-    size_t count = MIN(MIN(chunk->n_delta_ns, chunk->n_threads), chunk->n_paths);
-    uint64_t monotonic_ns = chunk->start_ns;
-
-    count = MIN(MIN(count, chunk->n_stacks), MIN(chunk->n_samples, chunk->n_cpu_ns));
-    for (size_t i = 0; i < count && !is_full(replay); i++) {
-        monotonic_ns += (uint64_t)chunk->delta_ns[i];
-        replay->sample_count += chunk->samples[i];
-
-        uint64_t time_ns = file_time_ns(replay->file, monotonic_ns);
-        if (!window_contains(&replay->window, time_ns))
-            continue;
-
-        struct origin origin =
-            origin_at(replay, link_thread(profile, replay->file, chunk->threads[i]),
-                      link_path(profile, replay->file, chunk->paths[i]).node, time_ns);
-        struct linked_stack stack = link_stack(profile, replay->file, chunk->stacks[i]);
-        const uint32_t key[] = {origin.thread, origin.path, origin.interval, chunk->stacks[i]};
-        size_t index = find_row(replay, ROW_SAMPLE, key, sizeof(key));
-        struct sample *row = array_at(&profile->measures.samples, index);
-
-        *row = (struct sample){origin,
-                               stack.node,
-                               stack.location,
-                               row->samples + chunk->samples[i],
-                               row->cpu_ns + chunk->cpu_ns[i],
-                               stack.inner};
-    }
-}
-
-static void replay_frame(void *context, const struct store_frame *frame)
+static void add_sample(void *context, const struct timeline_sample *entry)
 {
     struct replay *replay = context;
-    bool wants_events = replay->need < REPLAYS_SAMPLES;
+    struct sample sample = entry->sample;
 
-    if (frame->after_loss) {
-        array_for_each(track, &replay->tracks)
-            lose_track(track);
-    }
-    for (size_t i = 0; wants_events && i < frame->message->n_event_chunks; i++)
-        replay_events(replay, frame->message->event_chunks[i]);
-    for (size_t i = 0; replay->need == REPLAYS_SAMPLES && i < frame->message->n_sample_chunks; i++)
-        replay_samples(replay, frame->message->sample_chunks[i]);
-    for (size_t i = 0; replay->need == REPLAYS_COUNTERS && i < frame->message->n_series_chunks; i++)
-        replay->row_count +=
-            series_replay(replay->profile, replay->file, &replay->window, &replay->rows[ROW_SERIES],
-                          frame->message->series_chunks[i]);
-    for (size_t i = 0; replay->need == REPLAYS_SPELLS && i < frame->message->n_sched_chunks; i++)
-        replay->row_count +=
-            spells_replay(replay->profile, replay->file, &replay->window, &replay->rows[ROW_SPELL],
-                          frame->message->sched_chunks[i]);
-    for (size_t i = 0; replay->need == REPLAYS_GPU && i < frame->message->n_gpu_chunks; i++)
-        replay->row_count += gpu_replay(replay->profile, replay->file, &replay->window,
-                                        &replay->rows[ROW_GPU], frame->message->gpu_chunks[i]);
-}
-
-/* Calls that were never left run to their thread's end. */
-static void close_tracks(struct replay *replay)
-{
-    array_for_each(track, &replay->tracks) {
-        if (!track->known)
-            continue;
-        advance(replay, track, replay->profile->threads.items[track->thread].life.end_ns);
-        array_for_each(call, &track->stack) {
-            struct call *row = find_entry(replay, track, call);
-
-            if (row)
-                row->open++;
-        }
-        lose_track(track);
-    }
-}
-
-static void replay_file(struct replay *replay, struct file *file)
-{
-    struct store_reader *reader = NULL;
-    struct error error;
-
-    if (store_reader_open(file->path, &reader, &error) < 0) {
-        file->state = FILE_UNREADABLE;
-        file->failure = text_pool_keep(&replay->profile->texts, error.text);
+    replay->sample_count += (double)sample.samples;
+    if (!window_contains(&replay->window, entry->time_ns))
         return;
-    }
-    replay->file = file;
-    memset(replay->recent_paths, 0, sizeof(replay->recent_paths));
-    replay->cut = file_timeline_cut(file);
-    store_read_timeline(reader, replay_frame, replay);
-    close_tracks(replay);
-    file->health.lost_frames =
-        MAX(file->health.lost_frames, store_reader_health(reader).lost_frames);
-    store_reader_close(reader);
+    sample.origin = origin_at(replay, sample.origin.thread, sample.origin.path, entry->time_ns);
+
+    const uint32_t key[] = {sample.origin.thread, sample.origin.path, sample.origin.interval,
+                            sample.inner.stack, sample.inner.location};
+    size_t index = find_row(replay, ROW_SAMPLE, key, sizeof(key));
+    struct sample *row = array_at(&replay->profile->measures.samples, index);
+
+    sample.samples += row->samples;
+    sample.cpu_ns += row->cpu_ns;
+    *row = sample;
+}
+
+static void add_reading(void *context, const struct timeline_reading *entry)
+{
+    struct replay *replay = context;
+
+    series_replay(replay->profile, &replay->window, &replay->rows[ROW_SERIES], entry);
+}
+
+static void add_spell(void *context, const struct timeline_spell *entry)
+{
+    struct replay *replay = context;
+
+    spells_replay(replay->profile, &replay->window, &replay->rows[ROW_SPELL], entry);
+}
+
+static void add_gpu_work(void *context, const struct timeline_gpu_work *entry)
+{
+    struct replay *replay = context;
+
+    gpu_replay(replay->profile, &replay->window, &replay->rows[ROW_GPU], entry);
+}
+
+static bool has_room(void *context, double done UNUSED)
+{
+    return !is_full(context);
+}
+
+/* It reads beyond the window, since a call that begins there may end later. */
+static void add_entries(struct replay *replay, enum replay_need need)
+{
+    bool wants_events = need < REPLAYS_SAMPLES;
+    struct timeline_visitor visitor = {
+        .leave = wants_events ? count_call : NULL,
+        .spend = wants_events ? spend : NULL,
+        .take_record = wants_events ? add_record : NULL,
+        .take_sample = need == REPLAYS_SAMPLES ? add_sample : NULL,
+        .take_reading = need == REPLAYS_COUNTERS ? add_reading : NULL,
+        .take_spell = need == REPLAYS_SPELLS ? add_spell : NULL,
+        .take_gpu_work = need == REPLAYS_GPU ? add_gpu_work : NULL,
+        .go_on = has_room,
+        .context = replay,
+    };
+
+    timeline_read(replay->profile, &(struct timeline_selection){.window = WINDOW_WHOLE}, &visitor);
 }
 
 static void add_up_totals(struct replay *replay)
@@ -440,7 +274,7 @@ static void add_up_totals(struct replay *replay)
 int profile_replay(struct profile *profile, const struct window *window, enum replay_need need,
                    struct error *error)
 {
-    struct replay replay = {.profile = profile, .window = *window, .need = need};
+    struct replay replay = {.profile = profile, .window = *window};
 
     replay.window.until_ns = MIN(window->until_ns, add_capped(profile->wall_ns, 1));
     if (window->interval_ns &&
@@ -455,18 +289,15 @@ int profile_replay(struct profile *profile, const struct window *window, enum re
     array_for_each(sample, &profile->measures.samples)
         all_samples += (double)sample->samples;
     measures_finish(&profile->measures);
-    array_for_each(file, &profile->files)
-        replay_file(&replay, file);
+    add_entries(&replay, need);
     add_up_totals(&replay);
     profile->replayed_share =
         replay.sample_count < all_samples ? replay.sample_count / all_samples : 1;
 
-    array_for_each(track, &replay.tracks)
-        array_finish(&track->stack);
-    array_finish(&replay.tracks);
+    bool is_too_large = is_full(&replay);
     for (size_t i = 0; i < ROW_KINDS; i++)
         map_finish(&replay.rows[i]);
-    if (is_full(&replay))
+    if (is_too_large)
         return error_set(error, E2BIG,
                          "that makes more than %zu rows; choose a longer --interval, or a shorter "
                          "window with --since and --until",

@@ -78,15 +78,9 @@ double series_sum_per_second(const struct series_sum *sum)
     return sum->sum * (double)NS_PER_S / recorded_ns;
 }
 
-struct entry {
-    uint32_t series;
-    struct span span;
-    double value;
-};
-
 /* Returns what an entry gives to one part of its span. */
-static struct series_sum share_of(const struct profile *profile, const struct entry *entry,
-                                  struct span part)
+static struct series_sum share_of(const struct profile *profile,
+                                  const struct timeline_reading *entry, struct span part)
 {
     bool is_level = profile->series.items[entry->series].is_level;
     double whole_ns = (double)span_length_ns(entry->span);
@@ -106,8 +100,8 @@ static struct series_sum share_of(const struct profile *profile, const struct en
     };
 }
 
-static void replay_entry(struct profile *profile, const struct window *window, struct map *indexes,
-                         const struct entry *entry)
+void series_replay(struct profile *profile, const struct window *window, struct map *indexes,
+                   const struct timeline_reading *entry)
 {
     uint64_t start_ns = MAX(entry->span.start_ns, window->since_ns);
     uint64_t end_ns = MIN(entry->span.end_ns, window->until_ns);
@@ -132,25 +126,23 @@ static void replay_entry(struct profile *profile, const struct window *window, s
     } while (start_ns < end_ns && indexes->count <= REPLAY_ROWS_MAX);
 }
 
-size_t series_replay(struct profile *profile, const struct file *file, const struct window *window,
-                     struct map *indexes, const Perfd__V1__SeriesChunk *chunk)
+void series_read(const struct file *file, const Perfd__V1__SeriesChunk *chunk,
+                 void (*take)(void *context, const struct timeline_reading *entry), void *context)
 {
     size_t count =
         MIN(MIN(chunk->n_delta_ns, chunk->n_series), MIN(chunk->n_span_ns, chunk->n_values));
-    size_t before = indexes->count;
     uint64_t monotonic_ns = chunk->start_ns;
 
-    for (size_t i = 0; i < count && indexes->count <= REPLAY_ROWS_MAX; i++) {
+    for (size_t i = 0; i < count; i++) {
         monotonic_ns += (uint64_t)chunk->delta_ns[i];
 
-        struct entry entry = {
+        struct timeline_reading entry = {
             find_series(file, chunk->series[i]),
             {file_time_ns(file, subtract_capped(monotonic_ns, chunk->span_ns[i])),
              file_time_ns(file, monotonic_ns)},
             chunk->values[i],
         };
         if (entry.series != PROFILE_NONE)
-            replay_entry(profile, window, indexes, &entry);
+            take(context, &entry);
     }
-    return indexes->count - before;
 }

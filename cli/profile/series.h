@@ -13,9 +13,12 @@ double series_sum_mean(const struct series_sum *sum);
 /* Of an amount: its total over the time in which any of its series was recorded, or NAN. */
 double series_sum_per_second(const struct series_sum *sum);
 
+void series_read(const struct file *file, const Perfd__V1__SeriesChunk *chunk,
+                 void (*take)(void *context, const struct timeline_reading *entry), void *context);
+
 /*
- * Adds a chunk to the profile's sums, and returns how many are new. `indexes` is kept between
- * calls. An amount is spread evenly over the time that it was read for.
+ * Adds an entry to the profile's sums. `indexes` is kept between calls. An amount is spread evenly
+ * over the time that it was read for.
  */
-size_t series_replay(struct profile *profile, const struct file *file, const struct window *window,
-                     struct map *indexes, const Perfd__V1__SeriesChunk *chunk);
+void series_replay(struct profile *profile, const struct window *window, struct map *indexes,
+                   const struct timeline_reading *entry);

@@ -62,32 +62,31 @@ static void add_part(struct profile *profile, struct map *indexes, const struct 
 }
 
 /* Its counts go to the interval in which it ends. */
-static void spread(struct profile *profile, const struct window *window, struct map *indexes,
-                   const struct spell *spell, uint64_t end_ns)
+void spells_replay(struct profile *profile, const struct window *window, struct map *indexes,
+                   const struct timeline_spell *entry)
 {
-    struct span rest = {subtract_capped(end_ns, MAX(spell->time_ns, 1)), end_ns};
+    const struct spell *spell = &entry->spell;
+    struct span rest = window_clip(window, entry->span);
 
-    rest = (struct span){MAX(rest.start_ns, window->since_ns), MIN(rest.end_ns, window->until_ns)};
     while (rest.start_ns < rest.end_ns && indexes->count <= REPLAY_ROWS_MAX) {
         struct spell part = *spell;
         struct span span = window_first_part(window, rest, &part.origin.interval);
 
         part.time_ns = MIN(span_length_ns(span), spell->time_ns);
-        if (span.end_ns != end_ns)
+        if (span.end_ns != entry->span.end_ns)
             part.preemptions = part.migrations = 0;
         add_part(profile, indexes, &part);
         rest.start_ns = span.end_ns;
     }
 }
 
-size_t spells_replay(struct profile *profile, struct file *file, const struct window *window,
-                     struct map *indexes, const Perfd__V1__SchedChunk *chunk)
+void spells_read(struct profile *profile, struct file *file, const Perfd__V1__SchedChunk *chunk,
+                 void (*take)(void *context, const struct timeline_spell *entry), void *context)
 {
     const size_t counts[] = {chunk->n_time_ns,   chunk->n_threads,  chunk->n_paths,
                              chunk->n_states,    chunk->n_subjects, chunk->n_preemptions,
                              chunk->n_migrations};
     size_t count = chunk->n_delta_ns;
-    size_t before = indexes->count;
     uint64_t monotonic_ns = chunk->start_ns;
 
     for (size_t i = 0; i < LENGTH(counts); i++)
@@ -102,13 +101,14 @@ size_t spells_replay(struct profile *profile, struct file *file, const struct wi
             .preemptions = chunk->preemptions[i],
             .migrations = chunk->migrations[i],
         };
-        struct spell spell;
+        struct timeline_spell entry;
 
         monotonic_ns += (uint64_t)chunk->delta_ns[i];
-        if (link_spell(profile, file, &row, &spell))
-            spread(profile, window, indexes, &spell, file_time_ns(file, monotonic_ns));
+        entry.span.end_ns = file_time_ns(file, monotonic_ns);
+        entry.span.start_ns = subtract_capped(entry.span.end_ns, MAX(row.time_ns, 1));
+        if (link_spell(profile, file, &row, &entry.spell))
+            take(context, &entry);
     }
-    return indexes->count - before;
 }
 
 struct division {

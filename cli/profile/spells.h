@@ -5,9 +5,12 @@
 
 void spells_link(struct profile *profile, struct file *file, const struct rows *rows);
 
-/* Adds a chunk to the profile's spells, and returns how many are new. `indexes` is kept. */
-size_t spells_replay(struct profile *profile, struct file *file, const struct window *window,
-                     struct map *indexes, const Perfd__V1__SchedChunk *chunk);
+void spells_read(struct profile *profile, struct file *file, const Perfd__V1__SchedChunk *chunk,
+                 void (*take)(void *context, const struct timeline_spell *entry), void *context);
+
+/* Adds an entry to the profile's spells. `indexes` is kept between calls. */
+void spells_replay(struct profile *profile, const struct window *window, struct map *indexes,
+                   const struct timeline_spell *entry);
 
 /*
  * The recording has the time on a CPU by thread alone. A path's part of it is its own time less

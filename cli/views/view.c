@@ -177,7 +177,7 @@ static int analyse_and_draw(const struct view *view, struct profile *profile, st
                             struct document *document, struct error *error)
 {
     struct analysis_request request = {
-        query.options & SELECT_WINDOW ? query.window : (struct window){.until_ns = UINT64_MAX},
+        query.options & SELECT_WINDOW ? query.window : WINDOW_WHOLE,
         view->analyses == ANALYSES_CRITICAL_PATH,
     };
     struct analysis analysis;
@@ -204,8 +204,7 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
     /* Spells are set against the calls' times, so these must not reach further back. */
     if (!replays && view->replays == REPLAYS_SPELLS &&
         query->options & (BY_REGION | SELECT_REGION) && profile_late_start_ns(profile))
-        result = profile_replay(profile, &(struct window){.until_ns = UINT64_MAX}, REPLAYS_SPELLS,
-                                error);
+        result = profile_replay(profile, &WINDOW_WHOLE, REPLAYS_SPELLS, error);
     if (result < 0)
         return result;
     if (view->analyses == ANALYSES_NOTHING || view->analyses == ANALYSES_CLOCKS ||

@@ -22,6 +22,26 @@ enum event_type {
 
 #define EVENT_VALUES_MAX 15
 
+/* The values of the timeline's records. */
+enum message_value {
+    MESSAGE_PEER,
+    MESSAGE_TAG,
+    MESSAGE_COMMUNICATOR,
+    MESSAGE_BYTES,
+    MESSAGE_NUMBER,
+    MESSAGE_TICKET,
+};
+
+enum collective_value {
+    COLLECTIVE_ROOT,
+    COLLECTIVE_COMMUNICATOR,
+    COLLECTIVE_SENT,
+    COLLECTIVE_RECEIVED,
+    COLLECTIVE_NUMBER,
+    COLLECTIVE_TICKET,
+    COLLECTIVE_SIZE,
+};
+
 static inline uint32_t event_code(enum event_type type, uint32_t subject)
 {
     return subject << 2 | type;
@@ -95,4 +115,15 @@ static inline uint32_t event_serial_decode(uint32_t *last, uint64_t stored)
     uint32_t folded = (uint32_t)(stored - 1);
 
     return stored ? *last += folded >> 1 ^ -(folded & 1) : 0;
+}
+
+/* Decodes the number and the ticket among a record's EVENT_VALUES_MAX + 1 values. */
+static inline void event_decode_serials(struct event_serials *serials, uint32_t record,
+                                        uint64_t *values)
+{
+    uint32_t number = event_number_index(record);
+    uint32_t ticket = event_ticket_index(record);
+
+    values[number] = event_serial_decode(&serials->number, values[number]);
+    values[ticket] = event_serial_decode(&serials->ticket, values[ticket]);
 }

@@ -13,6 +13,7 @@ verb_sources = files(
   'verbs/collect.c',
   'verbs/doctor.c',
   'verbs/export.c',
+  'verbs/flags.c',
   'verbs/list.c',
   'verbs/report.c',
   'verbs/report_options.c',

@@ -5,19 +5,24 @@
 
 #include <stdio.h>
 
-#include "cli/profile/profile.h"
-#include "shared/util/text.h"
+#include "cli/render/progress.h"
+#include "cli/views/query.h"
 
 struct export
 {
     struct profile *profile;
+    const struct query *query; /* Its ranks and its window. */
     const char *path;
+    struct progress progress;
     text_list notes; /* What the user is to be told. */
 };
 
 struct exporter {
     const char *name;
     const char *description;
+    unsigned options;   /* Of SELECT_RANK and SELECT_WINDOW, those that it honours. */
+    const char *source; /* Whose limits and losses the user is told of. */
+    bool is_timeline;   /* It has points in time, so the hosts' clocks are aligned first. */
     int (*write)(struct export *export, struct error *error);
 };
 

@@ -1,4 +1,4 @@
 export = declare_dependency(
-  link_with: static_library('export', 'export.c', 'gptl.c', dependencies: [profile, timing]),
-  dependencies: [profile, timing],
+  link_with: static_library('export', 'export.c', 'gptl.c', dependencies: [views, timing]),
+  dependencies: [views, timing],
 )

@@ -1,6 +1,7 @@
 render = declare_dependency(
   link_with: static_library('render',
-    'csv.c', 'grid.c', 'json.c', 'render.c', 'stack_text.c', 'table.c', 'text.c', 'words.c',
+    'csv.c', 'grid.c', 'json.c', 'progress.c', 'render.c', 'stack_text.c', 'table.c', 'text.c',
+    'words.c',
     dependencies: [util, jansson, libm],
   ),
   dependencies: [util, jansson, libm],

@@ -217,7 +217,7 @@ def test_recording_with_nothing_measured_is_exported_with_a_word_on_why(space):
     ("job.perfd --format gtpl -o out", 2, "did you mean gptl?"),
     ("job.perfd --fromat gptl", 2, "did you mean --format?"),
     ("job.perfd --format", 2, "--format needs a value"),
-    ("job.perfd other --format gptl -o out", 2, "second recording"),
+    ("job.perfd other --format gptl -o out", 2, "name one recording"),
     ("none --format gptl -o out", 1, "cannot open the recording none"),
     ("job.perfd --format gptl -o /dev/null", 1, "/dev/null is no folder"),
     ("job.perfd --format gptl -o /proc", 1, "cannot write /proc/timing.0"),

@@ -49,10 +49,10 @@ static void rounds(void)
     MPI_Request_free(&persistent);
 }
 
-__attribute__((noinline)) static void dawdle(void)
+/* Far longer than a wait for a CPU, so that a busy machine does not decide who is late. */
+static void dawdle(void)
 {
-    for (volatile int turn = 0; turn < 3000000; turn++)
-        continue;
+    usleep(25000);
 }
 
 /* Rank 1 is late for a receive that was posted a step ahead, and then for a collective. */

@@ -82,6 +82,9 @@ static void open_call(struct thread *thread)
     struct node *node = &thread->nodes[frame->node];
     struct tally_node *tally = thread_tally(thread, frame->node);
 
+    if (UNLIKELY(thread->awaits_readings) &&
+        segment_names(process.segment.header)[node->name].kind != NAME_IO)
+        readings_start(thread);
     frame->flags = FRAME_CAREFUL | (paths_is_by_name(thread, frame->node) ? FRAME_RESTATE : 0);
     frame->weight = 0;
     if (names_is_captured(node->name) && !(frame->key & KEY_SPAN) && calls_count_captured())

@@ -80,7 +80,8 @@ AGENT_RARE void readings_start(struct thread *thread)
         sizeof(struct readings) + process.segment.geometry.nodes * sizeof(struct read_node);
     struct meter_states meters = {0};
 
-    if (!meters_are_wanted() || !meters_open(&meters))
+    thread->awaits_readings = false;
+    if (!meters_open(&meters))
         return;
     if (!thread->idle_readings)
         thread->idle_readings = system_map(bytes, -1, 0);

@@ -6,7 +6,10 @@
 
 #include "agent/thread.h"
 
-/* Sets `readings` if the thread has meters to read. */
+/*
+ * Sets `readings` if the thread has meters to read. It may load libraries, so it waits for the
+ * thread's first call that is not I/O: libc reads files and allocates while it holds its own locks.
+ */
 void readings_start(struct thread *thread);
 void readings_stop(struct thread *thread);
 

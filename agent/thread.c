@@ -8,6 +8,7 @@
 #include "agent/budget.h"
 #include "agent/calls.h"
 #include "agent/internals.h"
+#include "agent/meters.h"
 #include "agent/paths.h"
 #include "agent/process.h"
 #include "agent/readings.h"
@@ -131,7 +132,9 @@ static void start_thread(uintptr_t stack_pointer)
             thread->slot->tid = tid;
             atomic_store_explicit(&thread->slot->team_end.ticks, 0, memory_order_relaxed);
             stack_init(thread, tid, stack_pointer);
-            readings_start(thread);
+            thread->awaits_readings = meters_are_wanted();
+            if (thread_before_fork && thread_before_fork->readings)
+                readings_start(thread);
             if (thread_before_fork)
                 calls_inherit(thread, thread_before_fork);
             thread->slot->state = SLOT_ACTIVE;

@@ -118,6 +118,7 @@ struct thread {
     struct poll_run poll_runs[THREAD_POLL_RUNS_MAX];
     uint32_t poll_run_count;
     bool daemon_gone;
+    bool awaits_readings; /* See readings_start(). */
     int exit_rounds;
     struct readings *readings;      /* Null unless the thread reads meters. */
     struct readings *idle_readings; /* The same memory, kept for the slot's next thread. */

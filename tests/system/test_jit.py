@@ -65,7 +65,7 @@ def test_hot_java_method_is_the_top_hotspot_under_its_callers(space, shares):
     row = hottest_path(recording, "Shares.heavy")
     assert row["path"][-2:] in (["Shares.both", "Shares.heavy"], ["Interpreter", "Shares.heavy"])
     assert "JavaMain" in row["path"] and not row["cut"]
-    assert "-XX:" not in words(recording).replace(" ".join([*JAVA, *AT_EXIT, CALLERS]), "")
+    assert [note for note in recording.json()["notes"] if "-XX:" in note] == []
     assert recording.left, "a map that the user asked for is theirs"
 
 

@@ -151,13 +151,13 @@ static void check_cuda(const struct libraries *libraries)
     tell("CUDA", works ? SOURCE_ON : SOURCE_OFF, text_copy(finding.text));
 }
 
-static void check_io(const struct libraries *libraries)
+static void check_module(const struct libraries *libraries, const char *name, enum source_id source,
+                         const char *advice)
 {
     struct error reason;
-    bool works = libraries_check_source(libraries, SOURCE_IO, &reason) == 0;
+    bool works = libraries_check_source(libraries, source, &reason) == 0;
 
-    tell("file I/O", works ? SOURCE_ON : SOURCE_OFF,
-         text_copy(works ? "turn it on with --with io" : reason.text));
+    tell(name, works ? SOURCE_ON : SOURCE_OFF, text_copy(works ? advice : reason.text));
 }
 
 static void check_libraries(void)
@@ -172,7 +172,9 @@ static void check_libraries(void)
         check_mpi(&libraries, "Open MPI", "openmpi");
         check_mpi(&libraries, "MPICH", "mpich");
         check_cuda(&libraries);
-        check_io(&libraries);
+        check_module(&libraries, "OpenMP", SOURCE_OPENMP, "through OMPT, or in front of libgomp");
+        check_module(&libraries, "file I/O", SOURCE_IO, "turn it on with --with io");
+        check_module(&libraries, "heap", SOURCE_HEAP, "turn it on with --with heap");
     }
     libraries_finish(&libraries);
 }

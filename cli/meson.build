@@ -5,6 +5,7 @@ subdir('profile')
 subdir('analysis')
 subdir('render')
 subdir('views')
+subdir('page')
 subdir('top')
 subdir('export')
 
@@ -28,6 +29,7 @@ verb_dependencies = [
   launch,
   daemon,
   export,
+  page,
   top,
   util,
   views,

@@ -1,7 +1,6 @@
 /* Draws a document as JSON. Rows are written one by one, a line each, so size costs no memory. */
 #include "cli/render/json.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #include "cli/render/render.h"
@@ -11,9 +10,6 @@
 #define SCHEMA_VERSION 1
 #define DELETE 0x7f
 #define DELETE_ESCAPED "\\u007F"
-
-/* In ASCII no control character reaches a terminal. 15 digits hold nanoseconds for 11 days. */
-#define FLAGS (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
 static json_t *make_string(const char *text)
 {
@@ -54,7 +50,7 @@ static json_t *make_ranks(const char *text)
     return array;
 }
 
-static json_t *make_value(enum column_type type, const struct cell *cell)
+json_t *json_make_cell(enum column_type type, const struct cell *cell)
 {
     if (!cell->known)
         return json_null();
@@ -98,7 +94,7 @@ static char *escape_deletes(char *text)
 /* Frees the value. */
 static char *spell(json_t *value)
 {
-    char *text = memory_check(json_dumps(value, FLAGS));
+    char *text = memory_check(json_dumps(value, JSON_SPELLING));
 
     json_decref(value);
     return strchr(text, DELETE) ? escape_deletes(text) : text;
@@ -106,7 +102,7 @@ static char *spell(json_t *value)
 
 char *json_spell_cell(enum column_type type, const struct cell *cell)
 {
-    return spell(make_value(type, cell));
+    return spell(json_make_cell(type, cell));
 }
 
 static void print_value(const char *before, json_t *value, FILE *stream)
@@ -126,7 +122,7 @@ static void print_rows(const struct table *table, FILE *stream)
         const struct cell *cell = table_row(table, row);
 
         array_for_each(column, &table->columns)
-            json_object_set_new_nocheck(object, column->name, make_value(column->type, cell++));
+            json_object_set_new_nocheck(object, column->name, json_make_cell(column->type, cell++));
         print_value(row ? ",\n  " : "\n  ", object, stream);
     }
     fputc(']', stream);

@@ -11,6 +11,7 @@
 /* For the heading, the names of the columns, the line about the cut, and the prompt. */
 #define ROWS_AROUND_TABLE 6
 
+const struct format html_output = {.name = "html"};
 const struct format *const formats[] = {&text_output, &csv_output, &json_output, NULL};
 
 void document_finish(struct document *document)

@@ -62,5 +62,8 @@ extern const struct format text_output;
 extern const struct format csv_output;
 extern const struct format json_output;
 
+/* It has no `render`, since cli/page/ draws more than one document. `formats` leaves it out. */
+extern const struct format html_output;
+
 /* Ended by null. */
 extern const struct format *const formats[];

@@ -24,6 +24,8 @@ int flag_set_format(void *field, const char *value, struct error *error)
 {
     struct text_nearest nearest = {.wrong = value};
 
+    if (strcmp(value, html_output.name) == 0)
+        return error_set(error, EINVAL, FLAG_HTML_REFUSAL);
     for (const struct format *const *format = formats; *format; format++) {
         *(const struct format **)field = *format;
         if (strcmp((*format)->name, value) == 0)

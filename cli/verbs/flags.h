@@ -33,6 +33,8 @@ int flags_parse(const struct flag_table *table, int argc, char **argv, void *opt
                 struct operands *operands, struct error *error);
 void flags_print(const struct flag_table *table, FILE *stream);
 
+#define FLAG_HTML_REFUSAL "only `perfd report` writes html; choose text, csv or json"
+
 /* For a string. "-" as an output is null, for standard output. */
 flag_setter flag_set_text, flag_set_output;
 /* For a pointer to a struct format. */

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "cli/page/page.h"
 #include "cli/verbs/report_options.h"
 #include "cli/verbs/verbs.h"
 
@@ -63,26 +65,51 @@ char *report_choose_recording(const char *given, struct error *error)
     return recording;
 }
 
-static int write_document(const struct report_options *options, const struct document *document,
-                          struct error *error)
+static FILE *open_output(const struct report_options *options, struct error *error)
 {
     FILE *stream = options->output ? fopen(options->output, "we") : stdout;
 
     if (!stream)
-        return error_set(error, errno, "cannot write %s: %s; choose another file with -o",
-                         options->output, strerror(errno));
+        error_set(error, errno, "cannot write %s: %s; choose another file with -o", options->output,
+                  strerror(errno));
+    return stream;
+}
 
-    struct screen screen = screen_of(stream);
-    if (options->has_limit)
-        screen.rows = SIZE_MAX;
-    options->format->render(document, &screen, stream);
-
+static int close_output(const struct report_options *options, FILE *stream, struct error *error)
+{
     bool failed = ferror(stream);
+
     failed |= (options->output ? fclose(stream) : fflush(stream)) != 0;
     if (failed)
         return error_set(error, EIO, "cannot write the report to %s: %s",
                          options->output ? options->output : "standard output", strerror(errno));
     return 0;
+}
+
+static int write_document(const struct report_options *options, const struct document *document,
+                          struct error *error)
+{
+    FILE *stream = open_output(options, error);
+
+    if (!stream)
+        return -EIO;
+
+    struct screen screen = screen_of(stream);
+    if (options->has_limit)
+        screen.rows = SIZE_MAX;
+    options->format->render(document, &screen, stream);
+    return close_output(options, stream, error);
+}
+
+static int write_page(const struct report_options *options, const struct page_contents *contents,
+                      struct profile *profile, struct error *error)
+{
+    FILE *stream = open_output(options, error);
+
+    if (!stream)
+        return -EIO;
+    page_write(contents, profile, &options->query, stream);
+    return close_output(options, stream, error);
 }
 
 /* What text says among its tables, the other formats must say on standard error. */
@@ -96,15 +123,12 @@ static void tell_aside(const struct report_options *options, const struct docume
         log_line("%s", document->notes.items[i]);
 }
 
-static int report(const struct report_options *options, const char *recording, struct error *error)
+static int report_document(const struct report_options *options, struct profile *profile,
+                           struct error *error)
 {
-    struct profile *profile = NULL;
     struct document document = {0};
     int status = EXIT_FAILURE;
 
-    if (profile_load(recording, &profile, error) < 0)
-        return status;
-    profile->name = options->title ?: profile->name;
     if (view_run(options->view, profile, &options->query, &document, error) < 0) {
         status = EXIT_USAGE;
     } else if (write_document(options, &document, error) == 0) {
@@ -112,6 +136,35 @@ static int report(const struct report_options *options, const char *recording, s
         status = EXIT_SUCCESS;
     }
     document_finish(&document);
+    return status;
+}
+
+static int report_page(const struct report_options *options, struct profile *profile,
+                       struct error *error)
+{
+    struct page_contents contents;
+    int status = EXIT_FAILURE;
+
+    if (page_contents_init(&contents, options->view, profile, &options->query, error) < 0) {
+        status = EXIT_USAGE;
+    } else if (write_page(options, &contents, profile, error) == 0) {
+        tell_aside(options, page_contents_lead(&contents));
+        status = EXIT_SUCCESS;
+    }
+    page_contents_finish(&contents);
+    return status;
+}
+
+static int report(const struct report_options *options, const char *recording, struct error *error)
+{
+    struct profile *profile = NULL;
+
+    if (profile_load(recording, &profile, error) < 0)
+        return EXIT_FAILURE;
+    profile->name = options->title ?: profile->name;
+
+    int status = options->format == &html_output ? report_page(options, profile, error)
+                                                 : report_document(options, profile, error);
     profile_destroy(profile);
     return status;
 }
@@ -121,6 +174,11 @@ int report_run(const struct report_options *options, struct error *error)
     if (options->help) {
         report_options_print_help(stdout);
         return EXIT_SUCCESS;
+    }
+    if (options->format == &html_output && !options->output && isatty(STDOUT_FILENO)) {
+        error_set(error, EINVAL,
+                  "html is for a browser, not a terminal; name a file, as in -o report.html");
+        return EXIT_USAGE;
     }
 
     char *recording = report_choose_recording(options->recording, error);

@@ -26,6 +26,20 @@ static int set_view(void *field, const char *value, struct error *error)
     return verb_refuse_name("view", &nearest, "perfd list views", error);
 }
 
+static int set_format(void *field, const char *value, struct error *error)
+{
+    struct text_nearest nearest = {.wrong = value};
+
+    if (strcmp(value, html_output.name) == 0) {
+        *(const struct format **)field = &html_output;
+        return 0;
+    }
+    text_nearest_consider(&nearest, html_output.name);
+    if (nearest.best)
+        return verb_refuse_name("format", &nearest, "perfd report --help", error);
+    return flag_set_format(field, value, error);
+}
+
 static int add_split(struct query *query, const char *name, struct error *error)
 {
     struct text_nearest nearest = {.wrong = name};
@@ -92,7 +106,7 @@ static int add_group(void *field, const char *value, struct error *error)
 
 static const struct flag flags[] = {
     {"--view", "VIEW", set_view, 0, "what to show (default: summary)"},
-    {"--format", "FORMAT", flag_set_format, FIELD(format), "text, csv or json (default: text)"},
+    {"--format", "FORMAT", set_format, FIELD(format), "text, csv, json or html (default: text)"},
     {"--output", "FILE", flag_set_output, FIELD(output), "write to a file; also -o"},
     {"--by", "LIST", set_splits, 0, "split rows by host, rank, process, thread, region or time"},
     {"--interval", "TIME", set_interval, 0, "the step of --by time (default: 1s)"},
@@ -135,6 +149,9 @@ static int check_view(const struct report_options *options, struct error *error)
     const struct view *view = options->view;
     unsigned refused = options->query.options & ~view->options;
 
+    /* The whole page takes a window for its timeline. */
+    if (options->format == &html_output && !view->fill)
+        refused &= ~(unsigned)SELECT_WINDOW;
     for (size_t i = 0; i < LENGTH(split_names); i++) {
         if (refused & 1U << i)
             return refuse_option(view, "--by ", split_names[i], error);

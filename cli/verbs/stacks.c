@@ -5,6 +5,7 @@
 
 #include "cli/attach/session.h"
 #include "cli/launch/folder.h"
+#include "cli/verbs/flags.h"
 #include "cli/verbs/report_options.h"
 #include "cli/verbs/verbs.h"
 
@@ -116,6 +117,10 @@ static int run(const word_list *targets, struct report_options *report, struct e
     if (report->help) {
         print_help();
         return EXIT_SUCCESS;
+    }
+    if (report->format == &html_output) {
+        error_set(error, EINVAL, "--format: " FLAG_HTML_REFUSAL);
+        return EXIT_USAGE;
     }
     if (!targets->count)
         return report_run(report, error);

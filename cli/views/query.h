@@ -37,7 +37,7 @@ struct query {
     ARRAY(struct name_group) groups;
     const char *sort;                /* A column, or null. */
     size_t limit;                    /* 0 for none. */
-    const struct analysis *analysis; /* Set by view_run() for a view that wants one. */
+    const struct analysis *analysis; /* If null, view_run() makes one for a view that wants it. */
 };
 
 void query_finish(struct query *query);

@@ -207,7 +207,8 @@ int view_run(const struct view *view, struct profile *profile, const struct quer
         result = profile_replay(profile, &WINDOW_WHOLE, REPLAYS_SPELLS, error);
     if (result < 0)
         return result;
-    if (view->analyses == ANALYSES_NOTHING || view->analyses == ANALYSES_CLOCKS ||
+    if (query->analysis || view->analyses == ANALYSES_NOTHING ||
+        view->analyses == ANALYSES_CLOCKS ||
         (view->analyses == ANALYSES_IF_SMALL &&
          analysis_event_count(profile) > VIEW_ANALYSED_EVENTS_MAX))
         return draw(view, profile, query, document, error);

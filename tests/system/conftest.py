@@ -54,6 +54,17 @@ def gpu(installation):
     return Gpu(installation)
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium: see harness/browser.py."""
+    # The checks that run on a cluster use these fixtures too, and need no Selenium.
+    from harness.browser import Browser
+
+    chromium = Browser()
+    yield chromium
+    chromium.close()
+
+
 def open_workspace(request, installation):
     workspace = Workspace(installation, request.node.name)
     yield workspace

@@ -23,6 +23,12 @@ class Recording:
     def json(self, view="summary", *options):
         return json.loads(self.text(view, "--format", "json", *options))
 
+    def page(self, *options):
+        """Writes the HTML report, and returns its path."""
+        path = self.workspace.path / f"{self.path.stem}.html"
+        self.workspace.perfd("report", self.path, "--format", "html", "-o", path, *options)
+        return path
+
     def rows(self, view, *options):
         return self.json(view, *options)["rows"]
 

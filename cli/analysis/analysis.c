@@ -117,16 +117,19 @@ static void take_turn(struct run *run, uint64_t loaded_ns)
     sift_down(run);
 }
 
-static void walk_timeline(struct run *run)
+static void walk_timeline(struct run *run, const struct analysis_observer *observer)
 {
     struct feed *feed = feed_create(run->profile);
     struct feed_visitor visitor = {take_events, take_samples, run};
 
     for (uint64_t next_ns; (next_ns = feed_next_ns(feed)) < UINT64_MAX || run->turns.count;) {
-        if (run->turns.count && run->turns.items[0].time_ns < next_ns)
+        if (run->turns.count && run->turns.items[0].time_ns < next_ns) {
             take_turn(run, next_ns - 1);
-        else
-            feed_advance(feed, &visitor);
+            continue;
+        }
+        feed_advance(feed, &visitor);
+        if (observer)
+            observer->advance(observer->context, feed_done(feed));
     }
     feed_destroy(feed);
 }
@@ -262,11 +265,11 @@ static int run_pass(struct profile *profile, const struct analysis_request *requ
     matching_init(&matching, profile, has_timeline, &analysis->pairing);
     matching.numbering = numbering;
 
-    struct blame *blame = blame_create(&matching, critical, &request->window, analysis);
+    struct blame *blame = blame_create(&matching, critical, request, analysis);
     run.walk =
         (struct walk){{&places, blame, sampling_period_ns(profile)}, &matching, request->window};
     if (matching.timeline_ranks)
-        walk_timeline(&run);
+        walk_timeline(&run, request->observer);
     for (size_t thread = 0; thread < run.thread_count; thread++) {
         if (run.walkers[thread])
             walker_destroy(run.walkers[thread], &run.walk);
@@ -296,7 +299,7 @@ int analysis_run(struct profile *profile, const struct analysis_request *request
         return run_pass(profile, request, NULL, analysis, error);
 
     struct numbering *numbering = numbering_create();
-    run_pass(profile, &(struct analysis_request){request->window, false}, numbering, analysis,
+    run_pass(profile, &(struct analysis_request){.window = request->window}, numbering, analysis,
              error);
     analysis_finish(analysis);
     numbering_end_learning(numbering);

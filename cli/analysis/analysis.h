@@ -58,9 +58,36 @@ struct analysis {
     struct pairing pairing;
 };
 
+/* One call's wait, cut to the window, with the largest of its causes. */
+struct observed_wait {
+    enum wait_kind kind;
+    uint32_t thread;
+    struct span span;
+    uint32_t cause_thread;
+    uint32_t cause_name; /* Of the innermost frame or call of its place. */
+};
+
+/* A message whose two sides were paired, in the window or not. */
+struct observed_message {
+    uint32_t sender; /* A thread, like the next. */
+    uint32_t receiver;
+    uint64_t sent_ns;    /* When the call that sent it began. */
+    struct span receive; /* The call that completed it. */
+    uint64_t bytes;
+};
+
+/* Is told of what the analysis adds up, one by one. Each thread's come in order of time. */
+struct analysis_observer {
+    void (*take_wait)(void *context, const struct observed_wait *wait);
+    void (*take_message)(void *context, const struct observed_message *message);
+    void (*advance)(void *context, double done);
+    void *context;
+};
+
 struct analysis_request {
     struct window window;
-    bool wants_critical_path; /* It may need a temporary file. */
+    bool wants_critical_path;                 /* It may need a temporary file. */
+    const struct analysis_observer *observer; /* Or null. */
 };
 
 int analysis_run(struct profile *profile, const struct analysis_request *request,

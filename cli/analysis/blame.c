@@ -54,6 +54,7 @@ struct blame {
     struct matching *matching;
     struct critical *critical;
     struct window window;
+    const struct analysis_observer *observer;
     struct analysis *analysis;
 
     struct step *steps;
@@ -73,12 +74,13 @@ struct blame {
 };
 
 struct blame *blame_create(struct matching *matching, struct critical *critical,
-                           const struct window *window, struct analysis *analysis)
+                           const struct analysis_request *request, struct analysis *analysis)
 {
     struct blame *blame = memory_new(1, sizeof(*blame));
     const struct profile *profile = matching->profile;
 
-    *blame = (struct blame){profile, matching, critical, *window, analysis, .capacity = 256};
+    *blame = (struct blame){profile,           matching, critical,       request->window,
+                            request->observer, analysis, .capacity = 256};
     blame->steps = memory_new(blame->capacity, sizeof(*blame->steps));
     blame->patience = MAX(QUEUE_STEPS_MIN, QUEUE_STEPS_PER_THREAD * profile->ranks.count);
     blame->is_crowded = profile->ranks.count >= CROWD_RANKS;
@@ -170,6 +172,16 @@ static struct arrival find_member(const struct blame *blame, const struct step *
     return cause;
 }
 
+static void tell_message(const struct analysis_observer *observer, const struct step *step)
+{
+    const struct meeting *receive = step->meeting;
+    const struct observed_message message = {receive->other.start.thread, step->thread,
+                                             receive->other.start.time_ns, step->span,
+                                             receive->bytes};
+
+    observer->take_message(observer->context, &message);
+}
+
 static void weigh_need(struct blame *blame, const struct step *step, struct need *need)
 {
     const struct meeting *meeting = step->meeting;
@@ -188,6 +200,8 @@ static void weigh_need(struct blame *blame, const struct step *step, struct need
         cause = meeting->other.start;
         if (!meeting->is_probe)
             count_violation(blame, cause, step);
+        if (!meeting->is_probe && blame->observer)
+            tell_message(blame->observer, step);
     }
     /* In an exchange, the peer's send and receive come at once. */
     if (cause.time_ns > step->span.start_ns && cause.thread != step->thread &&
@@ -249,12 +263,19 @@ static void settle_wait(struct blame *blame, const struct step *step, const stru
 {
     struct span span = {step->span.start_ns, need->cause.time_ns};
     uint64_t end_ns = MIN(span.end_ns, step->span.end_ns);
-    uint64_t shown_ns = span_length_ns((struct span){MAX(span.start_ns, blame->window.since_ns),
-                                                     MIN(end_ns, blame->window.until_ns)});
+    struct span shown = window_clip(&blame->window, (struct span){span.start_ns, end_ns});
+    uint64_t shown_ns = span_length_ns(shown);
     struct episode causes[HISTORY_CAUSES_MAX];
     size_t count = histories_explain(&blame->histories, step->thread, need->cause.thread, span,
                                      need->communicator, causes);
 
+    if (blame->observer && shown_ns) {
+        const struct observed_wait wait = {
+            need->kind, step->thread, shown, causes[0].culprit,
+            blame->analysis->places.nodes.items[causes[0].place].name};
+
+        blame->observer->take_wait(blame->observer->context, &wait);
+    }
     for (size_t i = 0; i < count && shown_ns; i++) {
         double share = (double)shown_ns / (double)span_length_ns(span);
         struct row_key key = {blame->lanes[causes[i].culprit].rank, causes[i].place,

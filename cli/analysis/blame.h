@@ -34,7 +34,7 @@ struct blame;
 
 /* `critical` may be null. */
 struct blame *blame_create(struct matching *matching, struct critical *critical,
-                           const struct window *window, struct analysis *analysis);
+                           const struct analysis_request *request, struct analysis *analysis);
 /* Settles the steps that are left. */
 void blame_destroy(struct blame *blame);
 

@@ -82,6 +82,11 @@ uint64_t feed_next_ns(const struct feed *feed)
                : UINT64_MAX;
 }
 
+double feed_done(const struct feed *feed)
+{
+    return feed->frames.count ? (double)feed->position / (double)feed->frames.count : 1;
+}
+
 /* Steps over one field of a message. Returns false at its end. */
 static bool take_field(struct packed *message, struct field *field)
 {

@@ -63,5 +63,7 @@ void feed_destroy(struct feed *feed);
 
 /* No event that has not been visited is earlier than this. It is UINT64_MAX at the end. */
 uint64_t feed_next_ns(const struct feed *feed);
+/* The share of the frames that have been visited. */
+double feed_done(const struct feed *feed);
 /* Visits the chunks of the next frame, unless it is damaged. */
 void feed_advance(struct feed *feed, const struct feed_visitor *visitor);

@@ -177,8 +177,8 @@ static int analyse_and_draw(const struct view *view, struct profile *profile, st
                             struct document *document, struct error *error)
 {
     struct analysis_request request = {
-        query.options & SELECT_WINDOW ? query.window : WINDOW_WHOLE,
-        view->analyses == ANALYSES_CRITICAL_PATH,
+        .window = query.options & SELECT_WINDOW ? query.window : WINDOW_WHOLE,
+        .wants_critical_path = view->analyses == ANALYSES_CRITICAL_PATH,
     };
     struct analysis analysis;
 

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const struct exporter *const exporters[] = {&gptl_exporter, NULL};
+const struct exporter *const exporters[] = {&pprof_exporter, &folded_exporter, &gptl_exporter,
+                                            NULL};
 
 int export_make_folder(const struct export *export, struct error *error)
 {
@@ -23,13 +24,18 @@ int export_make_folder(const struct export *export, struct error *error)
     return 0;
 }
 
+int export_fail(const char *path, struct error *error)
+{
+    return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", path,
+                     strerror(errno));
+}
+
 FILE *export_open(const char *path, struct error *error)
 {
     FILE *stream = fopen(path, "we");
 
     if (!stream)
-        error_set(error, errno, "cannot write %s: %s; choose another place with -o", path,
-                  strerror(errno));
+        export_fail(path, error);
     return stream;
 }
 
@@ -38,7 +44,6 @@ int export_close(FILE *stream, const char *path, struct error *error)
     bool has_failed = ferror(stream);
 
     if (fclose(stream) != 0 || has_failed)
-        return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", path,
-                         strerror(errno));
+        return export_fail(path, error);
     return 0;
 }

@@ -26,11 +26,14 @@ struct exporter {
     int (*write)(struct export *export, struct error *error);
 };
 
-extern const struct exporter gptl_exporter;
+extern const struct exporter pprof_exporter, folded_exporter, gptl_exporter;
 extern const struct exporter *const exporters[]; /* It ends with null. */
 
 /* Makes the folder that is the export's path, unless it is there. */
 int export_make_folder(const struct export *export, struct error *error);
+
+/* Says that the file cannot be written, and why by errno. */
+int export_fail(const char *path, struct error *error);
 
 /* Returns null on failure. */
 FILE *export_open(const char *path, struct error *error);

@@ -1,4 +1,7 @@
+export_sources = files('export.c', 'folded.c', 'gptl.c', 'pprof.c', 'samples.c', 'wire.c')
+export_dependencies = [timing, views, zlib]
+
 export = declare_dependency(
-  link_with: static_library('export', 'export.c', 'gptl.c', dependencies: [views, timing]),
-  dependencies: [views, timing],
+  link_with: static_library('export', export_sources, dependencies: export_dependencies),
+  dependencies: export_dependencies,
 )

@@ -19,6 +19,7 @@ static const struct verb verbs[] = {
     {"top", verb_top, "Watch a running job's ranks and hot code"},
     {"stacks", verb_stacks, "Show where every rank is now, and who waits for whom"},
     {"export", verb_export, "Write a recording in another tool's format"},
+    {"diff", verb_diff, "Show what changed between two recordings"},
     {"collect", verb_collect, "Receive recordings from other nodes"},
     {"send", verb_send, "Deliver a recording to a collector"},
     {"list", verb_list, "List the views, counters or GPU counters"},

@@ -8,10 +8,12 @@ subdir('views')
 subdir('page')
 subdir('top')
 subdir('export')
+subdir('diff')
 
 verb_sources = files(
   'verbs/attach.c',
   'verbs/collect.c',
+  'verbs/diff.c',
   'verbs/doctor.c',
   'verbs/export.c',
   'verbs/flags.c',
@@ -28,6 +30,7 @@ verb_dependencies = [
   attach,
   launch,
   daemon,
+  diff,
   export,
   page,
   top,

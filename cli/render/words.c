@@ -71,7 +71,7 @@ struct words words_bytes(uint64_t bytes)
     return words;
 }
 
-struct words words_seconds(double seconds)
+static struct words spell_duration(double seconds)
 {
     struct words words = {"0"};
 
@@ -88,6 +88,16 @@ struct words words_seconds(double seconds)
     return words;
 }
 
+struct words words_seconds(double seconds)
+{
+    struct words words;
+
+    if (seconds > -0.5e-9)
+        return spell_duration(seconds);
+    snprintf(words.text, sizeof(words.text), "-%.30s", spell_duration(-seconds).text);
+    return words;
+}
+
 struct words words_time(uint64_t time_ns)
 {
     return words_seconds((double)time_ns / (double)NS_PER_S);
@@ -100,8 +110,17 @@ struct words words_percent(double fraction)
     /* A part must not pass for nothing, nor for the whole. */
     if (fraction > 0.999 && fraction < 1)
         fraction = 0.999;
-    if (fraction == 0 || fraction >= 0.0005)
+    if (fraction == 0 || fabs(fraction) >= 0.0005)
         snprintf(words.text, sizeof(words.text), "%.1f%%", 100 * fraction);
+    return words;
+}
+
+struct words words_change(double old, double new)
+{
+    struct words words = {"new"};
+
+    if (old > 0)
+        snprintf(words.text, sizeof(words.text), "%+.1f%%", 100 * (new - old) / old);
     return words;
 }
 

@@ -17,6 +17,8 @@ struct words words_bytes(uint64_t bytes);    /* 1.18 MiB */
 struct words words_seconds(double seconds);  /* 12.3 ms */
 struct words words_time(uint64_t time_ns);   /* The same, from nanoseconds. */
 struct words words_percent(double fraction); /* 4.5% */
+/* "+30.0%", "-4.5%", or "new" if there was nothing before. */
+struct words words_change(double old, double new);
 
 static inline const char *words_plural(uint64_t count)
 {

@@ -86,8 +86,8 @@ static int close_output(const struct report_options *options, FILE *stream, stru
     return 0;
 }
 
-static int write_document(const struct report_options *options, const struct document *document,
-                          struct error *error)
+int report_write(const struct report_options *options, const struct document *document,
+                 struct error *error)
 {
     FILE *stream = open_output(options, error);
 
@@ -131,7 +131,7 @@ static int report_document(const struct report_options *options, struct profile 
 
     if (view_run(options->view, profile, &options->query, &document, error) < 0) {
         status = EXIT_USAGE;
-    } else if (write_document(options, &document, error) == 0) {
+    } else if (report_write(options, &document, error) == 0) {
         tell_aside(options, &document);
         status = EXIT_SUCCESS;
     }

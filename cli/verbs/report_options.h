@@ -22,4 +22,8 @@ void report_options_finish(struct report_options *options);
 /* Loads the recording, and prints the view. Returns the exit code. */
 int report_run(const struct report_options *options, struct error *error);
 
+/* Draws a document in the options' format, to their output. */
+int report_write(const struct report_options *options, const struct document *document,
+                 struct error *error);
+
 void report_options_print_help(FILE *stream);

@@ -14,6 +14,7 @@ int verb_report(int argc, char **argv);
 int verb_top(int argc, char **argv);
 int verb_stacks(int argc, char **argv);
 int verb_export(int argc, char **argv);
+int verb_diff(int argc, char **argv);
 int verb_collect(int argc, char **argv);
 int verb_send(int argc, char **argv);
 int verb_list(int argc, char **argv);

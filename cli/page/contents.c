@@ -61,8 +61,9 @@ int page_contents_init(struct page_contents *contents, const struct view *view,
     totals.options &= ~(unsigned)SELECT_WINDOW;
     totals.window = WINDOW_WHOLE;
     if (analysis_event_count(profile) <= VIEW_ANALYSED_EVENTS_MAX) {
-        result =
-            analysis_run(profile, &(struct analysis_request){WINDOW_WHOLE, true}, &analysis, error);
+        struct analysis_request request = {.window = WINDOW_WHOLE, .wants_critical_path = true};
+
+        result = analysis_run(profile, &request, &analysis, error);
         totals.analysis = &analysis;
     }
     if (result == 0)

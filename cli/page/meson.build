@@ -1,6 +1,16 @@
 # Scripts run in this order, and main.js starts the page.
 page_assets = files(
   'assets/page.css',
+  'assets/figures.css',
+  'assets/dom.js',
+  'assets/words.js',
+  'assets/report.js',
+  'assets/table.js',
+  'assets/tree.js',
+  'assets/flame.js',
+  'assets/ranks.js',
+  'assets/matrix.js',
+  'assets/sections.js',
   'assets/main.js',
 )
 

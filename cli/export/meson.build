@@ -1,4 +1,11 @@
 export_sources = files('export.c', 'folded.c', 'gptl.c', 'pprof.c', 'samples.c', 'wire.c')
+export_sources += files(
+  'perfetto/counters.c',
+  'perfetto/messages.c',
+  'perfetto/packets.c',
+  'perfetto/perfetto.c',
+  'perfetto/tracks.c',
+)
 export_dependencies = [timing, views, zlib]
 
 export = declare_dependency(

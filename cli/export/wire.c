@@ -54,11 +54,14 @@ void wire_double(struct wire *wire, uint32_t field, double number)
     wire_fixed64(wire, field, bits);
 }
 
-void wire_text(struct wire *wire, uint32_t field, const char *text)
+void wire_bytes(struct wire *wire, uint32_t field, const void *bytes, size_t size)
 {
-    size_t size = strlen(text);
-
     wire_varint(wire, field << 3 | WIRE_DELIMITED);
     wire_varint(wire, size);
-    put_bytes(wire, text, size);
+    put_bytes(wire, bytes, size);
+}
+
+void wire_text(struct wire *wire, uint32_t field, const char *text)
+{
+    wire_bytes(wire, field, text, strlen(text));
 }

@@ -62,6 +62,7 @@ static inline void wire_number(struct wire *wire, uint32_t field, uint64_t numbe
 
 void wire_fixed64(struct wire *wire, uint32_t field, uint64_t number);
 void wire_double(struct wire *wire, uint32_t field, double number);
+void wire_bytes(struct wire *wire, uint32_t field, const void *bytes, size_t size);
 void wire_text(struct wire *wire, uint32_t field, const char *text);
 
 /* Opens a nested message or a packed field. Returns what wire_close() needs. */

@@ -30,9 +30,9 @@ REALTIME_NS = 1_700_000_000 * 10**9
 
 
 @functools.cache
-def message_type(file="perfd.proto", name="perfd.v1.Recording"):
+def message_type(file="perfd.proto", name="perfd.v1.Recording", folder=ROOT / "proto"):
     schema = subprocess.check_output(
-        ["protoc", "--descriptor_set_out=/dev/stdout", file], cwd=ROOT / "proto")
+        ["protoc", "--descriptor_set_out=/dev/stdout", file], cwd=folder)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(descriptor_pb2.FileDescriptorSet.FromString(schema).file[0])
     descriptor = pool.FindMessageTypeByName(name)

@@ -1,0 +1,108 @@
+/* The numbers of those fields and values of Perfetto's perfetto.protos.Trace that perfd writes. */
+#pragma once
+
+enum {
+    TRACE_PACKET = 1
+};
+
+enum {
+    PACKET_TIMESTAMP = 8,
+    PACKET_SEQUENCE_ID = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_INTERNED_DATA = 12,
+    PACKET_SEQUENCE_FLAGS = 13,
+    PACKET_TRACK_DESCRIPTOR = 60,
+    PACKET_PERF_SAMPLE = 66,
+    PACKET_FIRST_ON_SEQUENCE = 87,
+};
+
+enum {
+    SEQUENCE_STATE_CLEARED = 1,
+    SEQUENCE_NEEDS_STATE = 2
+};
+
+enum {
+    DESCRIPTOR_UUID = 1,
+    DESCRIPTOR_NAME = 2,
+    DESCRIPTOR_PROCESS = 3,
+    DESCRIPTOR_THREAD = 4,
+    DESCRIPTOR_PARENT_UUID = 5,
+    DESCRIPTOR_COUNTER = 8,
+    DESCRIPTOR_SIBLING_ORDER_RANK = 12,
+    DESCRIPTOR_PROCESS_ORDERING = 19,
+};
+
+enum {
+    ORDERING_EXPLICIT = 1
+};
+enum {
+    PROCESS_PID = 1,
+    PROCESS_CMDLINE = 2,
+    PROCESS_NAME = 6
+};
+enum {
+    THREAD_PID = 1,
+    THREAD_TID = 2,
+    THREAD_NAME = 5
+};
+enum {
+    COUNTER_UNIT_NAME = 6
+};
+
+enum {
+    TRACK_EVENT_CATEGORY_IIDS = 3,
+    TRACK_EVENT_ANNOTATIONS = 4,
+    TRACK_EVENT_TYPE = 9,
+    TRACK_EVENT_NAME_IID = 10,
+    TRACK_EVENT_TRACK_UUID = 11,
+    TRACK_EVENT_DOUBLE_COUNTER_VALUE = 44,
+    TRACK_EVENT_FLOW_IDS = 47,
+    TRACK_EVENT_TERMINATING_FLOW_IDS = 48,
+};
+
+enum track_event_type {
+    TYPE_SLICE_BEGIN = 1,
+    TYPE_SLICE_END = 2,
+    TYPE_INSTANT = 3,
+    TYPE_COUNTER = 4,
+};
+
+enum {
+    ANNOTATION_NAME_IID = 1,
+    ANNOTATION_UINT = 3,
+    ANNOTATION_STRING = 6
+};
+enum {
+    PERF_SAMPLE_PID = 2,
+    PERF_SAMPLE_TID = 3,
+    PERF_SAMPLE_CALLSTACK_IID = 4
+};
+
+/* The fields of InternedData. Each is a table with ids of its own. */
+enum interned_table {
+    INTERNED_CATEGORIES = 1,
+    INTERNED_EVENT_NAMES = 2,
+    INTERNED_ANNOTATION_NAMES = 3,
+    INTERNED_FUNCTION_NAMES = 5,
+    INTERNED_FRAMES = 6,
+    INTERNED_CALLSTACKS = 7,
+    INTERNED_MAPPING_PATHS = 17,
+    INTERNED_MAPPINGS = 19,
+    INTERNED_TABLE_END,
+};
+
+/* Of every entry, and of those that are strings. */
+enum {
+    ENTRY_IID = 1,
+    ENTRY_TEXT = 2
+};
+enum {
+    FRAME_FUNCTION_NAME_ID = 2,
+    FRAME_MAPPING_ID = 3
+};
+enum {
+    CALLSTACK_FRAME_IDS = 2
+};
+enum {
+    MAPPING_PATH_STRING_IDS = 7
+};

@@ -5,15 +5,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import (attach, collector, counters, files, footprint, gptl, heap, hooks, jit, lammps, mpi,
-               node, nvtx, openmp, probe, sched, top)
+from . import (attach, collector, counters, export, files, footprint, gptl, heap, hooks, jit,
+               lammps, mpi, node, nvtx, openmp, probe, sched, top)
 from .rig import BenchError, Rig
 
 SECTIONS = {section.__name__: section for section in (
     hooks.timed, hooks.thinned, hooks.accuracy, hooks.storing, footprint.agent, footprint.start,
     lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
     sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx, gptl.gptl,
-    files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector)}
+    files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector,
+    export.export)}
 
 
 def parse_arguments() -> argparse.Namespace:

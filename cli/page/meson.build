@@ -11,6 +11,14 @@ page_assets = files(
   'assets/ranks.js',
   'assets/matrix.js',
   'assets/sections.js',
+  'assets/timeline.css',
+  'assets/timeline_data.js',
+  'assets/timeline_rows.js',
+  'assets/timeline_words.js',
+  'assets/timeline_raster.js',
+  'assets/timeline_painter.js',
+  'assets/timeline_input.js',
+  'assets/timeline.js',
   'assets/main.js',
 )
 
@@ -25,6 +33,14 @@ page_sources = files(
   'encoding.c',
   'page.c',
   'reduction.c',
+  'timeline.c',
+  'timeline/chart.c',
+  'timeline/describe.c',
+  'timeline/fill.c',
+  'timeline/labels.c',
+  'timeline/lanes.c',
+  'timeline/pack.c',
+  'timeline/strip.c',
 )
 
 page = declare_dependency(

@@ -5,6 +5,7 @@
 
 #include "cli/page/encoding.h"
 #include "cli/page/template.h"
+#include "cli/page/timeline.h"
 
 /* Returns what follows the marker. */
 static const char *copy_up_to(const char *text, const char *marker, FILE *stream)
@@ -15,13 +16,17 @@ static const char *copy_up_to(const char *text, const char *marker, FILE *stream
     return found + strlen(marker);
 }
 
-void page_write(const struct page_contents *contents, struct profile *profile UNUSED,
-                const struct query *query UNUSED, FILE *stream)
+void page_write(const struct page_contents *contents, struct profile *profile,
+                const struct query *query, FILE *stream)
 {
     const char *rest = copy_up_to(page_template, "@REPORT@", stream);
 
     page_encode(contents, stream);
     rest = copy_up_to(rest, "@TIMELINE@", stream);
-    fputs("null", stream);
+    if (contents->is_whole)
+        page_timeline_write(profile, query, &(struct progress){.task = "Drawing the timeline"},
+                            stream);
+    else
+        fputs("null", stream);
     fputs(rest, stream);
 }

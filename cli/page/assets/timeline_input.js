@@ -1,0 +1,148 @@
+/* The timeline's mouse, touch and keys. */
+'use strict';
+
+class TimelineInput {
+    static DRAG_MIN = 4;
+    static HELP = 'Drag or Ctrl+wheel to zoom, Shift+drag to pan, click a rank to open it. ' +
+                  'Keys: + − 0 zoom, ← → pan, ↑ ↓ choose a row, Enter opens it, N and P step ' +
+                  'through it, F fits the choice.';
+
+    constructor(view) {
+        const {canvas} = view.painter;
+
+        Object.assign(this, {view, painter: view.painter, drag: null});
+        canvas.addEventListener('pointerdown', event => this.#press(event));
+        canvas.addEventListener('pointermove', event => this.#move(event));
+        canvas.addEventListener('pointerup', event => this.#release(event));
+        canvas.addEventListener('pointercancel', () => this.#endDrag());
+        canvas.addEventListener('pointerleave', () => { view.tip.hidden = true; });
+        canvas.addEventListener('dblclick', () => view.fitChoice());
+        canvas.addEventListener('wheel', event => this.#turn(event), {passive: false});
+        view.scroller.addEventListener('keydown', event => this.#type(event));
+    }
+
+    /* What is under the pointer. In a lane's own row a wait comes first, then the deepest call. */
+    #find({offsetX: x, offsetY: y}) {
+        const {painter} = this;
+        const top = y - TimelinePainter.RULER + painter.scrolled;
+        const [row] = y < TimelinePainter.RULER ? [] : this.view.rows.between(top, top);
+
+        if (!row || x < painter.gutter)
+            return {row};
+
+        const time = painter.timeAt(x);
+        const kinds = ['waits', 'calls', 'innermost', 'samples', 'gpu', 'scheduler'];
+        const strips = row.strip ? [row.strip] : kinds.flatMap(
+            kind => TimelineRows.strips(row).filter(strip => strip.kind === kind).reverse());
+        for (const distance of [0, painter.timeAt(x + 3) - time]) {
+            const strip = strips.find(each => each.at(time, distance));
+
+            if (strip)
+                return {row, strip, slice: strip.at(time, distance)};
+        }
+        return {row};
+    }
+
+    #press(event) {
+        if (event.button !== 0)
+            return;
+        this.painter.canvas.setPointerCapture(event.pointerId);
+        this.drag = {
+            x: event.offsetX,
+            time: this.painter.timeAt(Math.max(event.offsetX, this.painter.gutter)),
+            pans: event.shiftKey || event.pointerType === 'touch',
+            hasMoved: false,
+        };
+    }
+
+    #hover(event) {
+        const {offsetX: x, offsetY: y} = event;
+        const found = this.#find(event);
+        const message = x >= this.painter.gutter && this.painter.messageAt(x, y);
+        const opens = found.row?.type === 'thin' || (found.row?.type === 'lane' && x < this.painter.gutter);
+
+        this.painter.canvas.style.cursor = opens ? 'pointer' : '';
+        this.view.showTip(message ? TimelineWords.message(message) : TimelineView.describe(found), event);
+    }
+
+    #move(event) {
+        const {drag, view, painter} = this;
+        const x = Math.min(Math.max(event.offsetX, painter.gutter), painter.width);
+
+        if (!drag) {
+            this.#hover(event);
+            return;
+        }
+        drag.hasMoved ||= Math.abs(event.offsetX - drag.x) >= TimelineInput.DRAG_MIN;
+        if (!drag.hasMoved)
+            return;
+        view.tip.hidden = true;
+        if (drag.pans) {
+            view.pan((drag.time - painter.timeAt(x)) / (view.until - view.since));
+            return;
+        }
+        view.band.hidden = false;
+        view.band.style.left = `${Math.min(painter.xOf(drag.time), x)}px`;
+        view.band.style.width = `${Math.abs(painter.xOf(drag.time) - x)}px`;
+    }
+
+    #endDrag() {
+        this.drag = null;
+        this.view.band.hidden = true;
+    }
+
+    #release(event) {
+        const {drag, view, painter} = this;
+        const time = painter.timeAt(Math.min(Math.max(event.offsetX, painter.gutter), painter.width));
+
+        this.#endDrag();
+        if (drag?.hasMoved && !drag.pans && time !== drag.time) {
+            view.setRange(Math.min(drag.time, time), Math.max(drag.time, time));
+        } else if (drag && !drag.hasMoved) {
+            const found = this.#find(event);
+
+            view.choose(found);
+            if (found.row?.type === 'thin' || (found.row?.type === 'lane' && event.offsetX < painter.gutter))
+                view.toggleChoice();
+        }
+    }
+
+    /* The wheel alone is left to scroll. */
+    #turn(event) {
+        const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+        const across = event.shiftKey ? event.deltaX || event.deltaY : event.deltaX;
+
+        if (event.ctrlKey || event.metaKey)
+            this.view.zoom(2 ** (-event.deltaY * pixels / 200), this.painter.timeAt(event.offsetX));
+        else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+            this.view.pan(across * pixels / this.painter.width);
+        else
+            return;
+        event.preventDefault();
+    }
+
+    #type(event) {
+        const {view} = this;
+        const action = {
+            '+': () => view.zoom(2),
+            '=': () => view.zoom(2),
+            '-': () => view.zoom(1 / 2),
+            '0': () => view.setRange(),
+            'arrowleft': () => view.pan(-1 / 4),
+            'arrowright': () => view.pan(1 / 4),
+            'arrowup': () => view.stepRow(-1),
+            'arrowdown': () => view.stepRow(1),
+            'enter': () => view.toggleChoice(),
+            'n': () => view.stepSlice(1),
+            'p': () => view.stepSlice(-1),
+            'f': () => view.fitChoice(),
+            'escape': () => view.choose({}),
+        }[event.key.toLowerCase()];
+
+        if (!action || event.ctrlKey || event.metaKey || event.altKey)
+            return;
+        event.preventDefault();
+        view.tip.hidden = true;
+        action();
+    }
+}

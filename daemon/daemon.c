@@ -67,6 +67,15 @@ static void warn_of_collector(struct daemon *daemon)
         log_line("%s", warning.text);
 }
 
+/* Puts the next glance a whole interval from now. */
+static void plan_glance(struct daemon *daemon)
+{
+    uint64_t interval_ns = recorder_glance_interval_ns(daemon->recorder);
+
+    event_add(daemon->glance_event,
+              &(struct timeval){.tv_usec = (suseconds_t)(interval_ns / NS_PER_US)});
+}
+
 static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
     struct daemon *daemon = context;
@@ -77,6 +86,7 @@ static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context
     if (daemon->server)
         server_poll(daemon->server);
     recorder_drain(recorder);
+    plan_glance(daemon);
     if (daemon->is_detaching || (!recorder->processes.count && !recorder->handovers.count &&
                                  !(daemon->server && server_is_needed(daemon->server)))) {
         event_base_loopbreak(recorder->events);
@@ -176,7 +186,6 @@ static int start(struct daemon *daemon, const struct daemon_options *options,
     }
     recorder->drain_event = memory_check(evtimer_new(events, on_drain, daemon));
     daemon->glance_event = memory_check(event_new(events, -1, EV_PERSIST, on_glance, recorder));
-    event_add(daemon->glance_event, &(struct timeval){.tv_usec = RECORDER_GLANCE_NS / NS_PER_US});
     snapshots_init(&daemon->snapshots, recorder);
     recorder_expect_activity(recorder);
     return 0;

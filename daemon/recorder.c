@@ -15,6 +15,9 @@
 
 #define DRAIN_INTERVAL_MIN_NS (2 * NS_PER_MS)
 #define DRAIN_INTERVAL_MAX_NS (200 * NS_PER_MS)
+/* Waking for glances would be a third of what a calm job costs, so they grow rarer with its calm. */
+#define GLANCE_INTERVAL_MAX_NS (DRAIN_INTERVAL_MAX_NS / 3 + NS_PER_MS)
+#define GLANCES_PER_CALM 128
 #define NOTES_MAX 64
 #define FACTS_MAX 1024
 
@@ -215,7 +218,16 @@ void recorder_drain_within(struct recorder *recorder, uint64_t time_ns)
 void recorder_expect_activity(struct recorder *recorder)
 {
     recorder->drain_interval_ns = DRAIN_INTERVAL_MIN_NS;
+    recorder->calm_since_ns = recorder->counter_time.ns;
     recorder_drain_within(recorder, DRAIN_INTERVAL_MIN_NS);
+}
+
+uint64_t recorder_glance_interval_ns(const struct recorder *recorder)
+{
+    uint64_t calm_ns =
+        recorder->has_bursts ? 0 : recorder->counter_time.ns - recorder->calm_since_ns;
+
+    return MIN(MAX(calm_ns / GLANCES_PER_CALM, RECORDER_GLANCE_NS), GLANCE_INTERVAL_MAX_NS);
 }
 
 void recorder_take_horizon(struct recorder *recorder)

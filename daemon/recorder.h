@@ -9,7 +9,7 @@
 
 /*
  * A drain costs mostly by waking with cold caches, so drains are rare while the job is quiet.
- * Between them, the sources glance this often at whether one is needed.
+ * Between them, the sources glance this often at whether one is needed, until the job is calm.
  */
 #define RECORDER_GLANCE_NS (16 * NS_PER_MS)
 
@@ -55,6 +55,8 @@ struct recorder {
     struct event *drain_event; /* Made active by recorder_drain_within(); may be null. */
     uint64_t next_drain_ns;
     uint64_t drain_interval_ns;
+    uint64_t calm_since_ns; /* No process has started or changed since. */
+    bool has_bursts;        /* A buffer has filled fast, so the job never counts as calm. */
     bool snapshot_is_wanted;
     bool job_has_ended;
     char *alarm; /* Until it has been told. */
@@ -76,6 +78,8 @@ void recorder_drain(struct recorder *recorder);
 void recorder_drain_within(struct recorder *recorder, uint64_t time_ns);
 /* A process has started or changed, so more is likely to happen soon. */
 void recorder_expect_activity(struct recorder *recorder);
+/* How long the sources may go unwatched from now on. */
+uint64_t recorder_glance_interval_ns(const struct recorder *recorder);
 
 void recorder_set_fact(struct recorder *recorder, const char *key, const char *value);
 void recorder_set_source(struct recorder *recorder, enum source_id id, enum source_state state,

@@ -292,8 +292,15 @@ uint32_t dictionary_stack(struct dictionary *dictionary, const struct unwind_res
 {
     uint32_t stack = unwound->cut ? dictionary_special_stack(dictionary, 0, SITE_CUT) : 0;
 
-    for (size_t depth = unwound->count; depth-- > 0;) {
-        stack = stack_within(dictionary, stack, unwound->frames[depth], STACKS_MAX);
+    for (size_t depth = 0; depth < unwound->count; depth++) {
+        struct code_location location = unwound->frames[unwound->count - 1 - depth];
+        struct trail_frame *last = &dictionary->trail[depth];
+
+        if (!last->stack || last->parent != stack || last->location.binary != location.binary ||
+            last->location.offset != location.offset)
+            *last = (struct trail_frame){location, stack,
+                                         stack_within(dictionary, stack, location, STACKS_MAX)};
+        stack = last->stack;
         if (!stack)
             break;
     }

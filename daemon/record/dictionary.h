@@ -19,6 +19,13 @@ enum special_site {
     SITE_KERNEL,
 };
 
+/* A frame of the last sample's stack, and the id of the stack that ends in it. */
+struct trail_frame {
+    struct code_location location;
+    uint32_t parent;
+    uint32_t stack;
+};
+
 struct dictionary {
     struct ledger *ledger;
     const struct daemon_options *options;
@@ -29,6 +36,8 @@ struct dictionary {
     size_t extra_stack_count;       /* See dictionary_extra_stack(). */
     ARRAY(uint32_t) unjudged_paths; /* The filters need their names. */
     struct inlined_sites inlined;
+    /* Outermost first. The next sample mostly has the same callers, and need not look them up. */
+    struct trail_frame trail[UNWIND_DEPTH_MAX];
 };
 
 void dictionary_init(struct dictionary *dictionary, struct ledger *ledger,

@@ -42,6 +42,14 @@ struct parcel *parcel_queue_pop(struct parcel_queue *queue);
 /* Writes protobuf's form of a number, which takes up to 10 bytes. Returns where it ends. */
 static inline uint8_t *parcel_put_number(uint8_t *bytes, uint64_t number)
 {
+    /* Nearly all take one byte or two, and no branch could tell which. So it stores two. */
+    if (LIKELY(number < 1 << 14)) {
+        uint32_t is_long = number >= 0x80;
+
+        bytes[0] = (uint8_t)(number | is_long << 7);
+        bytes[1] = (uint8_t)(number >> 7);
+        return bytes + 1 + is_long;
+    }
     for (; number >= 0x80; number >>= 7)
         *bytes++ = (uint8_t)number | 0x80;
     *bytes = (uint8_t)number;

@@ -12,10 +12,9 @@
 #include "shared/util/memory.h"
 
 #define TIMELINE_MATCH_MIN 7
-/* Frames that fill this fast would keep a core busy, so they take half the time for twice the size.
- */
+/* Frames that fill this fast would keep a core busy: a quarter of the time, for twice the size. */
 #define DENSE_FRAME_NS (10 * NS_PER_MS)
-#define DENSE_SEARCH_STEP 7
+#define DENSE_SEARCH_STEP 23
 
 /* Little-endian. The signature, the version and the checksum keep their places in every version. */
 struct stored_header {

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define HASH_SEED UINT64_C(0x2545f4914f6cdd1d)
+
 static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
     unsigned __int128 product = (unsigned __int128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -15,7 +17,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
 static inline uint64_t hash_bytes(const void *data, size_t size)
 {
     const unsigned char *bytes = data;
-    uint64_t hash = hash_mix(UINT64_C(0x2545f4914f6cdd1d), size);
+    uint64_t hash = hash_mix(HASH_SEED, size);
     uint64_t word = 0;
 
     for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {

@@ -8,6 +8,8 @@
 #include "shared/util/hash.h"
 #include "shared/util/memory.h"
 
+#define HASH_IS_USED (UINT32_C(1) << 31)
+
 static bool key_is_allocated(const struct map_entry *entry)
 {
     return entry->key_size > sizeof(entry->key.bytes);
@@ -18,19 +20,63 @@ const void *map_entry_key(const struct map_entry *entry)
     return key_is_allocated(entry) ? entry->key.allocated : entry->key.bytes;
 }
 
-static uint32_t hash_key(const void *key, size_t key_size)
+/* The usual key has 4 to 16 bytes, and is hashed and compared as two words, which may overlap. */
+struct short_key {
+    uint64_t first;
+    uint64_t last;
+};
+
+static inline bool key_is_short(size_t size)
 {
-    return (uint32_t)hash_bytes(key, key_size) | UINT32_C(1) << 31;
+    return size >= sizeof(uint32_t) && size <= sizeof(struct short_key);
+}
+
+static inline struct short_key read_short_key(const void *key, size_t size)
+{
+    struct short_key words;
+    uint32_t first;
+    uint32_t last;
+
+    if (size >= sizeof(uint64_t)) {
+        memcpy(&words.first, key, sizeof(words.first));
+        memcpy(&words.last, (const char *)key + size - sizeof(words.last), sizeof(words.last));
+        return words;
+    }
+    memcpy(&first, key, sizeof(first));
+    memcpy(&last, (const char *)key + size - sizeof(last), sizeof(last));
+    return (struct short_key){first, last};
+}
+
+static inline uint32_t hash_key(const void *key, size_t size)
+{
+    if (!key_is_short(size))
+        return (uint32_t)hash_bytes(key, size) | HASH_IS_USED;
+
+    struct short_key words = read_short_key(key, size);
+    return (uint32_t)hash_mix(hash_mix(hash_mix(HASH_SEED, size), words.first), words.last) |
+           HASH_IS_USED;
+}
+
+static inline bool has_key(const struct map_entry *entry, const void *key, size_t size)
+{
+    if (entry->key_size != size)
+        return false;
+    if (!key_is_short(size))
+        return memcmp(map_entry_key(entry), key, size) == 0;
+
+    struct short_key own = read_short_key(entry->key.bytes, size);
+    struct short_key other = read_short_key(key, size);
+    return own.first == other.first && own.last == other.last;
 }
 
 /* Returns the key's entry, or the unused one where it belongs. */
-static struct map_entry *find(const struct map *map, uint32_t hash, const void *key, size_t size)
+static inline struct map_entry *find(const struct map *map, uint32_t hash, const void *key,
+                                     size_t size)
 {
     for (size_t index = hash;; index++) {
         struct map_entry *entry = &map->entries[index & (map->capacity - 1)];
 
-        if (!entry->hash || (entry->hash == hash && entry->key_size == size &&
-                             memcmp(map_entry_key(entry), key, size) == 0))
+        if (!entry->hash || (entry->hash == hash && has_key(entry, key, size)))
             return entry;
     }
 }

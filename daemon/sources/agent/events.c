@@ -103,50 +103,74 @@ static struct plain_ticks find_plain_ticks(const struct drain *drain)
                                 (uint64_t)MAX(end - drain->earliest_ticks, 0)};
 }
 
-/* Counts the enters and leaves before the first word that needs more. */
-static uint64_t count_plain(const struct drain *drain, const uint64_t *words, uint64_t count)
+/* A run of enters and leaves, ready for a chunk's columns. */
+struct run {
+    uint32_t codes[BLOCK_WORDS];
+    uint64_t deltas_ns[BLOCK_WORDS];
+    uint64_t end_ns;
+};
+
+/*
+ * Reads up to the first word that needs more, and returns how many that were. Packing is a pass of
+ * its own: where a number goes depends on those before it, and no lookup should wait for that.
+ */
+static uint64_t read_run(const struct drain *drain, const uint64_t *words, uint64_t count,
+                         struct run *restrict run)
 {
     struct plain_ticks plain = find_plain_ticks(drain);
+    const struct node_state *nodes = drain->slot->nodes.items;
     size_t node_count = drain->slot->nodes.count;
+    uint64_t last_ns = drain->thread->track.cursor.time_ns;
     uint64_t index = 0;
 
-    while (index < count && !(words[index] & RING_LONG) &&
-           ring_word_subject(words[index]) < node_count &&
-           (uint64_t)(ring_word_ticks_since(words[index], drain->horizon_ticks) - plain.first) <
-               plain.count)
-        index++;
+    for (; index < count; index++) {
+        uint64_t word = words[index];
+        int64_t ticks = ring_word_ticks_since(word, drain->horizon_ticks);
+
+        if (word & RING_LONG || ring_word_subject(word) >= node_count ||
+            (uint64_t)(ticks - plain.first) >= plain.count)
+            break;
+
+        uint64_t time_ns = MAX(time_at(drain, ticks), last_ns);
+        run->codes[index] =
+            event_code((enum event_type)(word & 1), nodes[ring_word_subject(word)].path);
+        run->deltas_ns[index] = time_ns - last_ns;
+        last_ns = time_ns;
+    }
+    run->end_ns = last_ns;
     return index;
 }
 
-static void put_plain(const struct drain *drain, const uint64_t *words, uint64_t count)
+static void put_run(struct cursor *cursor, const struct run *run, uint64_t count)
 {
     /* Copies, since a compiler must assume that storing a byte may change anything else. */
-    const struct drain fixed = *drain;
-    const struct node_state *nodes = fixed.slot->nodes.items;
-    struct cursor cursor = fixed.thread->track.cursor;
+    uint8_t *codes = cursor->codes;
+    uint8_t *deltas = cursor->deltas;
 
-    for (const uint64_t *end = words + count; words < end; words++) {
-        uint64_t word = *words;
+    for (uint64_t index = 0; index < count; index++) {
+        uint32_t code = run->codes[index];
+        uint64_t delta_ns = run->deltas_ns[index];
 
-        cursor_put(&cursor,
-                   event_code((enum event_type)(word & 1), nodes[ring_word_subject(word)].path),
-                   time_at(&fixed, ring_word_ticks_since(word, fixed.horizon_ticks)));
+        codes = parcel_put_number(codes, code);
+        deltas = parcel_put_number(deltas, delta_ns);
     }
-    drain->thread->track.cursor = cursor;
+    *cursor = (struct cursor){codes, deltas, run->end_ns};
 }
 
 /* Takes enters and leaves until something else comes, or a sample is due. Returns how many. */
 static uint64_t take_run(struct drain *drain, const uint64_t *words, uint64_t count)
 {
+    struct run run;
+
     if (words[0] & RING_LONG || drain->thread->history)
         return 0;
     if (drain->is_stored)
         count = MIN(count, track_room(&drain->thread->track));
-    count = count_plain(drain, words, count);
+    count = read_run(drain, words, count, &run);
     if (count == 0)
         return 0;
     if (drain->is_stored)
-        put_plain(drain, words, count);
+        put_run(&drain->thread->track.cursor, &run, count);
     drain->time_ns = time_at(drain, ring_word_ticks_since(words[count - 1], drain->horizon_ticks));
     move(drain, words[count - 1]);
     count_events(drain, count);

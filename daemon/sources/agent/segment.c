@@ -29,6 +29,8 @@
 #define RING_FILL_PARTS 8
 /* A ring emptier than this can wait for a glance to find it fuller. */
 #define QUIET_RING_PARTS 32
+/* One that is found fuller than this has had a burst, and the next must not go unseen for long. */
+#define BURST_RING_PARTS 4
 
 static bool geometry_is_valid(const struct segment_geometry *geometry, uint64_t file_bytes)
 {
@@ -180,6 +182,8 @@ static void follow_pauses(struct segment_reader *segment)
                   clock_read_ticks(timebase->source));
 
     uint64_t changes = pause->changes;
+    if (changes - segment->pause_changes > PAUSE_LOG_LENGTH / BURST_RING_PARTS)
+        segment->recorder->has_bursts = true;
     if (changes - segment->pause_changes > PAUSE_LOG_LENGTH) {
         segment->pause_changes = changes - PAUSE_LOG_LENGTH;
         recorder_note(segment->recorder, NULL,
@@ -294,6 +298,8 @@ uint64_t segment_reader_drain(struct segment_reader *segment)
         abandon(segment);
     if (segment->is_old)
         injected_hold(segment);
+    else if (fullest_words >= segment->geometry.ring_words / BURST_RING_PARTS)
+        segment->recorder->has_bursts = true;
     segment->is_old = false;
 
     uint64_t interval_ns = next_interval_ns(segment, fullest_words);

@@ -7,6 +7,9 @@
 
 /* The timer's interrupt and the copy of the stack. docs/performance.md has the measurement. */
 #define SAMPLE_COST_NS (25 * NS_PER_US)
+/* The copy has left the cache, and the unwinder would wait for its lines one after the other. */
+#define PREFETCHED_BYTES (2 * KIB)
+#define LINE_BYTES 64
 
 #ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
 #define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
@@ -70,6 +73,8 @@ static uint32_t unwind_sample(struct sampler *sampler, struct thread *thread,
     /* With no stack to go by, a 32-bit program's sample is cut at its first frame. */
     if (copy[0] && record->abi == PERF_SAMPLE_REGS_ABI_64)
         input.stack_size = MIN(copy[0], copy[1 + copy[0] / sizeof(*copy)]);
+    for (size_t offset = 0; offset < MIN(input.stack_size, PREFETCHED_BYTES); offset += LINE_BYTES)
+        __builtin_prefetch(input.stack + offset);
     return sampler_unwind(sampler, thread, &input, SAMPLE_COST_NS);
 }
 

@@ -151,6 +151,24 @@ void perfd_module_collective(const struct module_collective *collective)
     add_record(thread, RING_COLLECTIVE, payload, LENGTH(payload));
 }
 
+void perfd_module_communicator(uint64_t id, uint64_t parent, int32_t rank, uint32_t side)
+{
+    struct thread *thread = records_acquire(CALLER_STACK_POINTER());
+    uint64_t payload[] = {id, parent, ring_pair(stored(rank), side)};
+
+    if (thread)
+        add_record(thread, RING_COMMUNICATOR, payload, LENGTH(payload));
+}
+
+void perfd_module_window(uint64_t id, int32_t peer, bool is_exclusive)
+{
+    struct thread *thread = records_acquire(CALLER_STACK_POINTER());
+    uint64_t payload[] = {ring_pair(stored(peer), is_exclusive), id};
+
+    if (thread)
+        add_record(thread, RING_WINDOW, payload, LENGTH(payload));
+}
+
 static void add_word(enum ring_kind kind, uint64_t word, uintptr_t stack_pointer)
 {
     struct thread *thread = records_acquire(stack_pointer);

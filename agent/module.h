@@ -53,6 +53,8 @@ void perfd_module_receive(const struct module_message *message);
 void perfd_module_probe(const struct module_message *message);
 void perfd_module_collective(const struct module_collective *collective);
 void perfd_module_neighbour(int32_t peer);
+void perfd_module_communicator(uint64_t id, uint64_t parent, int32_t rank, uint32_t side);
+void perfd_module_window(uint64_t id, int32_t peer, bool is_exclusive);
 void perfd_module_post(uint32_t ticket);
 void perfd_module_done(uint32_t ticket);
 void perfd_module_number(uint32_t ticket, uint32_t number);

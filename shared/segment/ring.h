@@ -31,7 +31,7 @@ enum ring_kind {
     RING_GAP,    /* The ring is full from here on. */
     RING_RESUME, /* The gap ends: ring.lost, and the node that the thread is in. */
     /*
-     * From here to RING_POLLS: the values of perfd.v1.EventChunk.Record, with a name for a site, a
+     * From here to RING_WINDOW: the values of perfd.v1.EventChunk.Record, with a name for a site, a
      * node for a path, and ticks for a time. Peer and tag share a word, as do number and ticket.
      */
     RING_SEND,
@@ -45,6 +45,8 @@ enum ring_kind {
     RING_PROBE,
     RING_NEIGHBOUR,
     RING_POLLS,
+    RING_COMMUNICATOR,
+    RING_WINDOW,
     RING_MARK, /* The node, then the text, padded with null bytes. */
     RING_GPU,  /* A struct gpu_record. Its own time means nothing. */
     /* Return addresses, innermost first, taken by a thread that is inside a call of the GPU's API.

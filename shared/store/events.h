@@ -42,6 +42,19 @@ enum collective_value {
     COLLECTIVE_SIZE,
 };
 
+enum communicator_value {
+    COMMUNICATOR_ID,
+    COMMUNICATOR_PARENT,
+    COMMUNICATOR_RANK,
+    COMMUNICATOR_SIDE,
+};
+
+enum window_value {
+    WINDOW_PEER,
+    WINDOW_IS_EXCLUSIVE,
+    WINDOW_ID,
+};
+
 static inline uint32_t event_code(enum event_type type, uint32_t subject)
 {
     return subject << 2 | type;

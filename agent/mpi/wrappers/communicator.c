@@ -141,6 +141,7 @@ static struct communicator *describe_inter(MPI_Comm handle, const struct communi
     if (!both)
         return NULL;
     both->inter = true;
+    both->side = local->members < both->members ? 1 : 2;
     both->size = local->size;
     /* Each side has the groups the other way round. */
     both->members = hash_mix(hash_mix(NO_PARENT_INTER, MIN(both->members, local->members)),
@@ -259,6 +260,7 @@ static void name_child(struct communicator *parent, struct communicator *child, 
     uint64_t number = count_birth(child->inter ? &inter_births : &parent->births, key);
 
     child->id = hash_mix(hash_mix(key, origin), number);
+    perfd_module_communicator(child->id, parent->id, child->rank, child->side);
 }
 
 void communicator_created(struct communicator *parent, MPI_Comm handle, int tag)
@@ -288,6 +290,7 @@ struct communicator *communicator_duplicate(struct communicator *parent)
     child->size = parent->size;
     child->peer_count = parent->peer_count;
     child->inter = parent->inter;
+    child->side = parent->side;
     child->same_as_world = parent->same_as_world;
     memcpy(child->world_ranks, parent->world_ranks, (size_t)rank_count * sizeof(int));
     child->range_count = parent->range_count;

@@ -16,6 +16,7 @@ struct communicator {
     int size;              /* Of its own group. */
     int peer_count;        /* Of the group that ranks in calls refer to: the remote one, if any. */
     bool inter;            /* It has a remote group. */
+    uint8_t side;          /* Which of the two groups is its own, 1 or 2; or 0. */
     bool same_as_world;    /* Each peer's rank is its world rank, and world_ranks is empty. */
     unsigned references;   /* Requests and calls may outlast the handle. Under the world's lock. */
     struct handles births; /* How many children it has had with each list of members. */

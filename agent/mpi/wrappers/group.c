@@ -33,3 +33,17 @@ void group_end(struct call *call, enum group_kind kind, uint64_t key)
     call->communicator = handles_remove(&groups[kind], key);
     world_unlock();
 }
+
+void group_aim(MPI_Win window, int target, bool is_exclusive)
+{
+    if (target == MPI_PROC_NULL)
+        return;
+    world_lock();
+    const struct communicator *group = handles_get(&groups[GROUP_WINDOW], HANDLE_KEY(window));
+    uint64_t id = group ? group->id : 0;
+    int peer = group ? communicator_world_rank(group, target) : MODULE_NO_RANK;
+    world_unlock();
+
+    if (id && (peer != MODULE_NO_RANK || target == GROUP_EVERY_TARGET))
+        perfd_module_window(id, peer, is_exclusive);
+}

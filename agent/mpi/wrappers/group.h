@@ -1,7 +1,11 @@
 /* The ranks that share a window or a file, as a communicator of their own for their collectives. */
 #pragma once
 
+#include <limits.h>
+
 #include "agent/mpi/wrappers/call.h"
+
+#define GROUP_EVERY_TARGET INT_MAX
 
 enum group_kind {
     GROUP_WINDOW,
@@ -15,3 +19,6 @@ void group_create(struct call *call, enum group_kind kind, uint64_t key);
 /* Makes the group the call's communicator, if the handle is known. `group_end` forgets it, too. */
 void group_use(struct call *call, enum group_kind kind, uint64_t key);
 void group_end(struct call *call, enum group_kind kind, uint64_t key);
+
+/* Reports the window and the target of a call. The target may be GROUP_EVERY_TARGET. */
+void group_aim(MPI_Win window, int target, bool is_exclusive);

@@ -278,7 +278,8 @@ static const struct record_layout {
     [RING_COUNTER_ADD] = {2, 0, false, true},    [RING_POST] = {1, 0, true, false},
     [RING_DONE] = {1, 0, true, false},           [RING_NUMBER] = {1, 1, true, false},
     [RING_PROBE] = {4, 1 | 1 << 3, true, false}, [RING_NEIGHBOUR] = {1, 0, true, false},
-    [RING_POLLS] = {4, 0, false, false},
+    [RING_POLLS] = {4, 0, false, false},         [RING_COMMUNICATOR] = {3, 1 << 2, true, false},
+    [RING_WINDOW] = {2, 1, true, false},
 };
 
 static bool store_record(struct drain *drain, enum ring_kind kind, const uint64_t *payload)

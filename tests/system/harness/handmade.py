@@ -21,7 +21,8 @@ FIRST, LAST = 1, 2
 HEADER_SIZE = 56
 LEAVE, ENTER, RECORD, RESTATE = range(4)
 RECORDS = {name: number for number, name in enumerate(
-    "gap send receive collective set add post done number probe neighbour polls".split())}
+    "gap send receive collective set add post done number probe neighbour polls"
+    " communicator window".split())}
 # The values of a record that are stored as differences.
 SERIALS = {**dict.fromkeys(["send", "receive", "collective", "probe"], {4: "number", 5: "ticket"}),
            "post": {0: "ticket"}, "done": {0: "ticket"}, "number": {0: "number", 1: "ticket"}}

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const struct exporter *const exporters[] = {&perfetto_exporter, &pprof_exporter, &folded_exporter,
-                                            &gptl_exporter, NULL};
+const struct exporter *const exporters[] = {&perfetto_exporter, &otf2_exporter, &pprof_exporter,
+                                            &folded_exporter,   &gptl_exporter, NULL};
 
 int export_make_folder(const struct export *export, struct error *error)
 {

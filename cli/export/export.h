@@ -26,7 +26,8 @@ struct exporter {
     int (*write)(struct export *export, struct error *error);
 };
 
-extern const struct exporter perfetto_exporter, pprof_exporter, folded_exporter, gptl_exporter;
+extern const struct exporter perfetto_exporter, otf2_exporter, pprof_exporter, folded_exporter,
+    gptl_exporter;
 extern const struct exporter *const exporters[]; /* It ends with null. */
 
 /* Makes the folder that is the export's path, unless it is there. */

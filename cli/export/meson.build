@@ -1,3 +1,5 @@
+subdir('otf2')
+
 export_sources = files('export.c', 'folded.c', 'gptl.c', 'pprof.c', 'samples.c', 'wire.c')
 export_sources += files(
   'perfetto/counters.c',
@@ -6,7 +8,7 @@ export_sources += files(
   'perfetto/perfetto.c',
   'perfetto/tracks.c',
 )
-export_dependencies = [timing, views, zlib]
+export_dependencies = [otf2, timing, views, zlib]
 
 export = declare_dependency(
   link_with: static_library('export', export_sources, dependencies: export_dependencies),

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/export/otf2/entry.h"
 #include "cli/launch/counters.h"
 #include "cli/launch/cuda.h"
 #include "cli/launch/libraries.h"
@@ -221,6 +222,18 @@ static void check_link(const char *subject, const struct link_type *type)
              text_format("--send-to %sHOST:PORT; see `perfd collect --help`", type->scheme));
 }
 
+static void check_otf2(void)
+{
+    struct error reason;
+    const char *version = otf2_version(&reason);
+
+    if (version)
+        tell("OTF2", SOURCE_ON,
+             text_format("perfd export --format otf2, through OTF2 %s", version));
+    else
+        tell("OTF2", SOURCE_OFF, text_copy(reason.text));
+}
+
 int verb_doctor(int argc, char **argv)
 {
     if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
@@ -243,5 +256,6 @@ int verb_doctor(int argc, char **argv)
     check_counters();
     check_link("collector", &collector_link);
     check_link("NATS", &nats_link);
+    check_otf2();
     return EXIT_SUCCESS;
 }

@@ -82,6 +82,16 @@ def test_one_of_many_intruders_is_blamed_only_for_its_share(space):
     assert "End it" not in text
 
 
+@pytest.mark.parametrize("stolen_s, kinds", [(0, []), (0.4, []), (0.6, ["intruder"])])
+def test_intruder_is_a_finding_from_a_twentieth_of_the_time(space, stolen_s, kinds):
+    file = File()
+    thread = file.rank(0)
+    thief = file.add("thieves", kind="OTHER", pid=7, command="cc1").id
+    spend(file, thread, "RUNNING", 10 - stolen_s)
+    spend(file, thread, "RUNNABLE", stolen_s, thief)
+    assert list(findings(space, file)) == kinds
+
+
 @pytest.mark.parametrize("idle_s, advice", [
     (30, "3.0 of the node's 4 CPUs were idle. Bind each to a core of its own"),
     (1, "No CPU of the node was idle. Run fewer processes")])

@@ -185,7 +185,9 @@ def test_critical_path_runs_through_the_delay(plant, mpi, build):
 
 @each_mpi
 def test_healthy_job_has_no_finding(space, program, mpi):
-    recording = space.record(*mpi.run(2), program("mpi_order.c", compiler=mpi.compiler), "balanced")
+    # On a busy machine the scheduler's data would show an intruder, and be right.
+    recording = space.record(*mpi.run(2), program("mpi_order.c", compiler=mpi.compiler), "balanced",
+                             options=["--without", "sched"])
     findings = recording.json("findings")
     assert findings["analysis"]["matched_messages"] == 4
     assert findings["rows"] == []

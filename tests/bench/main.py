@@ -14,8 +14,7 @@ SECTIONS = {section.__name__: section for section in (
     lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
     sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx, gptl.gptl,
     files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector,
-    export.export,
-    otf2.otf2)}
+    export.export, otf2.otf2)}
 
 
 def parse_arguments() -> argparse.Namespace:

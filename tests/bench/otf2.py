@@ -5,25 +5,26 @@ from . import stencil
 from .rig import Rig, require
 
 KIB = 1024
+RANKS = 1024
 DESCRIPTORS = 16
 
 
 def otf2(rig: Rig) -> None:
     """The CPU time and memory of `perfd export --format otf2`"""
-    folders = {chunks: rig.folder / f"otf2-{chunks}.perfd" for chunks in (2, 20)}
-    stencil.generate(folders)
+    folders = {chunks: rig.folder / f"otf2-{chunks}.perfd" for chunks in (20, 200)}
+    stencil.generate(folders, RANKS)
     trace = rig.folder / "trace"
     memory_mib = []
     for chunks, folder in folders.items():
-        millions = stencil.RANKS * chunks * stencil.STEPS_PER_CHUNK * stencil.EVENTS_PER_STEP / 1e6
+        millions = RANKS * chunks * stencil.STEPS_PER_CHUNK * stencil.EVENTS_PER_STEP / 1e6
         run = rig.run(["/usr/bin/time", "-f", "%M", "-o", "memory", "prlimit",
                        f"--nofile={DESCRIPTORS}", rig.perfd, "export", folder, "--format", "otf2",
                        "-o", trace])
         sizes = [path.stat().st_size for path in trace.glob("traces/*.evt")]
-        require(len(sizes) == stencil.RANKS, f"the trace has {len(sizes)} locations")
+        require(len(sizes) == RANKS, f"the trace has {len(sizes)} locations")
         shutil.rmtree(trace)
         memory_mib.append(int((rig.folder / "memory").read_text()) / KIB)
-        rig.show(f"events per second, of {millions:.0f} million on {stencil.RANKS:,} ranks",
+        rig.show(f"events per second, of {millions:.0f} million on {RANKS:,} ranks",
                  millions / run.cpu_s, "M")
         rig.show("memory", memory_mib[-1], "MiB")
         rig.show("bytes per event", sum(sizes) / millions / 1e6, "B")

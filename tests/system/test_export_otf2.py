@@ -78,7 +78,7 @@ def region(trace, name):
 
 def test_lammps_has_the_reports_calls_messages_and_collectives(module_space, lammps):
     trace = export_whole(lammps, module_space)
-    assert trace.notes == ""
+    assert trace.notes == f"perfd: wrote {len(trace.events)} events to {trace.anchor}\n"
     assert len(pairs(trace)) > 1000
     assert all(send.time <= receive.time for send, receive in pairs(trace))
     report = lammps.named("mpi")
@@ -294,11 +294,11 @@ def test_threads_hosts_counters_series_and_marks(space):
 
 
 def steps(space, ranks, count):
-    files = [File(world_size=ranks)]
+    file = File(world_size=ranks)
     for rank in range(ranks):
-        files[0].events(files[0].rank(rank), *((step * 1e-4, what, "step") for step in range(count)
-                                               for what in ("enter", "leave")))
-    return save(space, *files)
+        file.events(file.rank(rank), *((step * 1e-4, what, "step") for step in range(count)
+                                       for what in ("enter", "leave")))
+    return save(space, file)
 
 
 def export(space, recording, *options, limit="true", status=0):
@@ -311,6 +311,12 @@ def test_1024_ranks_need_few_descriptors(space):
     assert len(list((space.path / "out/traces").glob("*.evt"))) == 1024
     last = space.run("otf2-print", "-Werror", "-L", 1023, "out/traces.otf2").stdout
     assert len(re.findall(r'^(ENTER|LEAVE) +1023 .*"step"', last, re.M)) == 2
+
+
+def test_location_of_several_chunks_is_whole(space):
+    trace = Trace(steps(space, 1, 15000), space)
+    assert (trace.folder / "traces/0.evt").stat().st_size > 256 * 1024
+    assert [event.time for event in trace.of("ENTER")] == [ns(i * 1e-4) for i in range(15000)]
 
 
 def test_trace_is_never_overwritten(space):

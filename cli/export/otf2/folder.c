@@ -126,6 +126,8 @@ static void add_notes(const struct trace *trace)
     if (trace->holes.overflowed)
         notes_add(notes, "there are too many peers and tags to check them all, so tools may pair "
                          "the wrong messages; select fewer with --rank");
+    notes_add(notes, "wrote %" PRIu64 " events to %s/" TRACE_NAME ".otf2", trace->event_count,
+              trace->export->path);
 }
 
 static int write_staged(struct trace *trace, struct error *error)

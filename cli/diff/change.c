@@ -4,12 +4,11 @@
 
 #include "cli/diff/diff.h"
 
-/* By how much a machine's speed varies from run to run, and a thinned function's estimate. */
-#define DRIFT 0.05
+/* In place of DIFF_DRIFT, for a thinned function. */
 #define ESTIMATE_DRIFT 0.25
 #define STANDARD_DEVIATIONS 3
 #define FLOOR_SHARE_OF_WALL 0.01
-/* A job runs by the clock if its wall time changes this much less than its time on a CPU. */
+/* A job may run by the clock if its wall time changes this much less than its time on a CPU. */
 #define CLOCK_DRIVEN_RATIO 0.25
 
 static const struct item absent;
@@ -22,12 +21,14 @@ static double agreed_s(double one_s, double other_s)
     return fabs(one_s) < fabs(other_s) ? one_s : other_s;
 }
 
+/* It must show on the clock, without the waits for a CPU, and without those of other threads. */
 static double unqueued_change_s(const struct amount *old, const struct amount *new)
 {
     double waits_s = (new->own_s - new->work_s) - (old->own_s - old->work_s);
 
     waits_s = waits_s > 0 ? MAX(waits_s - new->slack_s, 0) : MIN(waits_s + old->slack_s, 0);
-    return agreed_s(new->time_s - old->time_s, new->work_s - old->work_s + waits_s);
+    return agreed_s(agreed_s(new->time_s - old->time_s, new->own_s - old->own_s),
+                    new->work_s - old->work_s + waits_s);
 }
 
 /* A job that fills its CPUs waits for itself, and that is no noise. */
@@ -51,8 +52,9 @@ static double find_load_drift(const struct diff *diff)
 {
     const struct run *old = &diff->old;
     const struct run *new = &diff->new;
-    bool is_clock_driven = relative_change(old->wall.time_s, new->wall.time_s) <
-                           CLOCK_DRIVEN_RATIO * relative_change(old->wall.work_s, new->wall.work_s);
+    bool is_clock_driven =
+        relative_change(old->wall.time_s, new->wall.time_s) <
+        MAX(DIFF_DRIFT, CLOCK_DRIVEN_RATIO * relative_change(old->wall.work_s, new->wall.work_s));
 
     return is_clock_driven ? relative_change(old->cpu_share, new->cpu_share) : 0;
 }
@@ -74,7 +76,7 @@ static double find_noise_s(const struct diff *diff, const struct change *change,
     const struct amount *old = of_slowest ? &change->old->slowest : &change->old->mean;
     const struct amount *new = of_slowest ? &change->new->slowest : &change->new->mean;
     bool estimated = change->old->estimated || change->new->estimated;
-    double noise_s = (estimated ? ESTIMATE_DRIFT : DRIFT) * MIN(old->own_s, new->own_s);
+    double noise_s = (estimated ? ESTIMATE_DRIFT : DIFF_DRIFT) * MIN(old->own_s, new->own_s);
 
     if (change->part != PART_HOTSPOTS)
         return noise_s;
@@ -92,7 +94,8 @@ static double find_noise_s(const struct diff *diff, const struct change *change,
 static double certain(const struct diff *diff, const struct amount *old, const struct amount *new,
                       double change_s, double noise_s)
 {
-    bool shows_on_clock = fabs(new->time_s - old->time_s) > DRIFT * MIN(old->time_s, new->time_s);
+    bool shows_on_clock =
+        fabs(new->time_s - old->time_s) > DIFF_DRIFT * MIN(old->time_s, new->time_s);
 
     return shows_on_clock && fabs(change_s) > noise_s && fabs(change_s) >= diff->floor_s ? change_s
                                                                                          : 0;
@@ -159,7 +162,7 @@ void diff_init(struct diff *diff, const struct diff_request *request, const char
     diff->floor_s = request->min_change_s >= 0
                         ? request->min_change_s
                         : MAX(DIFF_MIN_CHANGE_S, FLOOR_SHARE_OF_WALL * shorter_s);
-    diff->wall_noise_s = DRIFT * shorter_s;
+    diff->wall_noise_s = DIFF_DRIFT * shorter_s;
     diff->wall_certain_s =
         certain(diff, &old->wall, &new->wall, diff_unexplained_s(diff, &old->wall, &new->wall),
                 diff->wall_noise_s);

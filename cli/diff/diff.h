@@ -5,6 +5,8 @@
 #include "cli/render/render.h"
 
 #define DIFF_MIN_CHANGE_S 0.01
+/* By how much a machine's speed varies from run to run. */
+#define DIFF_DRIFT 0.05
 
 struct diff_request {
     struct query query;  /* Its region and its limit. */

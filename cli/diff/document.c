@@ -6,7 +6,6 @@
 #include "cli/diff/diff.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
-#include "cli/views/overview.h"
 
 #define ROWS_FOR_PEOPLE 8
 #define VALUE_WIDTH 34
@@ -194,6 +193,18 @@ static size_t add_part_section(const struct diff *diff, enum part part, struct d
     return quiet_count;
 }
 
+static void add_heading(const char *side, const struct run *run, struct document *document)
+{
+    size_t count = run->profile->ranks.count;
+    char *ranks = count ? text_format(", %s rank%s", words_count(count).text, words_plural(count))
+                        : text_copy("");
+
+    notes_add(&document->headings, "  %s: %s wall, %s CPU%s", side,
+              words_seconds(run->wall.time_s).text,
+              words_time(profile_cost(run->profile).job_cpu_ns).text, ranks);
+    free(ranks);
+}
+
 static void compose_for_people(const struct diff *diff, const struct table *facts,
                                struct document *document)
 {
@@ -202,12 +213,8 @@ static void compose_for_people(const struct diff *diff, const struct table *fact
 
     document->composite = true;
     notes_add(&document->headings, "What changed from %s to %s", diff->old.path, diff->new.path);
-    for (size_t i = 0; i < LENGTH(runs); i++) {
-        char *size = overview_size(runs[i]->profile);
-
-        notes_add(&document->headings, "  %s: %s", i ? "new" : "old", size);
-        free(size);
-    }
+    add_heading("old", runs[0], document);
+    add_heading("new", runs[1], document);
     add_facts_section(facts, document);
     for (enum part part = 0; part < PART_COUNT; part++)
         quiet_count += add_part_section(diff, part, document);

@@ -17,31 +17,28 @@ static void tell_wall(const struct diff *diff, text_list *findings)
     double old_s = diff->old.wall.time_s;
     double new_s = diff->new.wall.time_s;
     double size_s = fabs(new_s - old_s);
-    const char *direction = new_s > old_s ? "longer" : "less";
+    double certain_s = fabs(diff->wall_certain_s);
+    const char *trend = new_s > old_s ? "slower" : "faster";
+    char *takes = text_format("takes %s %s (%s)", words_seconds(size_s).text,
+                              new_s > old_s ? "longer" : "less", words_change(old_s, new_s).text);
+    bool is_large = size_s > MAX(DIFF_DRIFT * MIN(old_s, new_s), diff->floor_s);
     bool has_change = false;
 
     array_for_each(change, &diff->changes)
         has_change |= change->certain_s != 0;
-    if (diff->wall_certain_s != 0 && fabs(diff->wall_certain_s) < (1 - DISTURBED_SHARE) * size_s)
-        notes_add(findings,
-                  "The job is %s: it takes %s %s (%s), of which waiting for a CPU can explain %s.",
-                  new_s > old_s ? "slower" : "faster", words_seconds(size_s).text, direction,
-                  words_change(old_s, new_s).text,
-                  words_seconds(size_s - fabs(diff->wall_certain_s)).text);
-    else if (diff->wall_certain_s != 0)
-        notes_add(findings, "The job is %s: it takes %s %s (%s).",
-                  new_s > old_s ? "slower" : "faster", words_seconds(size_s).text, direction,
-                  words_change(old_s, new_s).text);
-    else
-        notes_add(findings, "%s: the job takes %s %s (%s)%s.",
+    if (certain_s == 0)
+        notes_add(findings, "%s: the job %s%s.",
                   has_change ? "The wall time is within the noise" : "Nothing changed beyond noise",
-                  words_seconds(size_s).text, direction, words_change(old_s, new_s).text,
-                  size_s > MAX(diff->wall_noise_s, diff->floor_s)
-                      ? ", which waiting for a CPU can explain"
-                      : "");
-    if (diff->wall_certain_s != 0 && !has_change && !diff->request->query.region)
+                  takes, is_large ? ", which waiting for a CPU can explain" : "");
+    else if (certain_s < (1 - DISTURBED_SHARE) * size_s)
+        notes_add(findings, "The job is %s: it %s, or %s without its waits for a CPU.", trend,
+                  takes, words_seconds(certain_s).text);
+    else
+        notes_add(findings, "The job is %s: it %s.", trend, takes);
+    if (certain_s != 0 && !has_change && !diff->request->query.region)
         notes_add(findings, "No region, function or MPI call explains that. Compare both runs' "
                             "time off the CPU with `perfd report --view sched`, or --view gpu.");
+    free(takes);
 }
 
 /* A caller changes with its callee, so only its own part counts. */

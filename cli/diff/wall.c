@@ -42,7 +42,7 @@ static void measure_loads(struct run *run)
         run->loads[i].slack_s = run->loads[i].queued_s < worst_s ? worst_s : second_s;
 }
 
-static double find_spare_s(const struct profile *profile)
+static double find_spare_s(const struct profile *profile, double wall_s)
 {
     double *spare_s = memory_new(profile->hosts.count, sizeof(*spare_s));
     struct map cpus = {0};
@@ -55,7 +55,7 @@ static double find_spare_s(const struct profile *profile)
         if (spell->state != SPELL_RUNNING)
             continue;
         if (!map_put(&cpus, key, sizeof(key))->number++)
-            spare_s[key[0]] += seconds_of(profile->wall_ns);
+            spare_s[key[0]] += wall_s;
         spare_s[key[0]] -= seconds_of(spell->time_ns);
     }
     for (size_t i = 0; i < profile->hosts.count; i++)
@@ -65,7 +65,8 @@ static double find_spare_s(const struct profile *profile)
     return most_s;
 }
 
-/* From the first process's start to the last one's end: the rest is perfd's own. */
+/* From the first process's start to the last one's end: perfd's own start and end vary with load.
+ */
 static double find_lifetime_s(const struct profile *profile)
 {
     struct span life = {UINT64_MAX, 0};
@@ -107,7 +108,7 @@ static void follow_busiest_thread(struct run *run)
     }
 
     const struct thread_load *load = &run->loads[best];
-    run->wall.own_s = MAX(find_lifetime_s(profile) - load->queued_s, run->wall.work_s);
+    run->wall.own_s = MAX(run->wall.time_s - load->queued_s, run->wall.work_s);
     run->wall.slack_s = load->slack_s;
     if (threads[best].running_s > 0)
         run->cpu_share = threads[best].running_s / (threads[best].running_s + load->queued_s);
@@ -117,7 +118,7 @@ static void follow_busiest_thread(struct run *run)
 void wall_measure(struct run *run, bool uses_sched)
 {
     const struct profile *profile = run->profile;
-    double wall_s = seconds_of(profile->wall_ns);
+    double wall_s = find_lifetime_s(profile);
 
     run->waits = find_waiting_paths(profile);
     run->loads = memory_new(profile->threads.count, sizeof(*run->loads));
@@ -127,5 +128,5 @@ void wall_measure(struct run *run, bool uses_sched)
         return;
     measure_loads(run);
     follow_busiest_thread(run);
-    run->spare_s = find_spare_s(profile);
+    run->spare_s = find_spare_s(profile, wall_s);
 }

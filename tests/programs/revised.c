@@ -7,7 +7,7 @@
 #define PERCENT 100
 #endif
 
-#define TIMED_S 3
+#define TIMED_S 5
 
 MEASURED static void revised(void)
 {

@@ -76,6 +76,17 @@ def test_same_fraction_is_noise_in_few_samples_and_a_change_in_many(diff, scale,
     assert found.significant == significant
 
 
+def test_cpu_time_that_a_job_of_fixed_length_loses_to_load_is_noise(diff):
+    old = job(samples={"f": 6, "g": 3}, runnable={"": 1})
+    assert diff(old, job(10.2, samples={"f": 4, "g": 2}, runnable={"": 4.2})).significant == set()
+    assert diff(old, job(7, samples={"f": 3, "g": 3}, runnable={"": 1})).significant == {
+        WALL, ("hotspots", "f")}
+
+
+def test_perfds_own_end_is_not_the_jobs_time(diff):
+    assert diff(job(10), job(12, end=10), GATE, 10).rows[WALL]["new_s"] == 10
+
+
 def test_lost_samples_are_no_improvement(diff):
     new = job(samples={"f": 5})
     new.rows.sources.add(name="sample", state="ON", kept=500, lost=500)

@@ -33,8 +33,8 @@ static const struct column columns[] = {
     {"rank_max_change_s", COLUMN_SECONDS, COLUMN_SPARE},
     {"old_runnable_s", COLUMN_SECONDS, COLUMN_DATA_ONLY},
     {"new_runnable_s", COLUMN_SECONDS, COLUMN_DATA_ONLY},
-    {"old_calls", COLUMN_NUMBER, COLUMN_DETAIL},
-    {"new_calls", COLUMN_NUMBER, COLUMN_DETAIL},
+    {"old_calls", COLUMN_NUMBER, COLUMN_DATA_ONLY},
+    {"new_calls", COLUMN_NUMBER, COLUMN_DATA_ONLY},
     {"old_value", COLUMN_TEXT, 0},
     {"new_value", COLUMN_TEXT, 0},
 };
@@ -122,7 +122,9 @@ static bool ends_word(char character)
 /* Of a long value, shows the words that differ from the other's, and the one before them. */
 static struct cell cell_difference(struct table *table, struct cell value, struct cell other)
 {
-    if (!value.known || !other.known || MAX(strlen(value.text), strlen(other.text)) <= VALUE_WIDTH)
+    if (!value.known)
+        return cell_text("-");
+    if (!other.known || MAX(strlen(value.text), strlen(other.text)) <= VALUE_WIDTH)
         return copy_cell(table, value);
 
     const char *text = value.text;
@@ -225,6 +227,19 @@ static void compose_for_people(const struct diff *diff, const struct table *fact
                   words_count(quiet_count).text, quiet_count == 1 ? " is" : "s are");
 }
 
+static void note_pauses(const struct run *run, text_list *notes)
+{
+    array_for_each(process, &run->profile->processes) {
+        if (process->pauses.count > 0) {
+            notes_add(
+                notes,
+                "%s was paused at times: its rows leave those out, and its wall time does not.",
+                run->path);
+            return;
+        }
+    }
+}
+
 static void note_gaps(const struct diff *diff, text_list *notes)
 {
     const char *region = diff->request->query.region;
@@ -234,6 +249,8 @@ static void note_gaps(const struct diff *diff, text_list *notes)
             notes_add(notes, "%s has no %s, so those are not compared.",
                       diff->old.has[part] ? diff->new.path : diff->old.path, parts[part].things);
     }
+    note_pauses(&diff->old, notes);
+    note_pauses(&diff->new, notes);
     if (region && diff->changes.count == 0)
         notes_add(notes, "No region of either run matches '%s'.", region);
     if (!diff->uses_sched)

@@ -121,6 +121,12 @@ def test_what_is_new_or_gone_has_no_time_and_what_was_not_recorded_is_null(diff)
     assert "has no samples" in found.stderr
 
 
+def test_pause_is_told(diff):
+    paused = job()
+    paused.add("pauses", process=1, start_ns=at(1), end_ns=at(9))
+    assert "run1.perfd was paused at times" in diff(job(), paused).stderr
+
+
 def test_names_outlast_a_rebuild(diff):
     def build(line, offset, library):
         file = job(samples={f"{library}!f@{line}": 3})

@@ -41,6 +41,7 @@ page_sources = files(
   'timeline/lanes.c',
   'timeline/pack.c',
   'timeline/strip.c',
+  'timeline/waits.c',
 )
 
 page = declare_dependency(

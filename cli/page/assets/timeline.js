@@ -1,115 +1,102 @@
 /* The timeline: its controls, the time that is in view, and what is chosen. */
+/* global RULER_HEIGHT, TIMELINE_HELP, TimelineInput, TimelineModel, TimelinePainter,
+   TimelineRows, dom, timelineWords, words */
+/* exported drawTimeline */
 'use strict';
 
-class TimelineView {
-    static RANGE_MIN = 100;
-    static LEGEND = [
-        ['work', 'outside MPI', ['code', 'mpi']], ['mpi', 'MPI', ['mpi']],
-        ['wait', 'waiting for a rank', ['wait']], ['code', 'functions and regions', ['code']],
-        ['kernel', 'kernels', ['kernel']], ['transfer', 'copies', ['transfer']],
-        ['running', 'on a CPU', ['running']], ['runnable', 'waiting for a CPU', ['runnable']],
-        ['blocked', 'blocked', ['blocked']],
-    ];
+const TIMELINE_RANGE_MIN = 100;
+const TIMELINE_LEGEND = [
+    ['mpi', 'MPI'], ['wait', 'waiting for a rank'], ['code', 'functions and regions'],
+    ['kernel', 'kernels'], ['transfer', 'copies'], ['running', 'on a CPU'],
+    ['runnable', 'waiting for a CPU'], ['blocked', 'blocked'],
+];
+const TIMELINE_SWITCHES = [
+    ['samples', 'samples'], ['scheduler', 'scheduler'], ['counter', 'counters'],
+];
 
+class TimelineView {
     constructor(container, model) {
         Object.assign(this, {model, since: model.since, until: model.until, chosen: {}});
         this.rows = new TimelineRows(model);
         this.showsMessages = true;
-        this.#addControls(TimelineView.add(container, 'div', 'controls'));
-        this.#addChart(TimelineView.add(container, 'div', 'frame'));
-        this.#addLegend(TimelineView.add(container, 'ul', 'legend'));
-        this.details = TimelineView.add(container, 'p', 'details');
-        this.details.setAttribute('aria-live', 'polite');
-        TimelineView.add(container, 'p', 'note', TimelineInput.HELP);
-        new TimelineInput(this);
-        new ResizeObserver(() => this.draw()).observe(this.scroller);
-        this.scroller.addEventListener('scroll', () => this.draw());
+        this.status = dom.make('span.timeline-status');
+        this.details = dom.make('p.timeline-details', {'aria-live': 'polite'});
+        container.append(this.makeControls(), this.makeChart(), this.makeLegend(), this.details,
+                         dom.make('p.timeline-note', {}, TIMELINE_HELP));
+        this.input = new TimelineInput(this);
+        new ResizeObserver(() => this.drawIfResized()).observe(this.scroller);
         document.addEventListener('themechange', () => this.draw());
-        this.#layOut();
+        this.layOut();
     }
 
-    static add(parent, tag, name, text = '') {
-        const child = parent.appendChild(document.createElement(tag));
-
-        child.className = name && `timeline-${name}`;
-        child.textContent = text;
-        return child;
-    }
-
-    static describe({row, strip, slice}) {
-        return row?.lane ? [...(slice ? TimelineWords.slice(strip, slice) : []), TimelineWords.row(row)] : [];
-    }
-
-    #addControls(controls) {
-        const {add} = TimelineView;
-        const strips = this.model.lanes.flatMap(lane => lane.strips);
-        const button = (text, act) => add(controls, 'button', '', text).addEventListener('click', act);
-        const toggle = (text, act) => {
-            const label = add(controls, 'label', '');
-            const box = Object.assign(add(label, 'input', ''), {type: 'checkbox', checked: true});
-
-            label.append(text);
-            box.addEventListener('change', () => {
-                act(box.checked);
-                this.#layOut();
-            });
+    makeSwitch(text, act) {
+        const onchange = event => {
+            act(event.target.checked);
+            this.layOut();
         };
 
-        button('Zoom in', () => this.zoom(2));
-        button('Zoom out', () => this.zoom(1 / 2));
-        button('Reset', () => this.setRange());
-        button('Open all', () => this.#setOpen(this.rows.listed));
-        button('Close all', () => this.#setOpen([]));
-        if (this.model.messages.length)
-            toggle('messages', isOn => { this.showsMessages = isOn; });
-        for (const [kind, text] of [['samples', 'samples'], ['scheduler', 'scheduler'], ['counter', 'counters']]) {
-            if (strips.some(strip => strip.kind === kind))
-                toggle(text, isOn => this.rows.hiddenKinds[isOn ? 'delete' : 'add'](kind));
-        }
-        this.status = add(controls, 'span', 'status');
+        return dom.make('label', {}, dom.make('input', {type: 'checkbox', checked: '', onchange}),
+                        text);
     }
 
-    #addChart(frame) {
-        const {add} = TimelineView;
+    makeControls() {
+        const kinds = new Set(this.model.lanes.flatMap(lane => lane.strips).map(({kind}) => kind));
+        const switches = TIMELINE_SWITCHES.filter(([kind]) => kinds.has(kind))
+            .map(([kind, text]) => this.makeSwitch(
+                text, isOn => this.rows.hiddenKinds[isOn ? 'delete' : 'add'](kind)));
 
-        this.scroller = Object.assign(add(frame, 'div', 'scroller'), {tabIndex: 0});
-        this.scroller.setAttribute('role', 'application');
-        this.scroller.setAttribute('aria-label', `Timeline. ${TimelineInput.HELP}`);
-        this.sheet = add(this.scroller, 'div', 'sheet');
-        this.painter = new TimelinePainter(add(this.sheet, 'canvas', 'canvas'), this);
-        this.band = Object.assign(add(frame, 'div', 'band'), {hidden: true});
-        this.tip = Object.assign(add(frame, 'div', 'tip'), {hidden: true});
+        return dom.make(
+            'div.timeline-controls', {},
+            dom.button('Zoom in', () => this.zoom(2)),
+            dom.button('Zoom out', () => this.zoom(1 / 2)),
+            dom.button('Reset', () => this.setRange()),
+            dom.button('Open all', () => this.setOpen(this.rows.listed)),
+            dom.button('Close all', () => this.setOpen([])),
+            this.model.messages.length > 0 &&
+                this.makeSwitch('messages', isOn => { this.showsMessages = isOn; }),
+            switches, this.status);
     }
 
-    #addLegend(legend) {
+    makeChart() {
+        this.painter = new TimelinePainter(dom.make('canvas.timeline-canvas'), this);
+        this.sheet = dom.make('div', {}, this.painter.canvas);
+        this.scroller = dom.make('div.timeline-scroller', {
+            'tabindex': 0, 'role': 'application', 'aria-label': `Timeline. ${TIMELINE_HELP}`,
+            'onscroll': () => this.draw(),
+        }, this.sheet);
+        this.band = dom.make('div.timeline-band', {hidden: ''});
+        this.tip = dom.make('div.timeline-tip', {hidden: ''});
+        return dom.make('div.timeline-frame', {}, this.scroller, this.band, this.tip);
+    }
+
+    makeLegend() {
         const kinds = new Set(this.model.labels.map(label => label.kind));
+        const work = kinds.has('mpi') ? 'outside MPI' : 'at work';
 
-        for (const [colour, text, needs] of TimelineView.LEGEND) {
-            if (needs.some(kind => kinds.has(kind)))
-                TimelineView.add(legend, 'li', `key-${colour}`,
-                                 colour === 'work' && !kinds.has('mpi') ? 'at work' : text);
-        }
+        return dom.make('ul.timeline-legend', {}, dom.make('li.timeline-key-work', {}, work),
+                        TIMELINE_LEGEND.filter(([kind]) => kinds.has(kind)).map(
+                            ([kind, text]) => dom.make(`li.timeline-key-${kind}`, {}, text)));
     }
 
-    #layOut() {
-        const {row: old} = this.chosen;
+    layOut() {
+        const {row: old = {}} = this.chosen;
 
         this.rows.layOut();
 
         const row = this.rows.all.find(
-            ({type, lane, strip}) => type === old?.type && lane === old.lane && strip === old.strip);
-        this.sheet.style.height = `${this.rows.height + TimelinePainter.RULER}px`;
+            ({type, lane, strip}) => type === old.type && lane === old.lane && strip === old.strip);
+        this.sheet.style.height = `${this.rows.height + RULER_HEIGHT}px`;
         this.choose(row ? {...this.chosen, row} : {});
     }
 
-    #setOpen(lanes) {
+    setOpen(lanes) {
         this.rows.open = new Set(lanes);
-        this.#layOut();
+        this.layOut();
     }
 
-    #scrollTo(row, room = row.height) {
+    scrollTo(row, room = row.height) {
         const {scroller} = this;
-        const lowest = row.top + room + TimelinePainter.RULER + 2 - scroller.clientHeight;
+        const lowest = row.top + room + RULER_HEIGHT + 2 - scroller.clientHeight;
 
         scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), row.top - 2);
     }
@@ -121,36 +108,45 @@ class TimelineView {
         if (clientWidth < 2 || !clientHeight)
             return;
         painter.canvas.style.height = `${clientHeight}px`;
-        painter.readStyle();
         painter.draw(clientWidth, clientHeight, scrollTop);
 
-        const [shown, count] = [painter.arrows.length, painter.messageCount].map(TimelineWords.count);
-        this.status.textContent = `${TimelineWords.range(since, until)}` +
+        const [shown, count] = [painter.arrows.length, painter.messageCount].map(words.count);
+        this.status.textContent = timelineWords.range(since, until) +
             (shown === count ? '' : `; ${shown} of ${count} arrows until you zoom in`);
+    }
+
+    drawIfResized() {
+        const {painter, scroller} = this;
+
+        if (painter.width !== scroller.clientWidth || painter.height !== scroller.clientHeight)
+            this.draw();
     }
 
     showTip(lines, {clientX, clientY}) {
         const {tip} = this;
 
         tip.hidden = !lines.length;
-        tip.replaceChildren();
-        lines.forEach(line => TimelineView.add(tip, 'div', '', line));
-        tip.style.left = `${Math.max(Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20), 0)}px`;
-        tip.style.top = `${clientY + (clientY + tip.offsetHeight + 18 < innerHeight ? 18 : -tip.offsetHeight - 8)}px`;
+        dom.fill(tip, lines.map(line => dom.make('div', {}, line)));
+
+        const left = Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20);
+        const fitsBelow = clientY + tip.offsetHeight + 18 < innerHeight;
+        tip.style.left = `${Math.max(left, 0)}px`;
+        tip.style.top = `${clientY + (fitsBelow ? 18 : -tip.offsetHeight - 8)}px`;
     }
 
     setRange(since = this.model.since, until = this.model.until) {
         const {model} = this;
-        const length = Math.min(Math.max(until - since, TimelineView.RANGE_MIN), model.until - model.since);
+        const whole = model.until - model.since;
+        const length = Math.min(Math.max(until - since, TIMELINE_RANGE_MIN), whole);
+        const start = (since + until - length) / 2;
 
-        this.since = Math.min(Math.max((since + until - length) / 2, model.since), model.until - length);
+        this.since = Math.min(Math.max(start, model.since), model.until - length);
         this.until = this.since + length;
         this.draw();
     }
 
-    zoom(factor, centre = (this.since + this.until) / 2) {
-        const fixed = Math.max(centre, this.since);
-        const scale = Math.max(1 / factor, TimelineView.RANGE_MIN / (this.until - this.since));
+    zoom(factor, fixed = (this.since + this.until) / 2) {
+        const scale = Math.max(1 / factor, TIMELINE_RANGE_MIN / (this.until - this.since));
 
         this.setRange(fixed - (fixed - this.since) * scale, fixed + (this.until - fixed) * scale);
     }
@@ -163,42 +159,44 @@ class TimelineView {
 
     choose(found) {
         this.chosen = found;
-        this.details.textContent = TimelineView.describe(found).join(' · ');
+        this.details.textContent = timelineWords.place(found).join(' · ');
         this.draw();
     }
 
     fitChoice() {
-        const {start, end} = this.chosen.slice ?? {};
+        const {start, end} = this.chosen.slice || {};
 
         if (end > start)
             this.setRange(start - (end - start) / 8, end + (end - start) / 8);
     }
 
-    #reveal(lane) {
+    reveal(lane) {
         this.rows.listed.add(lane);
-        this.#setOpen([...this.rows.open, lane]);
+        this.setOpen([...this.rows.open, lane]);
 
         const rows = this.rows.byLane.get(lane);
-        this.#scrollTo(rows[0], rows.at(-1).top + rows.at(-1).height - rows[0].top);
+        const last = rows[rows.length - 1];
+        this.scrollTo(rows[0], last.top + last.height - rows[0].top);
         this.choose({row: rows[0]});
     }
 
     toggleChoice() {
-        const {lane, type} = this.chosen.row ?? {};
+        const {lane, type} = this.chosen.row || {};
 
         if (type === 'lane' && this.rows.open.delete(lane))
-            this.#layOut();
+            this.layOut();
         else if (type === 'lane')
-            this.#setOpen([...this.rows.open, lane]);
+            this.setOpen([...this.rows.open, lane]);
         else if (type === 'thin')
-            this.#reveal(lane);
+            this.reveal(lane);
     }
 
     stepRow(direction) {
         const rows = this.rows.all.filter(({type}) => type !== 'heading');
-        const row = rows[Math.max(rows.indexOf(this.chosen.row) + direction, 0)] ?? rows.at(-1);
+        const index = rows.indexOf(this.chosen.row) + direction;
+        const row = rows[Math.min(Math.max(index, 0), rows.length - 1)];
 
-        this.#scrollTo(row);
+        this.scrollTo(row);
         this.choose({row});
     }
 
@@ -206,8 +204,8 @@ class TimelineView {
     stepSlice(direction) {
         const {row, slice: old} = this.chosen;
         const strips = row ? TimelineRows.strips(row) : [];
-        const strip = this.chosen.strip ?? strips.find(({kind}) => kind === 'waits') ?? strips[0];
-        const slices = strip?.slices ?? [];
+        const strip = this.chosen.strip || strips.find(({kind}) => kind === 'waits') || strips[0];
+        const slices = strip ? strip.slices : [];
         const slice = old ? slices[slices.indexOf(old) + direction]
                     : direction > 0 ? slices.find(({end}) => end >= this.since)
                                     : slices.findLast(({start}) => start <= this.until);
@@ -225,22 +223,23 @@ class TimelineView {
 
         this.setRange(since * 1e9 || undefined, until * 1e9 || undefined);
         if (lane)
-            this.#reveal(lane);
+            this.reveal(lane);
     }
 }
 
 /* Returns an object whose show({rank, since_s, until_s}) opens a rank, and zooms to a time. */
 function drawTimeline(container, data) {
     const model = new TimelineModel(data);
-    const view = model.lanes.length ? new TimelineView(container, model) : null;
+    const say = (name, text) => container.append(dom.make(`p.timeline-${name}`, {}, text));
 
     container.classList.add('timeline');
+
+    const view = model.lanes.length ? new TimelineView(container, model) : null;
     if (!view)
-        TimelineView.add(container, 'p', 'empty',
-                         'The recording has no timeline for these ranks and this time.');
+        say('empty', 'The recording has no timeline for these ranks and this time.');
     if (data.summary.length)
-        TimelineView.add(container, 'p', 'summary', `This timeline is summarised. ${data.summary.join(' ')}`);
+        say('summary', `This timeline is summarised. ${data.summary.join(' ')}`);
     if (data.omissions.length)
-        TimelineView.add(container, 'p', 'note', data.omissions.join(' '));
-    return {show: place => view?.show(place)};
+        say('note', data.omissions.join(' '));
+    return {show: place => view && view.show(place)};
 }

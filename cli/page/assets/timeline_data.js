@@ -1,8 +1,15 @@
 /* Unpacks what cli/page/timeline/describe.c and pack.c write. Times are nanoseconds. */
+/* exported TimelineModel */
 'use strict';
 
+const SLICE_HAS_VALUE = 1;
+const SLICE_HAS_COUNT = 2;
+const SLICE_MERGED = 4;
+const SLICE_WHOLE_SHARE = 63;
+
 /* In the order of the enums in C. */
-const STRIP_KINDS = ['marks', 'calls', 'innermost', 'waits', 'samples', 'scheduler', 'gpu', 'counter'];
+const STRIP_KINDS = ['marks', 'calls', 'innermost', 'waits', 'samples', 'scheduler', 'gpu',
+                     'counter'];
 const LABEL_KINDS = ['other', 'code', 'mpi', 'wait', 'running', 'runnable', 'blocked', 'kernel',
                      'transfer', 'mark'];
 const COUNTER_FORMS = ['level', 'rate', 'set', 'sum'];
@@ -31,7 +38,7 @@ class PackedNumbers {
         const {digits, lastBase, leadingBase} = this.alphabets;
 
         for (let number = 0; ;) {
-            const digit = digits[this.text.charCodeAt(this.position++)] ?? 0;
+            const digit = digits[this.text.charCodeAt(this.position++)] || 0;
 
             if (digit >= 0)
                 return number * lastBase + digit;
@@ -45,40 +52,35 @@ class PackedNumbers {
  * `value`. A merged one has `busy`, and `parts` with a label each; these are shares of its length.
  */
 class TimelineStrip {
-    static HAS_VALUE = 1;
-    static HAS_COUNT = 2;
-    static MERGED = 4;
-    static WHOLE_SHARE = 63;
-
-    #slices = null;
-
     constructor(model, [kind, lane, thread, subject, index, count, busy, packed, levels]) {
         Object.assign(this, {model, subject, index, count, busy, packed, levels});
         this.kind = STRIP_KINDS[kind];
         this.lane = model.lanes[lane];
-        this.thread = model.threads.get(thread) ?? null;
+        this.thread = model.threads.get(thread) || null;
     }
 
     get slices() {
-        return this.#slices ??= this.#unpack();
+        if (!this.unpacked)
+            this.unpacked = this.unpack();
+        return this.unpacked;
     }
 
-    #takeExact(numbers, form, previous) {
+    takeExact(numbers, form, previous) {
         const start = previous + numbers.take();
 
         return {
             start,
             end: start + numbers.take(),
             label: this.model.labels[numbers.take()],
-            value: form & TimelineStrip.HAS_VALUE ? numbers.take() : 0,
-            count: form & TimelineStrip.HAS_COUNT ? numbers.take() : 1,
+            value: form & SLICE_HAS_VALUE ? numbers.take() : 0,
+            count: form & SLICE_HAS_COUNT ? numbers.take() : 1,
             reach: 0,
         };
     }
 
-    #takeMerged(numbers, form, previous) {
+    takeMerged(numbers, form, previous) {
         const start = previous + numbers.take() * this.lane.unit;
-        const share = () => numbers.take() / TimelineStrip.WHOLE_SHARE;
+        const share = () => numbers.take() / SLICE_WHOLE_SHARE;
         const slice = {
             start,
             end: start + numbers.take() * this.lane.unit,
@@ -88,28 +90,28 @@ class TimelineStrip {
             reach: 0,
         };
 
-        while (slice.parts.length < form - TimelineStrip.MERGED)
+        while (slice.parts.length < form - SLICE_MERGED)
             slice.parts.push({label: this.model.labels[numbers.take()], share: share()});
         return slice;
     }
 
-    #unpack() {
+    unpack() {
         const numbers = new PackedNumbers(this.packed, this.model.alphabets);
         const slices = [];
         let reach = 0;
 
         while (numbers.hasMore) {
             const form = numbers.take();
-            const previous = slices.at(-1)?.start ?? 0;
+            const previous = slices.length ? slices[slices.length - 1].start : 0;
 
-            slices.push(form >= TimelineStrip.MERGED ? this.#takeMerged(numbers, form, previous)
-                                                     : this.#takeExact(numbers, form, previous));
+            slices.push(form >= SLICE_MERGED ? this.takeMerged(numbers, form, previous)
+                                             : this.takeExact(numbers, form, previous));
         }
         slices.forEach((slice, i) => {
             if (this.levels)
                 slice.level = this.levels[i];
             if (this.levels && ['set', 'sum'].includes(COUNTER_FORMS[this.index]))
-                slice.end = slices[i + 1]?.start ?? this.model.until;
+                slice.end = i + 1 < slices.length ? slices[i + 1].start : this.model.until;
             /* Slices may overlap, so a search goes by the latest end so far. */
             slice.reach = reach = Math.max(reach, slice.end);
         });
@@ -151,13 +153,13 @@ class TimelineStrip {
 
 class TimelineModel {
     constructor(data) {
-        const counts = {};
+        const counts = LABEL_KINDS.map(() => 0);
 
         this.since = data.since_ns;
         this.until = Math.max(data.until_ns, data.since_ns + 1);
         this.alphabets = PackedNumbers.alphabets(data.last_digits, data.leading_digits);
         this.labels = data.labels.map(([kind, text, note]) => ({
-            kind: LABEL_KINDS[kind], text, note, number: counts[kind] = (counts[kind] ?? -1) + 1,
+            kind: LABEL_KINDS[kind], text, note, number: counts[kind]++,
         }));
         this.lanes = data.lanes.map(lane => ({
             isHost: !('pid' in lane),
@@ -165,7 +167,7 @@ class TimelineModel {
             rank: lane.rank >= 0 ? lane.rank : null,
             pid: lane.pid,
             host: this.labels[lane.host].text,
-            program: this.labels[lane.program]?.text,
+            program: 'program' in lane ? this.labels[lane.program].text : '',
             cut: lane.cut_ns,
             unit: lane.is_detailed ? data.detail_unit_ns : data.outline_unit_ns,
             strips: [],
@@ -176,19 +178,19 @@ class TimelineModel {
             name: this.labels[name].text,
             isMain: id === data.lanes[lane].main_thread,
         }]));
-        this.#addStrips(data.strips);
-        this.#addMessages(data.messages);
+        this.addStrips(data.strips);
+        this.addMessages(data.messages);
         this.lanes = this.lanes.filter(lane => lane.strips.length);
     }
 
-    #addStrips(packed) {
+    addStrips(packed) {
         const order = strip => [
             strip.thread ? strip.thread.number >>> 0 : Infinity, STRIP_KINDS.indexOf(strip.kind),
             strip.subject, strip.index];
         const compare = (one, other) => {
             const theirs = order(other);
 
-            return order(one).map((key, i) => key - theirs[i]).find(Boolean) ?? 0;
+            return order(one).map((key, i) => key - theirs[i]).find(Boolean) || 0;
         };
 
         for (const fields of packed) {
@@ -201,7 +203,7 @@ class TimelineModel {
             lane.strips.sort(compare);
     }
 
-    #addMessages(packed) {
+    addMessages(packed) {
         const numbers = new PackedNumbers(packed, this.alphabets);
 
         this.messages = [];

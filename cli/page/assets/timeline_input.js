@@ -1,31 +1,33 @@
 /* The timeline's mouse, touch and keys. */
+/* global RULER_HEIGHT, TimelineRows, dom, timelineWords */
+/* exported TIMELINE_HELP, TimelineInput */
 'use strict';
 
-class TimelineInput {
-    static DRAG_MIN = 4;
-    static HELP = 'Drag or Ctrl+wheel to zoom, Shift+drag to pan, click a rank to open it. ' +
-                  'Keys: + − 0 zoom, ← → pan, ↑ ↓ choose a row, Enter opens it, N and P step ' +
-                  'through it, F fits the choice.';
+const DRAG_PIXELS_MIN = 4;
+const TIMELINE_HELP =
+    'Drag or Ctrl+wheel to zoom, Shift+drag to pan, click a name to open it. Keys: + − 0 zoom, ' +
+    '← → pan, ↑ ↓ choose a row, Enter opens it, n and p step through it, f fits the choice.';
 
+class TimelineInput {
     constructor(view) {
         const {canvas} = view.painter;
 
         Object.assign(this, {view, painter: view.painter, drag: null});
-        canvas.addEventListener('pointerdown', event => this.#press(event));
-        canvas.addEventListener('pointermove', event => this.#move(event));
-        canvas.addEventListener('pointerup', event => this.#release(event));
-        canvas.addEventListener('pointercancel', () => this.#endDrag());
+        canvas.addEventListener('pointerdown', event => this.press(event));
+        canvas.addEventListener('pointermove', event => this.move(event));
+        canvas.addEventListener('pointerup', event => this.release(event));
+        canvas.addEventListener('pointercancel', () => this.endDrag());
         canvas.addEventListener('pointerleave', () => { view.tip.hidden = true; });
         canvas.addEventListener('dblclick', () => view.fitChoice());
-        canvas.addEventListener('wheel', event => this.#turn(event), {passive: false});
-        view.scroller.addEventListener('keydown', event => this.#type(event));
+        canvas.addEventListener('wheel', event => this.turn(event), {passive: false});
+        view.scroller.addEventListener('keydown', TimelineInput.keys(view));
     }
 
     /* What is under the pointer. In a lane's own row a wait comes first, then the deepest call. */
-    #find({offsetX: x, offsetY: y}) {
+    find({offsetX: x, offsetY: y}) {
         const {painter} = this;
-        const top = y - TimelinePainter.RULER + painter.scrolled;
-        const [row] = y < TimelinePainter.RULER ? [] : this.view.rows.between(top, top);
+        const top = y - RULER_HEIGHT + painter.scrolled;
+        const [row] = y < RULER_HEIGHT ? [] : this.view.rows.between(top, top);
 
         if (!row || x < painter.gutter)
             return {row};
@@ -43,39 +45,48 @@ class TimelineInput {
         return {row};
     }
 
-    #press(event) {
+    opens({row}, {offsetX: x}) {
+        return row && (row.type === 'thin' || (row.type === 'lane' && x < this.painter.gutter));
+    }
+
+    /* The pointer's position, within the part that shows time. */
+    xOf(event) {
+        return Math.min(Math.max(event.offsetX, this.painter.gutter), this.painter.width);
+    }
+
+    press(event) {
         if (event.button !== 0)
             return;
         this.painter.canvas.setPointerCapture(event.pointerId);
         this.drag = {
             x: event.offsetX,
-            time: this.painter.timeAt(Math.max(event.offsetX, this.painter.gutter)),
+            time: this.painter.timeAt(this.xOf(event)),
             pans: event.shiftKey || event.pointerType === 'touch',
             hasMoved: false,
         };
     }
 
-    #hover(event) {
+    hover(event) {
         const {offsetX: x, offsetY: y} = event;
-        const found = this.#find(event);
+        const found = this.find(event);
         const message = x >= this.painter.gutter && this.painter.messageAt(x, y);
-        const opens = found.row?.type === 'thin' || (found.row?.type === 'lane' && x < this.painter.gutter);
 
-        this.painter.canvas.style.cursor = opens ? 'pointer' : '';
-        this.view.showTip(message ? TimelineWords.message(message) : TimelineView.describe(found), event);
+        this.painter.canvas.style.cursor = this.opens(found, event) ? 'pointer' : '';
+        this.view.showTip(message ? timelineWords.message(message) : timelineWords.place(found),
+                          event);
     }
 
-    #move(event) {
+    move(event) {
         const {drag, view, painter} = this;
-        const x = Math.min(Math.max(event.offsetX, painter.gutter), painter.width);
+        const x = this.xOf(event);
 
         if (!drag) {
-            this.#hover(event);
+            this.hover(event);
             return;
         }
-        drag.hasMoved ||= Math.abs(event.offsetX - drag.x) >= TimelineInput.DRAG_MIN;
-        if (!drag.hasMoved)
+        if (!drag.hasMoved && Math.abs(event.offsetX - drag.x) < DRAG_PIXELS_MIN)
             return;
+        drag.hasMoved = true;
         view.tip.hidden = true;
         if (drag.pans) {
             view.pan((drag.time - painter.timeAt(x)) / (view.until - view.since));
@@ -86,34 +97,35 @@ class TimelineInput {
         view.band.style.width = `${Math.abs(painter.xOf(drag.time) - x)}px`;
     }
 
-    #endDrag() {
+    endDrag() {
         this.drag = null;
         this.view.band.hidden = true;
     }
 
-    #release(event) {
+    release(event) {
         const {drag, view, painter} = this;
-        const time = painter.timeAt(Math.min(Math.max(event.offsetX, painter.gutter), painter.width));
+        const time = painter.timeAt(this.xOf(event));
 
-        this.#endDrag();
-        if (drag?.hasMoved && !drag.pans && time !== drag.time) {
+        this.endDrag();
+        if (drag && drag.hasMoved && !drag.pans && time !== drag.time) {
             view.setRange(Math.min(drag.time, time), Math.max(drag.time, time));
         } else if (drag && !drag.hasMoved) {
-            const found = this.#find(event);
+            const found = this.find(event);
 
             view.choose(found);
-            if (found.row?.type === 'thin' || (found.row?.type === 'lane' && event.offsetX < painter.gutter))
+            if (this.opens(found, event))
                 view.toggleChoice();
         }
     }
 
     /* The wheel alone is left to scroll. */
-    #turn(event) {
+    turn(event) {
         const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
         const across = event.shiftKey ? event.deltaX || event.deltaY : event.deltaX;
 
         if (event.ctrlKey || event.metaKey)
-            this.view.zoom(2 ** (-event.deltaY * pixels / 200), this.painter.timeAt(event.offsetX));
+            this.view.zoom(2 ** (-event.deltaY * pixels / 200),
+                           this.painter.timeAt(this.xOf(event)));
         else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
             this.view.pan(across * pixels / this.painter.width);
         else
@@ -121,28 +133,21 @@ class TimelineInput {
         event.preventDefault();
     }
 
-    #type(event) {
-        const {view} = this;
-        const action = {
+    static keys(view) {
+        return dom.keys({
             '+': () => view.zoom(2),
             '=': () => view.zoom(2),
             '-': () => view.zoom(1 / 2),
             '0': () => view.setRange(),
-            'arrowleft': () => view.pan(-1 / 4),
-            'arrowright': () => view.pan(1 / 4),
-            'arrowup': () => view.stepRow(-1),
-            'arrowdown': () => view.stepRow(1),
-            'enter': () => view.toggleChoice(),
+            'ArrowLeft': () => view.pan(-1 / 4),
+            'ArrowRight': () => view.pan(1 / 4),
+            'ArrowUp': () => view.stepRow(-1),
+            'ArrowDown': () => view.stepRow(1),
+            'Enter': () => view.toggleChoice(),
+            'Escape': () => view.choose({}),
             'n': () => view.stepSlice(1),
             'p': () => view.stepSlice(-1),
             'f': () => view.fitChoice(),
-            'escape': () => view.choose({}),
-        }[event.key.toLowerCase()];
-
-        if (!action || event.ctrlKey || event.metaKey || event.altKey)
-            return;
-        event.preventDefault();
-        view.tip.hidden = true;
-        action();
+        });
     }
 }

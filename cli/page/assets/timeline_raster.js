@@ -2,19 +2,20 @@
  * Paints slices pixel by pixel. Each column of a row shows the shares of its time by colour, so a
  * thousand calls in one pixel look as they would if they had been merged.
  */
+/* exported TimelineRaster */
 'use strict';
 
-class TimelineRaster {
-    /* As they are stacked, from the bottom. timeline.css defines each. */
-    static COLOURS = ['wait', 'runnable', 'mpi', 'transfer', 'kernel-0', 'kernel-1', 'kernel-2',
-                      'running', 'blocked', 'work', 'code-0', 'code-1', 'code-2', 'code-3',
-                      'code-4', 'code-5', 'other'];
-    static VARIANTS = {code: 6, kernel: 3};
-    /* In a lower row, colours are mixed and not stacked. */
-    static STACKED_HEIGHT_MIN = 8;
-    /* What a share that was rounded to nothing is drawn as. */
-    static TRACE = 0.004;
+/* As they are stacked, from the bottom. timeline.css defines each. */
+const SLICE_COLOURS = ['wait', 'runnable', 'mpi', 'transfer', 'kernel-0', 'kernel-1', 'kernel-2',
+                       'running', 'blocked', 'work', 'code-0', 'code-1', 'code-2', 'code-3',
+                       'code-4', 'code-5', 'other'];
+const SLICE_TINTS = {code: 6, kernel: 3};
+/* In a lower row, colours are mixed and not stacked. */
+const STACKED_HEIGHT_MIN = 8;
+/* What a share that was rounded to nothing is drawn as. */
+const SHARE_MIN = 0.004;
 
+class TimelineRaster {
     /* `colours` maps a name to red, green and blue. */
     constructor(image, colours, scale, since, until) {
         Object.assign(this, {image, colours, scale, since, until});
@@ -24,17 +25,21 @@ class TimelineRaster {
     }
 
     static colourOf(label) {
-        const variants = TimelineRaster.VARIANTS[label.kind];
+        const tints = SLICE_TINTS[label.kind];
 
-        return label.colour ??= variants ? `${label.kind}-${label.number % variants}` : label.kind;
+        if (!label.colour)
+            label.colour = tints ? `${label.kind}-${label.number % tints}` : label.kind;
+        return label.colour;
     }
 
-    #sharesOf(key) {
-        return this.shares.get(key) ?? this.shares.set(key, new Float32Array(this.width)).get(key);
+    sharesOf(key) {
+        if (!this.shares.has(key))
+            this.shares.set(key, new Float32Array(this.width));
+        return this.shares.get(key);
     }
 
-    #cover(key, start, end, share) {
-        const shares = this.#sharesOf(key);
+    cover(key, start, end, share) {
+        const shares = this.sharesOf(key);
         const perTime = this.width / (this.until - this.since);
         const left = Math.max((start - this.since) * perTime, 0);
         const right = Math.min((end - this.since) * perTime, this.width);
@@ -44,27 +49,27 @@ class TimelineRaster {
     }
 
     /* `keyOf` gives a label's colour; it gets null for the rest of a merged slice. */
-    #coverStrip(strip, keyOf) {
+    coverStrip(strip, keyOf) {
         strip.each(this.since, this.until, ({start, end, label, parts, busy}) => {
             if (!parts) {
-                this.#cover(keyOf(label), start, end, 1);
+                this.cover(keyOf(label), start, end, 1);
                 return;
             }
 
             let rest = busy;
             for (const part of parts) {
-                this.#cover(keyOf(part.label), start, end, part.share || TimelineRaster.TRACE);
+                this.cover(keyOf(part.label), start, end, part.share || SHARE_MIN);
                 rest -= part.share;
             }
             /* Less is only the rounding of the parts. */
             if (rest > 0)
-                this.#cover(keyOf(rest < 0.03 || strip.kind === 'waits' ? parts[0].label : null),
-                            start, end, rest);
+                this.cover(keyOf(rest < 0.03 || strip.kind === 'waits' ? parts[0].label : null),
+                           start, end, rest);
         });
     }
 
     addStrip(strip) {
-        this.#coverStrip(strip, label => label ? TimelineRaster.colourOf(label) : 'other');
+        this.coverStrip(strip, label => label ? TimelineRaster.colourOf(label) : 'other');
     }
 
     /* Splits a lane's time into waiting, the rest of MPI, and all else that is known. */
@@ -73,13 +78,13 @@ class TimelineRaster {
 
         for (const strip of strips) {
             if (strip.kind === 'waits')
-                this.#coverStrip(strip, () => 'wait');
+                this.coverStrip(strip, () => 'wait');
             else if (calls.includes(strip) || (strip.kind === 'samples' && !calls.length))
-                this.#coverStrip(strip, label => label?.kind === 'mpi' ? 'mpi' : 'unused');
+                this.coverStrip(strip, label => label && label.kind === 'mpi' ? 'mpi' : 'unused');
         }
-        this.#coverKnown(lane, strips, calls);
+        this.coverKnown(lane, strips, calls);
 
-        const [wait, mpi, work] = ['wait', 'mpi', 'work'].map(key => this.#sharesOf(key));
+        const [wait, mpi, work] = ['wait', 'mpi', 'work'].map(key => this.sharesOf(key));
         for (let x = 0; x < this.width; x++) {
             const inside = Math.min(Math.max(mpi[x], wait[x]), 1);
 
@@ -89,27 +94,28 @@ class TimelineRaster {
     }
 
     /* Between its first call and its last, a thread is known even where it has none. */
-    #coverKnown(lane, strips, calls) {
+    coverKnown(lane, strips, calls) {
         const start = Math.min(...calls.map(strip => strip.slices[0].start));
-        const end = Math.max(...calls.map(strip => strip.slices.at(-1).reach));
+        const end = Math.max(...calls.map(strip => strip.slices[strip.slices.length - 1].reach));
         const [cutStart, cutEnd] = lane.cut[0] < lane.cut[1] ? lane.cut : [end, end];
-        const other = strips.find(strip => strip.kind === 'samples') ??
+        const other = strips.find(strip => strip.kind === 'samples') ||
                       strips.find(strip => strip.kind === 'scheduler');
 
         if (calls.length) {
-            this.#cover('work', start, Math.min(end, cutStart), 1);
-            this.#cover('work', Math.max(start, cutEnd), end, 1);
+            this.cover('work', start, Math.min(end, cutStart), 1);
+            this.cover('work', Math.max(start, cutEnd), end, 1);
         }
         if (other)
-            this.#coverStrip(other, label => ['blocked', 'runnable'].includes(label?.kind) ? 'unused' : 'work');
+            this.coverStrip(other, label => (
+                label && ['blocked', 'runnable'].includes(label.kind) ? 'unused' : 'work'));
     }
 
-    static #pack(red, green, blue, alpha) {
+    static pack(red, green, blue, alpha) {
         return (alpha << 24 | blue << 16 | green << 8 | red) >>> 0;
     }
 
-    #mixColumn(layers, x, top, bottom) {
-        let [red, green, blue, sum] = [0, 0, 0, 0];
+    mixColumn(layers, x, top, bottom) {
+        let red = 0, green = 0, blue = 0, sum = 0;
 
         for (const {shares, colour} of layers) {
             const share = Math.max(shares[x], 0);
@@ -120,21 +126,22 @@ class TimelineRaster {
             sum += share;
         }
 
-        const pixel = TimelineRaster.#pack(red / sum, green / sum, blue / sum, 255 * Math.min(sum, 1));
+        const alpha = 255 * Math.min(sum, 1);
+        const pixel = TimelineRaster.pack(red / sum, green / sum, blue / sum, alpha);
         for (let y = Math.max(top, 0); y < Math.min(bottom, this.image.height); y++)
             this.pixels[y * this.width + x] = pixel;
     }
 
     /* Waits are striped, so that they differ by more than their colour. */
-    #stackColumn(layers, x, top, bottom) {
-        const whole = Math.max(layers.reduce((sum, {shares}) => sum + Math.max(shares[x], 0), 0), 1);
+    stackColumn(layers, x, top, bottom) {
+        const whole = layers.reduce((sum, {shares}) => sum + Math.max(shares[x], 0), 0);
         const stripe = 2 * this.scale;
-        let [sum, y] = [0, bottom];
+        let sum = 0, y = bottom;
 
         for (const {shares, pixel, stripePixel} of layers) {
             if (!(shares[x] > 1e-6))
                 continue;
-            sum += shares[x] / whole;
+            sum += shares[x] / Math.max(whole, 1);
 
             const edge = Math.min(Math.round(bottom - sum * (bottom - top)), bottom - 1);
             for (; y > edge; y--) {
@@ -147,8 +154,8 @@ class TimelineRaster {
 
     /* Paints what has been added, and forgets it. */
     paint(top, height) {
-        const pixelOf = name => TimelineRaster.#pack(...this.colours[name], 255);
-        const layers = TimelineRaster.COLOURS.filter(name => this.shares.has(name)).map(name => ({
+        const pixelOf = name => TimelineRaster.pack(...this.colours[name], 255);
+        const layers = SLICE_COLOURS.filter(name => this.shares.has(name)).map(name => ({
             shares: this.shares.get(name),
             colour: this.colours[name],
             pixel: pixelOf(name),
@@ -157,10 +164,10 @@ class TimelineRaster {
         const [first, end] = [top, top + height].map(y => Math.round(y * this.scale));
 
         for (let x = 0; x < this.width; x++) {
-            if (height < TimelineRaster.STACKED_HEIGHT_MIN)
-                this.#mixColumn(layers, x, first, end);
+            if (height < STACKED_HEIGHT_MIN)
+                this.mixColumn(layers, x, first, end);
             else
-                this.#stackColumn(layers, x, first, end);
+                this.stackColumn(layers, x, first, end);
         }
         this.shares.clear();
     }

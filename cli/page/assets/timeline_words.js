@@ -1,22 +1,18 @@
 /* What the timeline says of its rows, slices and messages. A description is a list of lines. */
+/* global COUNTER_FORMS, words */
+/* exported timelineWords */
 'use strict';
 
-const TimelineWords = {
-    count: number => number.toLocaleString('en-US'),
+const timelineWords = {
+    /* Three digits, and a prefix for thousands. */
+    amount(number) {
+        const step = Math.min(Math.max(Math.floor(Math.log10(Math.abs(number)) / 3), 0), 4);
 
-    scaled(number, base, units) {
-        const power = Math.floor(Math.log(Math.abs(number)) / Math.log(base) + 1e-9);
-        const step = Math.min(Math.max(power, 0), units.length - 1);
-
-        return `${Number((number / base ** step).toPrecision(3))}${units[step]}`;
+        return `${Number((number / 1000 ** step).toPrecision(3))}${['', 'k', 'M', 'G', 'T'][step]}`;
     },
 
     duration(time) {
-        return this.scaled(time, 1000, [' ns', ' µs', ' ms', ' s']);
-    },
-
-    bytes(count) {
-        return this.scaled(count, 1024, [' B', ' KiB', ' MiB', ' GiB', ' TiB']);
+        return words.seconds(time / 1e9);
     },
 
     /* With enough digits to tell it from one that is `step` away. */
@@ -34,8 +30,8 @@ const TimelineWords = {
 
     level(strip, level) {
         const unit = strip.model.labels[strip.subject].note;
-        const text = unit === 'B' ? this.bytes(level)
-                                      : `${this.scaled(level, 1000, ['', 'k', 'M', 'G', 'T'])} ${unit}`;
+        const text = unit === 'B' ? words.bytes(Math.round(level))
+                                  : `${this.amount(level)} ${unit}`;
 
         return text.trim() + (COUNTER_FORMS[strip.index] === 'rate' ? '/s' : '');
     },
@@ -62,8 +58,9 @@ const TimelineWords = {
         if (!strip)
             return !lane || lane.isHost ? title :
                 `${this.lane(lane)}: ${lane.program}, pid ${lane.pid} on ${lane.host}`;
-        return [this.lane(lane), strip.thread?.number ? this.thread(strip.thread).trim() : '', title]
-            .filter(Boolean).join(', ');
+
+        const thread = strip.thread && strip.thread.number && this.thread(strip.thread).trim();
+        return [this.lane(lane), thread, title].filter(Boolean).join(', ');
     },
 
     /* What is drawn on a slice. */
@@ -80,7 +77,8 @@ const TimelineWords = {
 
         switch (label.kind) {
         case 'wait':
-            return [`Caused by ${value ? `rank ${value - 1}` : 'another rank'}${note && ` in ${note}`}`];
+            return [`Caused by ${value ? `rank ${value - 1}` : 'another rank'}` +
+                    (note && ` in ${note}`)];
         case 'running':
             return [value && `On CPU ${value - 1}`];
         case 'runnable':
@@ -89,7 +87,7 @@ const TimelineWords = {
             return [value && `Started ${this.duration(value - 1)} after its launch`,
                     note && `Launched from ${note}`];
         case 'transfer':
-            return [value && this.bytes(value), note && `Launched from ${note}`];
+            return [value && words.bytes(value), note && `Launched from ${note}`];
         default:
             return [];
         }
@@ -97,11 +95,11 @@ const TimelineWords = {
 
     merged(strip, slice) {
         const nouns = {gpu: 'operations', scheduler: 'spells', counter: 'readings'};
+        const noun = nouns[strip.kind] || strip.kind;
         const percent = share => share ? `${Math.round(100 * share)}%` : 'under 1%';
 
         return [
-            slice.count === null ? 'Merged calls'
-                                 : `${this.count(slice.count)} ${nouns[strip.kind] ?? strip.kind}, merged`,
+            slice.count === null ? 'Merged calls' : `${words.count(slice.count)} ${noun}, merged`,
             ...slice.parts.map(({label, share}) =>
                 `${percent(share)} ${this.name(label)}${label.note && ` (${label.note})`}`),
             this.range(slice.start, slice.end),
@@ -115,16 +113,22 @@ const TimelineWords = {
 
         if (strip.levels)
             return [`${this.strip(strip)}: ${this.level(strip, slice.level)}`,
-                    ...(slice.parts ? [`The mean of ${this.count(count)} values`] : []), when];
+                    ...(slice.parts ? [`The mean of ${words.count(count)} values`] : []), when];
         if (slice.parts)
             return this.merged(strip, slice);
         return [this.name(slice.label), ...this.remarks(slice),
-                strip.kind === 'samples' && `${this.count(count)} sample${count === 1 ? '' : 's'}`,
+                strip.kind === 'samples' && words.plural(count, 'sample'),
                 when].filter(Boolean);
+    },
+
+    /* A row, and perhaps a slice of one of its strips. */
+    place({row, strip, slice}) {
+        return row && row.lane ? [...slice ? this.slice(strip, slice) : [], this.row(row)] : [];
     },
 
     message({sender, receiver, bytes, start, end}) {
         return [`Message from ${this.lane(sender.lane)} to ${this.lane(receiver.lane)}`,
-                this.bytes(bytes), `${this.duration(end - start)}, from ${this.range(start, end)}`];
+                words.bytes(bytes),
+                `${this.duration(end - start)}, from ${this.range(start, end)}`];
     },
 };

@@ -1,4 +1,4 @@
-/* Keeps a chart's strips, and what the wait analysis tells. */
+/* Keeps a chart's strips. */
 #include "cli/page/timeline/chart.h"
 
 #include "shared/util/memory.h"
@@ -28,15 +28,15 @@ static void label_lanes(struct chart *chart)
         free(program);
     }
     for (uint32_t i = 0; i < chart->thread_count; i++) {
-        if (chart->lanes.shows_thread[i])
+        if (chart_lane_of(chart, i))
             chart->threads[i].name_label = label_text(chart, profile->threads.items[i].row.name);
     }
 }
 
 void chart_init(struct chart *chart, struct profile *profile,
-                const struct timeline_selection *selection)
+                const struct timeline_selection *selection, struct progress *progress)
 {
-    *chart = (struct chart){profile, *selection, .thread_count = profile->threads.count};
+    *chart = (struct chart){profile, *selection, progress, .thread_count = profile->threads.count};
     chart->threads = memory_new(chart->thread_count, sizeof(*chart->threads));
     lanes_init(&chart->lanes, profile, selection);
     label_lanes(chart);
@@ -70,70 +70,4 @@ struct strip *chart_find_strip(struct chart *chart, const struct lane *lane, str
         &(struct strip){key.kind, lane_index, key.thread, key.subject, .index = key.index});
     map_put(&chart->strips, words, sizeof(words))->pointer = strip;
     return strip;
-}
-
-void chart_add_wait(struct chart *chart, const struct observed_wait *wait)
-{
-    static const char *const kinds[] = {
-        [WAIT_LATE_SENDER] = "late sender",
-        [WAIT_LATE_RECEIVER] = "late receiver",
-        [WAIT_COLLECTIVE] = "collective",
-    };
-    const struct profile *profile = chart->profile;
-
-    if (wait->thread >= chart->thread_count || !chart->lanes.shows_thread[wait->thread])
-        return;
-
-    struct strip **strip = &chart->threads[wait->thread].waits;
-    if (!*strip)
-        *strip = chart_find_strip(chart, chart_lane_of(chart, wait->thread),
-                                  (struct strip_key){STRIP_WAITS, wait->thread, PROFILE_NONE, 0});
-    if (!*strip)
-        return;
-
-    const struct label label = {
-        LABEL_WAIT, kinds[wait->kind],
-        wait->cause_name == NAME_UNKNOWN ? NULL : profile->names.items[wait->cause_name].text};
-    strip_add(*strip, wait->span, labels_find(&chart->labels, label),
-              (uint32_t)profile_process_of(profile, wait->cause_thread)->rank + 1U);
-}
-
-static int compare_receives(const void *left, const void *right)
-{
-    const struct observed_message *one = left;
-    const struct observed_message *other = right;
-
-    return COMPARE(span_length_ns(other->receive), span_length_ns(one->receive));
-}
-
-void chart_trim_messages(struct chart *chart)
-{
-    if (chart->messages.count <= CHART_MESSAGES_MAX)
-        return;
-    array_sort(&chart->messages, compare_receives);
-    chart->messages.count = CHART_MESSAGES_MAX;
-    chart->shortest_receive_ns =
-        span_length_ns(chart->messages.items[CHART_MESSAGES_MAX - 1].receive) + 1;
-}
-
-static bool is_detailed(const struct chart *chart, uint32_t thread)
-{
-    const struct lane *lane = chart_lane_of(chart, thread);
-
-    return lane && lane->is_detailed;
-}
-
-void chart_add_message(struct chart *chart, const struct observed_message *message)
-{
-    const struct window *window = &chart->selection.window;
-
-    if (message->receive.end_ns < window->since_ns || message->sent_ns >= window->until_ns ||
-        !is_detailed(chart, message->sender) || !is_detailed(chart, message->receiver))
-        return;
-    chart->message_count++;
-    if (span_length_ns(message->receive) < chart->shortest_receive_ns)
-        return;
-    array_append(&chart->messages, *message);
-    if (chart->messages.count == 2 * CHART_MESSAGES_MAX)
-        chart_trim_messages(chart);
 }

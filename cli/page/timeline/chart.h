@@ -5,15 +5,16 @@
 #include "cli/page/timeline/labels.h"
 #include "cli/page/timeline/lanes.h"
 #include "cli/page/timeline/strip.h"
+#include "cli/render/progress.h"
 
 #define CHART_DEPTH_MAX 12
 #define CHART_SAMPLE_DEPTH 3
-#define CHART_MESSAGES_MAX ((size_t)50000)
+/* Of the time that making a chart takes. */
+#define CHART_ANALYSIS_SHARE 0.8
 
 struct chart_thread {
     uint32_t name_label;
-    struct strip *waits; /* Once it has been made, like the next. */
-    struct strip *calls[CHART_DEPTH_MAX];
+    struct strip *calls[CHART_DEPTH_MAX]; /* Those that have been made. */
 };
 
 /* The index of a STRIP_COUNTER. */
@@ -27,6 +28,7 @@ enum counter_form {
 struct chart {
     struct profile *profile;
     struct timeline_selection selection;
+    struct progress *progress;
     struct lanes lanes;
     struct labels labels;
     struct pool detail;
@@ -39,21 +41,19 @@ struct chart {
     double paired_share; /* See analysis_coverage(). */
 
     ARRAY(struct observed_message) messages;
-    uint64_t message_count;       /* Between the processes in detail, kept or not. */
-    uint64_t shortest_receive_ns; /* A shorter one is not kept. */
+    uint64_t message_count; /* Between the processes in detail, kept or not. */
 };
 
 void chart_init(struct chart *chart, struct profile *profile,
-                const struct timeline_selection *selection);
+                const struct timeline_selection *selection, struct progress *progress);
 void chart_finish(struct chart *chart);
 
 /* Returns null if the thread is not shown. */
 static inline const struct lane *chart_lane_of(const struct chart *chart, uint32_t thread)
 {
-    if (thread >= chart->thread_count || !chart->lanes.shows_thread[thread])
-        return NULL;
-    return &chart->lanes.all
-                .items[chart->lanes.of_processes[chart->profile->threads.items[thread].process]];
+    uint32_t index = thread < chart->thread_count ? chart->lanes.of_threads[thread] : PROFILE_NONE;
+
+    return index == PROFILE_NONE ? NULL : &chart->lanes.all.items[index];
 }
 
 /* What tells a strip from the others of its lane. */
@@ -66,8 +66,3 @@ struct strip_key {
 
 /* Makes the strip if it is new. Returns null if there are too many. */
 struct strip *chart_find_strip(struct chart *chart, const struct lane *lane, struct strip_key key);
-
-void chart_add_wait(struct chart *chart, const struct observed_wait *wait);
-void chart_add_message(struct chart *chart, const struct observed_message *message);
-/* Keeps those of the messages whose receives took longest. */
-void chart_trim_messages(struct chart *chart);

@@ -20,8 +20,6 @@ struct stack_labels {
 struct filling {
     struct chart *chart;
     const struct profile *profile;
-    void (*advance)(void *context, double done);
-    void *context;
     ARRAY(uint32_t) path_labels; /* Plus 1. */
     ARRAY(struct stack_labels) stack_labels;
     ARRAY(bool) is_trunk; /* By stack. */
@@ -322,13 +320,14 @@ static bool go_on(void *context, double done)
 {
     const struct filling *filling = context;
 
-    filling->advance(filling->context, done);
+    progress_update(filling->chart->progress,
+                    CHART_ANALYSIS_SHARE + (1 - CHART_ANALYSIS_SHARE) * done);
     return true;
 }
 
-void chart_fill(struct chart *chart, void (*advance)(void *context, double done), void *context)
+void chart_fill(struct chart *chart)
 {
-    struct filling filling = {chart, chart->profile, advance, .context = context};
+    struct filling filling = {.chart = chart, .profile = chart->profile};
     const struct timeline_visitor visitor = {
         .leave = take_call,
         .spend = chart->lanes.detailed_count < chart->lanes.shown_count ? take_time : NULL,

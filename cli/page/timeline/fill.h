@@ -3,4 +3,4 @@
 
 #include "cli/page/timeline/chart.h"
 
-void chart_fill(struct chart *chart, void (*advance)(void *context, double done), void *context);
+void chart_fill(struct chart *chart);

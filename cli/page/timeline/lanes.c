@@ -154,8 +154,9 @@ static void choose_threads(struct lanes *lanes, const struct profile *profile,
 
         if (index == PROFILE_NONE)
             continue;
-        lanes->shows_thread[i] = i == lanes->all.items[index].main_thread;
-        if (lanes->shows_thread[i] || !lanes->all.items[index].is_detailed)
+        if (i == lanes->all.items[index].main_thread)
+            lanes->of_threads[i] = index;
+        if (lanes->of_threads[i] == index || !lanes->all.items[index].is_detailed)
             continue;
         if (!threads[i].is_measured &&
             cpu_ns(&threads[i]) <= span_length_ns(thread->life) / IDLE_PARTS)
@@ -163,7 +164,7 @@ static void choose_threads(struct lanes *lanes, const struct profile *profile,
         else if (++counts[index] * lanes->detailed_count >= THREADS_MAX)
             lanes->surplus_threads++;
         else
-            lanes->shows_thread[i] = true;
+            lanes->of_threads[i] = index;
     }
     free(counts);
 }
@@ -195,7 +196,7 @@ void lanes_init(struct lanes *lanes, const struct profile *profile,
         .known_processes = profile->processes.count,
         .of_processes = make_nones(profile->processes.count),
         .of_files = make_nones(profile->files.count),
-        .shows_thread = memory_new(profile->threads.count, sizeof(bool)),
+        .of_threads = make_nones(profile->threads.count),
     };
     list_processes(lanes, profile, selection, threads);
     choose_details(lanes, profile);
@@ -210,5 +211,5 @@ void lanes_finish(struct lanes *lanes)
     array_finish(&lanes->all);
     free(lanes->of_processes);
     free(lanes->of_files);
-    free(lanes->shows_thread);
+    free(lanes->of_threads);
 }

@@ -21,9 +21,9 @@ struct lane {
 struct lanes {
     ARRAY(struct lane) all;
     size_t known_processes; /* Reading may add some to the profile. */
-    uint32_t *of_processes; /* Indexes, or PROFILE_NONE, like the next. */
+    uint32_t *of_processes; /* Indexes, or PROFILE_NONE, like the next two. */
     uint32_t *of_files;
-    bool *shows_thread;
+    uint32_t *of_threads;
     size_t process_count; /* Of those that are selected, shown or not. */
     size_t shown_count;
     size_t detailed_count;

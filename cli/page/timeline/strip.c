@@ -164,8 +164,24 @@ static struct slice make_slice(struct span span, uint32_t label)
 
 void strip_add(struct strip *strip, struct span span, uint32_t label, uint64_t value)
 {
-    struct slice slice = make_slice(span, label);
+    struct slice *last = last_slice(strip);
+    unsigned shift = strip->pool->grain_shift;
+    uint64_t length_ns = span_length_ns(span);
 
+    /* In a large job nearly all go this way. */
+    if (last && last->is_merged && length_ns >> shift == 0 &&
+        span.start_ns >= last->span.start_ns &&
+        span.start_ns >> shift == last->span.start_ns >> shift) {
+        add_part(last, label, length_ns);
+        last->span.end_ns = MAX(last->span.end_ns, span.end_ns);
+        last->count++;
+        last->busy_ns += length_ns;
+        strip->count++;
+        strip->busy_ns += length_ns;
+        return;
+    }
+
+    struct slice slice = make_slice(span, label);
     slice.value = value;
     add_slice(strip, &slice);
 }

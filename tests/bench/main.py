@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from . import (attach, collector, counters, export, files, footprint, gptl, heap, hooks, jit,
-               lammps, mpi, node, nvtx, openmp, otf2, probe, sched, top)
+               lammps, mpi, node, nvtx, openmp, otf2, page, probe, sched, top)
 from .rig import BenchError, Rig
 
 SECTIONS = {section.__name__: section for section in (
@@ -14,7 +14,7 @@ SECTIONS = {section.__name__: section for section in (
     lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
     sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx, gptl.gptl,
     files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector,
-    export.export, otf2.otf2)}
+    export.export, otf2.otf2, page.page)}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -143,6 +143,8 @@ class TimelineInput {
             'ArrowRight': () => view.pan(1 / 4),
             'ArrowUp': () => view.stepRow(-1),
             'ArrowDown': () => view.stepRow(1),
+            'Home': () => view.stepRow(-Infinity),
+            'End': () => view.stepRow(Infinity),
             'Enter': () => view.toggleChoice(),
             'Escape': () => view.choose({}),
             'n': () => view.stepSlice(1),

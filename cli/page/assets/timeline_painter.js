@@ -12,6 +12,7 @@ class TimelinePainter {
         Object.assign(this, {canvas, view});
         this.context = canvas.getContext('2d');
         this.arrows = [];
+        this.layerKey = [];
     }
 
     readStyle() {
@@ -87,7 +88,21 @@ class TimelinePainter {
         }
     }
 
+    /* The result is kept, since it is slow to paint and a choice does not change it. */
     drawSlices(rows) {
+        const {since, until, rows: {all}} = this.view;
+        const scale = devicePixelRatio;
+        const key = [since, until, all, scale, this.width, this.height, this.scrolled,
+                     this.style.paper];
+
+        if (key.some((part, i) => part !== this.layerKey[i]))
+            this.layer = this.paintSlices(rows);
+        this.layerKey = key;
+        this.context.drawImage(this.layer, this.gutter, 0, this.layer.width / scale,
+                               this.layer.height / scale);
+    }
+
+    paintSlices(rows) {
         const scale = devicePixelRatio;
         const {since, until} = this.view;
         const layer = document.createElement('canvas');
@@ -109,7 +124,7 @@ class TimelinePainter {
             raster.paint(this.yOf(row), row.height);
         }
         layer.getContext('2d').putImageData(image, 0, 0);
-        this.context.drawImage(layer, this.gutter, 0, layer.width / scale, layer.height / scale);
+        return layer;
     }
 
     /* Where a slice is, as far as it is in view. */
@@ -299,7 +314,7 @@ class TimelinePainter {
             const along = ((x - from.x) * across + (y - from.y) * down) / (across ** 2 + down ** 2);
 
             return along >= 0 && along <= 1 &&
-                   Math.hypot(from.x + along * across - x, from.y + along * down - y) <= 2;
+                   Math.hypot(from.x + along * across - x, from.y + along * down - y) <= 3;
         });
 
         return arrow ? arrow.message : null;

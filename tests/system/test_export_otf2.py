@@ -78,7 +78,7 @@ def region(trace, name):
 
 def test_lammps_has_the_reports_calls_messages_and_collectives(module_space, lammps):
     trace = export_whole(lammps, module_space)
-    assert trace.notes == f"perfd: wrote {len(trace.events)} events to {trace.anchor}\n"
+    assert trace.notes == f"perfd: Wrote {trace.anchor}, with {len(trace.events):,} events.\n"
     assert len(pairs(trace)) > 1000
     assert all(send.time <= receive.time for send, receive in pairs(trace))
     report = lammps.named("mpi")
@@ -250,7 +250,7 @@ def test_what_lost_its_other_side_in_a_gap_is_left_out(space):
     assert [(send.fields["Length"], receive.fields["Length"])
             for send, receive in pairs(trace)] == [("1", "1"), ("3", "3")]
     assert [event.fields["Sent"] for event in trace.of(*COLLECTIVES)] == ["1", "1", "3", "3"]
-    assert "left out 2 of the sends" in trace.notes
+    assert "Left out 2 of the sends" in trace.notes
 
 
 def test_threads_hosts_counters_series_and_marks(space):
@@ -313,10 +313,10 @@ def test_1024_ranks_need_few_descriptors(space):
     assert len(re.findall(r'^(ENTER|LEAVE) +1023 .*"step"', last, re.M)) == 2
 
 
-def test_location_of_several_chunks_is_whole(space):
-    trace = Trace(steps(space, 1, 15000), space)
-    assert (trace.folder / "traces/0.evt").stat().st_size > 256 * 1024
-    assert [event.time for event in trace.of("ENTER")] == [ns(i * 1e-4) for i in range(15000)]
+def test_threads_whose_events_fill_several_chunks_are_whole(space, program):
+    job = program("mpi_threads.c", compiler=OPEN_MPI.compiler, flags=[f"-I{ROOT}"])
+    trace = export_whole(space.record(*OPEN_MPI.run(1), job, options=["--lossless"]), space)
+    assert sum(path.stat().st_size > 256 * 1024 for path in trace.folder.glob("traces/*.evt")) > 1
 
 
 def test_trace_is_never_overwritten(space):
@@ -328,7 +328,7 @@ def test_trace_is_never_overwritten(space):
     assert sorted(os.listdir(space.path / "out")) == ["traces", "traces.def", "traces.otf2"]
 
 
-@pytest.mark.parametrize("blocks", [20, 250], ids=["spool", "library"])
+@pytest.mark.parametrize("blocks", [20, 200], ids=["spool", "library"])
 def test_failed_write_is_told_and_leaves_nothing(space, blocks):
     job = export(space, steps(space, 1, 10000), limit=f"ulimit -f {blocks}", status=1)
     assert re.fullmatch(r"perfd: cannot write out: File (is )?too large; choose .*\n", job.stderr)

@@ -9,6 +9,7 @@
 
 #include "cli/export/otf2/entry.h"
 #include "cli/export/otf2/trace.h"
+#include "cli/render/words.h"
 #include "cli/views/notes.h"
 
 #define OPEN_FOLDERS_MAX 4
@@ -107,27 +108,27 @@ static void add_notes(const struct trace *trace)
     double coverage = profile_timeline_coverage(trace->profile);
 
     if (trace->regions.count == 0)
-        notes_add(notes, "the trace has no calls, since none were measured and it cannot hold "
-                         "samples; export those in another format");
+        notes_add(notes, "The trace has no calls, since none were measured and it cannot hold "
+                         "samples; export those in another format.");
     else if (coverage < 1)
         notes_add(notes,
-                  "the timeline lacks some events, so the trace has fewer calls than the report; "
-                  "record with --lossless for all of them");
+                  "The timeline lacks some events, so the trace has fewer calls than the report; "
+                  "record with --lossless for all of them.");
     if (trace->unpaired_count)
         notes_add(notes,
-                  "left out %" PRIu64 " of the sends, receives and collectives, whose other side "
-                  "is before --since or in a gap; tools would pair the wrong ones",
+                  "Left out %" PRIu64 " of the sends, receives and collectives, whose other side "
+                  "is before --since or in a gap; tools would pair the wrong ones.",
                   trace->unpaired_count);
     if (trace->unplaced_count)
         notes_add(notes,
-                  "left out %" PRIu64 " of the MPI operations, whose rank, peer or window is "
-                  "unknown; their bytes are metrics",
+                  "Left out %" PRIu64 " of the MPI operations, whose rank, peer or window is "
+                  "unknown; their bytes are metrics.",
                   trace->unplaced_count);
     if (trace->holes.overflowed)
-        notes_add(notes, "there are too many peers and tags to check them all, so tools may pair "
-                         "the wrong messages; select fewer with --rank");
-    notes_add(notes, "wrote %" PRIu64 " events to %s/" TRACE_NAME ".otf2", trace->event_count,
-              trace->export->path);
+        notes_add(notes, "There are too many peers and tags to check them all, so tools may pair "
+                         "the wrong messages; select fewer with --rank.");
+    notes_add(notes, "Wrote %s/" TRACE_NAME ".otf2, with %s event%s.", trace->export->path,
+              words_count(trace->event_count).text, trace->event_count == 1 ? "" : "s");
 }
 
 static int write_staged(struct trace *trace, struct error *error)

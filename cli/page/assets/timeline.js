@@ -185,9 +185,7 @@ class TimelineView {
 
         if (type === 'lane' && this.rows.open.delete(lane))
             this.layOut();
-        else if (type === 'lane')
-            this.setOpen([...this.rows.open, lane]);
-        else if (type === 'thin')
+        else if (type === 'lane' || type === 'thin')
             this.reveal(lane);
     }
 
@@ -233,12 +231,12 @@ function drawTimeline(container, data) {
     const say = (name, text) => container.append(dom.make(`p.timeline-${name}`, {}, text));
 
     container.classList.add('timeline');
+    if (data.summary.length)
+        say('summary', `This timeline is summarised. ${data.summary.join(' ')}`);
 
     const view = model.lanes.length ? new TimelineView(container, model) : null;
     if (!view)
         say('empty', 'The recording has no timeline for these ranks and this time.');
-    if (data.summary.length)
-        say('summary', `This timeline is summarised. ${data.summary.join(' ')}`);
     if (data.omissions.length)
         say('note', data.omissions.join(' '));
     return {show: place => view && view.show(place)};

@@ -6,6 +6,7 @@
 const RULER_HEIGHT = 22;
 const ARROWS_MAX = 120;
 const CAPTION_WIDTH_MIN = 28;
+const LETTER_WIDTH = 7;
 
 class TimelinePainter {
     constructor(canvas, view) {
@@ -83,7 +84,7 @@ class TimelinePainter {
         this.fill('line', 0, RULER_HEIGHT - 1, this.width, 1);
         for (const {x, text} of ticks) {
             this.fill('muted', x, RULER_HEIGHT - 7, 1, 6);
-            if (this.width - x > 7 * text.length)
+            if (this.width - x > LETTER_WIDTH * text.length)
                 this.write(text, x + 4, RULER_HEIGHT / 2, 110, 'muted');
         }
     }
@@ -143,7 +144,8 @@ class TimelinePainter {
             this.fill('paper', Math.round(right) - 0.5, y, 0.5, row.height);
             if (right - left < CAPTION_WIDTH_MIN || row.kind === 'scheduler')
                 return;
-            this.write(timelineWords.caption(slice), left + 4, y + row.height / 2, right - left - 7,
+            this.write(timelineWords.caption(slice, (right - left) / LETTER_WIDTH), left + 4,
+                       y + row.height / 2, right - left - 7,
                        row.kind === 'waits' ? 'on-wait' : 'ink');
         });
     }

@@ -12,6 +12,7 @@ const SLICE_COLOURS = ['wait', 'runnable', 'mpi', 'transfer', 'kernel-0', 'kerne
 const SLICE_TINTS = {code: 6, kernel: 3};
 /* In a lower row, colours are mixed and not stacked. */
 const STACKED_HEIGHT_MIN = 8;
+const WIDE_PIXELS = 4;
 /* What a share that was rounded to nothing is drawn as. */
 const SHARE_MIN = 0.004;
 
@@ -41,9 +42,16 @@ class TimelineRaster {
     cover(key, start, end, share) {
         const shares = this.sharesOf(key);
         const perTime = this.width / (this.until - this.since);
-        const left = Math.max((start - this.since) * perTime, 0);
-        const right = Math.min((end - this.since) * perTime, this.width);
+        let left = (start - this.since) * perTime;
+        let right = (end - this.since) * perTime;
 
+        /* A wide slice gets straight edges. */
+        if (right - left >= WIDE_PIXELS) {
+            left = Math.round(left);
+            right = Math.round(right);
+        }
+        left = Math.max(left, 0);
+        right = Math.min(right, this.width);
         for (let x = Math.floor(left); x < right; x++)
             shares[x] += share * (Math.min(x + 1, right) - Math.max(x, left));
     }

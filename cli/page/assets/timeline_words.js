@@ -63,9 +63,12 @@ const timelineWords = {
         return [this.lane(lane), thread, title].filter(Boolean).join(', ');
     },
 
-    /* What is drawn on a slice. */
-    caption({label, value}) {
-        return label.kind === 'wait' && value ? `for rank ${value - 1}` : label.text;
+    /* What is drawn on a slice, with room for so many letters. Outer namespaces go first. */
+    caption({label, value}, letters) {
+        if (label.kind === 'wait' && value)
+            return `for rank ${value - 1}`;
+        return label.text.length > letters ? label.text.replace(/^(\w+::)+(?=\w+::)/, '')
+                                           : label.text;
     },
 
     name(label) {

@@ -99,10 +99,9 @@ static json_t *make_columns(const struct table *table)
     json_t *columns = json_array();
 
     array_for_each(column, &table->columns) {
-        const char *shown = column->flags & COLUMN_DATA_ONLY                 ? "never"
-                            : column->flags & COLUMN_RARE                    ? "if_used"
-                            : column->flags & (COLUMN_DETAIL | COLUMN_SPARE) ? "if_room"
-                                                                             : "always";
+        const char *shown = column->flags & (COLUMN_DATA_ONLY | COLUMN_DETAIL) ? "on_request"
+                            : column->flags & COLUMN_RARE                      ? "if_used"
+                                                                               : "always";
 
         json_array_append_new(columns, json_pack("{ss ss ss}", "name", column->name, "type",
                                                  type_names[column->type], "shown", shown));

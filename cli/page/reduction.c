@@ -38,9 +38,8 @@ static char *describe_limit(const struct table *table)
 
 struct reduced reduction_cut(const struct view *view, const struct table *table, unsigned halvings)
 {
-    size_t most = table->nested         ? TREE_ROWS_MAX
-                  : view == &ranks_view ? RANK_ROWS_MAX
-                                        : TABLE_ROWS_MAX;
+    bool has_ranks = table_find_column(table, "rank") >= 0;
+    size_t most = table->nested ? TREE_ROWS_MAX : has_ranks ? RANK_ROWS_MAX : TABLE_ROWS_MAX;
     size_t count = most >> halvings;
     struct reduced reduced = {.table = table_copy(table, NULL)};
 

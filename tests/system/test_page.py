@@ -43,7 +43,8 @@ def known(module_space):
     file = File(world_size=3)
     for rank in range(3):
         thread = file.rank(rank, cpu=10)
-        for stack, cpu in ("main/solve/dot", 2), ("main/solve/axpy", 5), ("main/dot", 1), ("main", 2):
+        for stack, cpu in {"main/solve/dot": 2, "main/solve/axpy": 5, "main/dot": 1,
+                           "main": 2}.items():
             file.sample(thread, stack, cpu)
         file.call(thread, "step", calls=10, total=8)
         file.call(thread, "step/pack", calls=500, total=1)
@@ -95,8 +96,9 @@ def test_numbers_equal_the_json_report(browser, request, job):
     browser.open(recording.page())
     views = browser.run("return [...document.querySelectorAll('section')]"
                         ".filter(each => each.querySelector('.table')).map(each => each.id)")
-    assert {"ranks", "hotspots", "samples", "tree", "messages", "waits", "critical-path", "mpi",
-            "regions", "processes", "job", "sources"} <= set(views)
+    assert {"ranks", "hotspots", "samples", "messages", "waits", "critical-path", "mpi",
+            "processes", "job", "sources"} <= set(views)
+    assert ({"tree", "regions"} <= set(views)) == (job == "delayed")
     for view in views:
         check_table(browser, recording, view)
 
@@ -111,6 +113,20 @@ def test_numbers_equal_the_json_report(browser, request, job):
     browser.check_quiet()
 
 
+def test_tables_of_a_gpu_job_equal_the_json_report(space, browser, gpu):
+    recording = gpu.record(space, """
+        enter solve
+        copy htod 1 2 bytes=4096
+        kernel _Z4axpyPfi 2 5 repeat=10 every=5 grid=128 block=256
+        leave solve
+        sync
+    """)
+    browser.open(recording.page())
+    for view in "gpu", "gpu-paths", "gpu-calls":
+        check_table(browser, recording, view)
+    browser.check_quiet()
+
+
 def test_numbers_are_spelled_as_in_text(browser, lammps):
     browser.open(lammps.page())
     lines = {line.split()[0]: line.split() for line in lammps.text("mpi").splitlines() if line}
@@ -122,14 +138,15 @@ def test_numbers_are_spelled_as_in_text(browser, lammps):
 def test_finding_comes_first_and_leads_to_its_evidence(browser, delayed):
     browser.open(delayed.page())
     assert browser.find("main > section").get_attribute("id") == "findings"
-    [finding] = [each for each in browser.find_all(".findings > li")
-                 if "for rank 1, which was held up" in each.text and "planted_delay" in each.text]
+    findings = delayed.columns("findings", "kind rank")
+    finding = browser.find_all(".findings > li")[findings.index(("imbalance", 1))]
+    assert "planted_delay" in finding.text
     for link in finding.find_elements("css selector", "a"):
         link.send_keys(Keys.ENTER)
         assert "#" + focused(browser).get_attribute("id") == link.get_property("hash")
 
     waits = shown_rows(browser, "waits")
-    assert waits[0]["marked"] and "planted_delay" in waits[0]["cause_path"]
+    assert any(row["marked"] and row["cause_path"] == ["planted_delay"] for row in waits)
     assert all(row["marked"] == (row["cause_rank"] == 1) for row in waits)
     assert [row["rank"] for row in shown_rows(browser, "ranks") if row["marked"]] == [1]
     browser.check_quiet()
@@ -280,12 +297,12 @@ def test_hostile_names_stay_text(space, browser):
     browser.check_quiet()
 
 
-def test_policy_forbids_markup_and_other_scripts(browser, known):
+def test_policy_forbids_markup_and_loading(browser, known):
     browser.open(known.page())
     policy = browser.find("[http-equiv=Content-Security-Policy]").get_attribute("content")
     assert "default-src 'none'" in policy and "unsafe" not in policy
-    assert browser.run("try { document.body.innerHTML = '<b>'; } catch (error) { return error.name; }"
-                       ) == "TypeError"
+    attempt = "try { document.body.innerHTML = '<b>'; } catch (error) { return error.name; }"
+    assert browser.run(attempt) == "TypeError"
 
 
 def test_large_job_is_summarised_and_says_how(browser, large):
@@ -304,6 +321,10 @@ def test_large_job_is_summarised_and_says_how(browser, large):
     assert browser.find(".matrix .readout").text == (
         "From ranks 0–7 to ranks 512–519: 4.00 KiB in 8 messages")
     assert widest_frame(browser, "solve")["share"] == pytest.approx(5 / 5.78, abs=0.002)
+
+    assert len(browser.find_all("#samples tbody tr")) == 3
+    browser.find("#samples .rest").send_keys(Keys.ENTER)
+    assert len(browser.find_all("#samples tbody tr")) == 3 + 50
 
     assert browser.find("#ranks .readout").text.startswith(f"Rank {STRAGGLER} on node24: 9.50 s")
     browser.find("#ranks .plot").send_keys(Keys.END, Keys.LEFT)

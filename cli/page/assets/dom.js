@@ -3,7 +3,7 @@
 'use strict';
 
 const dom = {
-    /* `tag` may have classes: "p.note". Attributes named on... listen. Null and false are left out. */
+    /* `tag` may have classes: "p.note". Attributes named on... listen. Null ones are left out. */
     make(tag, attributes = {}, ...children) {
         const [name, ...classes] = tag.split('.');
         const element = document.createElement(name);
@@ -20,6 +20,7 @@ const dom = {
         return dom.fill(element, ...children);
     },
 
+    /* Children may be nested in arrays. Null and false are left out. */
     fill(element, ...children) {
         element.textContent = '';
         for (const child of children.flat(2)) {

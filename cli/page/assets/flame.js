@@ -9,7 +9,8 @@ class FlameGraph {
         this.views = views;
         this.matches = null;
         this.rowHeight = 20;
-        this.narrowest = 0.001; /* Of the width. Narrower frames appear on zooming in. */
+        this.narrowest = 0.002; /* Of the width. Narrower frames appear on zooming in. */
+        this.charactersAcross = document.querySelector('main').clientWidth / 7.5;
         this.frames = new Map();
         this.graph = dom.make('div.frames', {
             'role': 'tree', 'aria-label': 'Flame graph', 'onkeydown': this.keys(),
@@ -32,12 +33,12 @@ class FlameGraph {
             dom.make('div.tools', {},
                 this.views.length > 1 && dom.choice('Widths', this.views, view => this.show(view)),
                 search, this.resetButton, this.found),
-            dom.make('div.scroller', {}, this.graph),
             this.readout,
+            dom.make('div.scroller', {}, this.graph),
             dom.legend([['own', 'The program and its libraries'], ['in-mpi', 'MPI'],
                         ['other', 'Kernel, or unknown'], ['match', 'Found']]),
             dom.make('p.hint', {}, 'Click a frame or press Enter to zoom, and Escape to zoom ' +
-                     'out. The arrow keys move. In the search field, Enter goes to the next match.'));
+                     'out. The arrow keys move. In the search field, Enter finds the next match.'));
     }
 
     show(view) {
@@ -45,8 +46,9 @@ class FlameGraph {
         this.tree = new CallTree(view);
         for (const node of this.tree.nodes) {
             const isMpi = /^P?MPI_/.test(node.name) || node.parent && node.parent.kind === 'in-mpi';
+            const isOwn = node.parent && !/^[[(]/.test(node.name);
 
-            node.kind = isMpi ? 'in-mpi' : !node.parent || /^[[(]/.test(node.name) ? 'other' : 'own';
+            node.kind = isMpi ? 'in-mpi' : isOwn ? 'own' : 'other';
         }
         this.zoom(this.tree.root);
     }
@@ -65,8 +67,10 @@ class FlameGraph {
     zoomToNextMatch() {
         const found = this.findMatches().sort((a, b) => b.weight - a.weight);
 
-        if (found.length)
+        if (found.length) {
             this.zoom(found[(found.indexOf(this.top) + 1) % found.length]);
+            this.frames.get(this.top).scrollIntoView({block: 'nearest'});
+        }
     }
 
     /* Those inside another match are left out, so that no time counts twice. */
@@ -127,23 +131,35 @@ class FlameGraph {
     }
 
     spellTime(seconds) {
-        return `${words.seconds(seconds)} (${words.fraction(seconds / this.tree.root.weight || 0)})`;
+        const share = seconds / this.tree.root.weight || 0;
+
+        return `${words.seconds(seconds)} (${words.fraction(share)})`;
     }
 
     makeFrame(node, left, width) {
         const frame = dom.make(`div.frame.${this.isMatch(node) ? 'match' : node.kind}`, {
             'role': 'treeitem',
             'tabindex': node === this.current ? 0 : -1,
+            'title': node.name,
             'aria-level': node.depth + 1,
             'aria-label': `${node.name}, ${this.spellTime(node.weight)}`,
             'style': {left: dom.percent(left), width: dom.percent(width),
                       top: `${node.depth * this.rowHeight}px`},
             'onclick': () => this.zoomAndFocus(node),
             'onmouseenter': () => this.describe(node),
-        }, width > 0.02 && node.name);
+        }, width > 0.025 && this.shorten(node.name, width * this.charactersAcross));
 
         frame.classList.toggle('caller', node.depth < this.top.depth);
         return frame;
+    }
+
+    /* Gives up template arguments, and then namespaces, as far as the room demands. */
+    shorten(name, room) {
+        const parts = name.length > room ? name.replace(/<.*>/, '<…>').split('::') : [name];
+
+        while (parts.length > 1 && parts.join('::').length > room)
+            parts.shift();
+        return parts.join('::');
     }
 
     describe(node) {
@@ -151,7 +167,7 @@ class FlameGraph {
         const isEstimate = this.view.estimates.has(row);
         const own = 'self_s' in row ? row.self_s : row.self_cpu_s;
 
-        dom.fill(this.readout, dom.make('b', {}, node.name),
+        dom.fill(this.readout, dom.make('b', {}, this.shorten(node.name, 100)),
             ` ${isEstimate ? '~' : ''}${this.spellTime(node.weight)}`,
             typeof own === 'number' && `, of which its own ${words.seconds(own)}`,
             'calls' in row && `, in ${words.plural(row.calls, 'call')}`);

@@ -30,7 +30,7 @@ function makePageHeader(report) {
         dom.make('h1', {}, report.recording),
         report.is_whole && dom.make('p.size', {}, first.slice(`${report.recording}: `.length)),
         commands.map(command => dom.make('p.command', {}, command)),
-        report.selects_ranks && dom.make('p.warning', {}, 'Only the ranks that --rank chose are here.'),
+        report.selects_ranks && dom.make('p.warning', {}, '--rank chose some of the ranks.'),
         report.alerts.map(text => dom.make('p.alert', {}, text)),
         notes.map(text => dom.make('p.warning', {}, text)));
 }
@@ -55,7 +55,8 @@ function drawWholePage() {
 
     document.title = `${report.recording} – perfd`;
     dom.fill(document.querySelector('nav'),
-             dom.make('b', {}, 'perfd ', dom.make('small', {}, report.version)), links, themeButton);
+             dom.make('b', {}, 'perfd ', dom.make('small', {}, report.version)),
+             links, themeButton);
     main.append(makePageHeader(report));
     sections.draw(main);
     followScrolling(links);

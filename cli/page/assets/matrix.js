@@ -110,9 +110,12 @@ class MessageMatrix {
             const shade = 4 * Math.round(255 * heatOf(block[this.measure]));
 
             image.data.set(ramp.subarray(shade, shade + 4), 4 * (row * this.side + column));
-            if (this.side <= 8)
-                this.values.append(dom.make(ramp[shade + 1] > 135 ? 'span.on-light' : 'span.on-dark',
-                    {style: this.placeOf(row, column)}, this.spellAmount(block[this.measure])));
+            if (this.side <= 8) {
+                const tag = ramp[shade + 1] > 135 ? 'span.on-light' : 'span.on-dark';
+
+                this.values.append(dom.make(tag, {style: this.placeOf(row, column)},
+                                            this.spellAmount(block[this.measure])));
+            }
         }
         this.canvas.getContext('2d').putImageData(image, 0, 0);
     }
@@ -136,8 +139,8 @@ class MessageMatrix {
 
         const block = this.blocks.find(({sender, receiver}) =>
             sender === this.row * this.step && receiver === this.column * this.step);
-        const sent = block
-            ? `${words.bytes(block.bytes)} in ${words.plural(block.messages, 'message')}` : 'nothing';
+        const sent = !block ? 'nothing'
+            : `${words.bytes(block.bytes)} in ${words.plural(block.messages, 'message')}`;
 
         Object.assign(this.cursor.style, this.placeOf(this.row, this.column));
         this.readout.textContent =

@@ -15,7 +15,8 @@ class RankChart {
     partsOf(row) {
         if (row.compute_s === null)
             return [['unmeasured', row.wall_s, 'with no MPI measured']];
-        return [['computing', row.compute_s, 'outside MPI'], ['communicating', row.mpi_s, 'in MPI']];
+        return [['computing', row.compute_s, 'outside MPI'],
+                ['communicating', row.mpi_s, 'in MPI']];
     }
 
     spell(row) {
@@ -53,8 +54,11 @@ class RankChart {
         const plot = dom.make('div.plot', {
             'tabindex': 0, 'role': 'application',
             'aria-label': 'Time by rank. The arrow keys choose a rank.',
-            'onmousemove': event => this.point(Math.floor(
-                (event.clientX - plot.getBoundingClientRect().left) / plot.clientWidth * (last + 1))),
+            'onmousemove': event => {
+                const box = plot.getBoundingClientRect();
+
+                this.point(Math.floor((event.clientX - box.left) / box.width * (last + 1)));
+            },
             'onkeydown': dom.keys({ArrowLeft: move(-1), ArrowRight: move(1), PageUp: move(-32),
                                    PageDown: move(32), Home: move(-last), End: move(last)}),
         }, this.canvas, this.cursor);
@@ -66,8 +70,8 @@ class RankChart {
             dom.make('div.axis.upright', {}, [1, 0.5, 0].map(
                 share => dom.make('span', {}, words.seconds(share * this.longest)))),
             plot,
-            dom.make('div.axis.level', {}, [0, 0.25, 0.5, 0.75, 1].map(
-                share => dom.make('span', {}, `rank ${this.rows[Math.round(share * last)].rank}`)))),
+            dom.make('div.axis.level', {}, [0, 0.25, 0.5, 0.75, 1].map(share =>
+                dom.make('span', {}, `rank ${this.rows[Math.round(share * last)].rank}`)))),
         this.readout];
     }
 

@@ -51,8 +51,9 @@ class Report {
         table.estimates = new Map();
         for (const [index, column] of table.estimated) {
             const row = table.rows[index];
+            const others = table.estimates.get(row) || [];
 
-            table.estimates.set(row, [...table.estimates.get(row) || [], table.columns[column].name]);
+            table.estimates.set(row, [...others, table.columns[column].name]);
         }
     }
 

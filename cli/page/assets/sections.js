@@ -55,6 +55,9 @@ class Sections {
             return Boolean(view);
         if (name === 'efficiency' && report.filled('ranks'))
             return false;
+        /* With nothing else measured, these two would repeat the table of MPI calls. */
+        if (name === 'tree' || name === 'regions')
+            return view.rows.some(row => row.kind !== 'mpi');
         return view.rows.length > (name === 'clocks' ? 1 : 0);
     }
 
@@ -120,9 +123,11 @@ class Sections {
         if (view.name === 'ranks')
             return [this.makeEfficiency(), this.marked(view, new RankChart(view)), table];
         if (view.matrix && view.matrix.rows.length) {
-            const count = ranks ? ranks.rows[ranks.rows.length - 1].rank + 1 : 0;
+            const hasAll = ranks && !this.report.selects_ranks;
+            const count = hasAll ? ranks.rows[ranks.rows.length - 1].rank + 1 : 0;
+            const matrix = new MessageMatrix(view.matrix, count);
 
-            return [dom.make('div.beside', {}, new MessageMatrix(view.matrix, count).draw(), table)];
+            return [dom.make('div.beside', {}, matrix.draw(), table)];
         }
         return [table];
     }
@@ -135,18 +140,14 @@ class Sections {
 
     makeEfficiency() {
         const view = this.report.filled('efficiency');
-        const meanings = {
-            parallel: ['Parallel efficiency', 'the share of the run that is useful work'],
-            load_balance: ['Load balance', 'mean work, over that of the busiest rank'],
-            communication: ['Communication efficiency', 'the busiest rank\'s share outside MPI'],
-        };
+        const titles = {parallel: 'Parallel efficiency', load_balance: 'Load balance',
+                        communication: 'Communication efficiency'};
 
-        return view && dom.make('div.tiles', {}, view.rows
-            .filter(({metric, value}) => meanings[metric] && value !== null)
-            .map(({metric, value}) => dom.make('div', {'data-metric': metric},
+        return view && dom.make('div.tiles', {}, view.rows.filter(row => row.value !== null).map(
+            ({metric, value, meaning}) => dom.make('div', {'data-metric': metric},
                 dom.make('b', {title: value}, words.fraction(value)),
-                dom.make('span', {}, meanings[metric][0]),
-                dom.make('small', {}, meanings[metric][1]))));
+                titles[metric] || words.label(metric),
+                dom.make('small', {}, meaning))));
     }
 
     makeRemarks(view) {
@@ -163,7 +164,7 @@ class Sections {
         return [
             view.cut && `The page holds ${words.count(view.rows.length)} of ` +
                 `${words.plural(view.row_count, 'row')}: ${view.cut}. ` +
-                `perfd report --view ${view.name} --format csv has them all.`,
+                `\`perfd report --view ${view.name} --format csv\` has them all.`,
             step > 1 && `Each cell of the heat map sums ${step} senders by ${step} receivers.`,
         ].filter(Boolean);
     }
@@ -177,7 +178,7 @@ class Sections {
                 : dom.make('p.all-clear', {},
                            'perfd found nothing that costs a notable part of the run.'),
             isFromTotals && dom.make('p.hint', {}, 'The timeline is too long to analyse here, so ' +
-                'this rests on totals alone. perfd report --view findings analyses all of it.'),
+                'this rests on totals alone. `perfd report --view findings` analyses it all.'),
         ];
     }
 

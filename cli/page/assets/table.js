@@ -18,12 +18,13 @@ class RowTable {
         this.moreButton = dom.button('', () => this.toggleLimit());
         this.filter = dom.search('Filter', matches => {
             this.matches = matches;
+            this.applyFilter();
             this.drawRows();
         });
     }
 
     draw() {
-        const hasDetail = this.usedColumns().some(column => column.shown === 'if_room');
+        const hasDetail = this.usedColumns().some(column => column.shown === 'on_request');
         const detail = dom.make('input', {type: 'checkbox', onchange: () => {
             this.showsDetail = detail.checked;
             this.drawTable();
@@ -41,14 +42,18 @@ class RowTable {
         return this.view.rows.length > this.firstRows ? [this.filter] : [];
     }
 
+    applyFilter() {
+        this.limit = this.firstRows;
+    }
+
     usedColumns() {
-        return this.view.columns.filter(({name, shown}) => shown !== 'never' &&
+        return this.view.columns.filter(({name, shown}) =>
             this.view.rows.some(row => shown === 'if_used' ? row[name] : row[name] !== null));
     }
 
     drawTable() {
         this.columns = this.usedColumns().filter(
-            column => this.showsDetail || column.shown !== 'if_room');
+            column => this.showsDetail || column.shown !== 'on_request');
         this.head = dom.make('tr', {}, this.columns.map(column => dom.make(
             `th.${column.type}`, {'scope': 'col', 'data-column': column.name},
             dom.button(words.label(column.name), () => this.sortBy(column)))));
@@ -134,7 +139,7 @@ class RowTable {
         const value = row ? row[name] : null;
 
         if (value === null)
-            return dom.make(`td.${type}.unknown`, {}, '–');
+            return dom.make(`td.${type}.faint`, {}, '–');
         if (type === 'path')
             return dom.make('td.path', {title: value}, this.makePath(value));
 
@@ -142,7 +147,7 @@ class RowTable {
         const meter = type === 'fraction' && dom.make('span.meter', {},
             dom.make('i', {style: {width: dom.percent(Math.min(value, 1))}}));
 
-        return dom.make(`td.${type}`, {title: value},
+        return dom.make(`td.${type}${value === false ? '.faint' : ''}`, {title: value},
                         `${isEstimate ? '~' : ''}${words.cell(type, value)}`, meter);
     }
 
@@ -165,6 +170,7 @@ class RowTable {
         this.isMarked = row => rank !== null && row[column] === rank;
         this.order = this.matches = null;
         this.filter.value = '';
+        this.applyFilter();
         this.drawRows();
     }
 }

@@ -6,7 +6,8 @@ READ_TABLE = """
     return [...table.tBodies[0].rows].map(row => ({
         level: Number(row.ariaLevel), marked: row.classList.contains('marked'),
         cells: [...row.cells].map((cell, index) => [
-            names[index], cell.className.split(' ')[0], cell.getAttribute('title'), cell.textContent]),
+            names[index], cell.className.split(' ')[0], cell.getAttribute('title'),
+            cell.textContent]),
     }));
 """
 UNFOLD = """
@@ -20,7 +21,7 @@ UNFOLD = """
 READ_FRAMES = """
     const whole = document.querySelector('.frames').getBoundingClientRect().width;
     return [...document.querySelectorAll('.frame')].map(frame => ({
-        name: frame.ariaLabel.replace(/, [^,]*$/, ''), element: frame,
+        name: frame.title, element: frame,
         share: frame.getBoundingClientRect().width / whole,
         is_match: frame.classList.contains('match'),
     }));

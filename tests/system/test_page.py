@@ -347,7 +347,7 @@ def test_thousands_of_ranks_keep_their_extremes(space, browser):
 def test_failure_is_told_before_all_else(space, browser):
     recording = space.record("sh", "-c", "exit 3", status=3, options=["--without", "sample"])
     browser.open(recording.page())
-    assert browser.find("header .alert").text == recording.json()["notes"][0]
+    assert browser.find("header .alert b").text == recording.json()["notes"][0]
     assert browser.find_all("#flame, #ranks, #messages") == []
     assert "off" in {row["state"] for row in shown_rows(browser, "sources")}
     browser.check_quiet()

@@ -24,6 +24,7 @@ function startTheme() {
 
 function makePageHeader(report) {
     const [first, ...commands] = report.headings;
+    const [alert, ...details] = report.alerts;
     const notes = [...report.warnings, ...report.is_whole ? [] : report.notes];
 
     return dom.make('header', {},
@@ -31,8 +32,9 @@ function makePageHeader(report) {
         report.is_whole && dom.make('p.size', {}, first.slice(`${report.recording}: `.length)),
         commands.map(command => dom.make('p.command', {}, command)),
         report.selects_ranks && dom.make('p.warning', {}, '--rank chose some of the ranks.'),
-        report.alerts.map(text => dom.make('p.alert', {}, text)),
-        notes.map(text => dom.make('p.warning', {}, text)));
+        alert !== undefined && dom.make('p.alert', {}, dom.make('b', {}, alert),
+                                        details.map(text => `\n${text}`)),
+        notes.length > 0 && dom.make('p.warning', {}, notes.join('\n')));
 }
 
 /* Marks the link to the section that is being read. */

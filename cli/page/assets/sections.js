@@ -151,7 +151,13 @@ class Sections {
     }
 
     makeRemarks(view) {
-        const told = [...this.report.alerts, ...this.report.warnings, ...this.report.notes];
+        const {alerts, warnings, notes, views} = this.report;
+        const clocks = views.get('clocks');
+        const told = [...alerts, ...warnings, ...notes];
+
+        /* Every view tells how well the clocks are aligned, and once is enough. */
+        if (clocks && clocks !== view)
+            told.push(...clocks.notes);
 
         return [...view.remarks, ...view.notes.filter(note => !told.includes(note)),
                 ...view.estimates.size ? ['A ~ marks an estimate.'] : [], ...this.spellCuts(view)]

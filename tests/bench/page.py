@@ -41,8 +41,9 @@ def measure_opening(rig: Rig, path: Path) -> None:
         """In a new browser, which has none of the page's scripts compiled."""
         browser = Browser()
         try:
+            browser.driver.get("about:blank")
             start_s = time.monotonic()
-            browser.open(path)
+            browser.driver.get(path.as_uri())
             browser.driver.execute_async_script(AWAIT_DRAWING)
             taken_s = time.monotonic() - start_s
             require(f"Of {RANKS:,} ranks" in browser.find(".timeline-summary").text and
@@ -52,7 +53,8 @@ def measure_opening(rig: Rig, path: Path) -> None:
             browser.close()
 
     require(shutil.which("chromedriver") is not None, "Chromium is missing; run scripts/setup")
-    rig.at_most("time until Chromium has drawn it", min(open_s() for _ in range(rig.rounds)), "s", 2)
+    rig.at_most("time until Chromium has drawn it",
+                min(open_s() for _ in range(rig.rounds)), "s", 2)
 
 
 def page(rig: Rig) -> None:

@@ -12,7 +12,7 @@ from harness.scripted import BYTES, Rank
 # The middles of the first rows, while their lanes are closed.
 LANE_YS = [13, 37, 61]
 HOSTILE = "</script><img src=x onerror=alert(1)><!--\"\\"
-CROWD_RANKS, CROWD_CALLS, CROWD_LATE = 100, 10000, 57
+CROWD_RANKS, CROWD_CALLS, CROWD_LATE = 100, 12000, 57
 
 
 def length_s(slices):
@@ -234,7 +234,7 @@ def crowd(module_space):
         chunks.append(handmade.message_type()(event_chunks=[{
             "thread": script.thread, "start_ns": handmade.at(0),
             "codes": [handmade.RESTATE, *[step | handmade.ENTER, step] * CROWD_CALLS],
-            "delta_ns": [0, *[25000, 75000] * CROWD_CALLS]}]))
+            "delta_ns": [0, *[20000, 60000] * CROWD_CALLS]}]))
     frames = [*((handmade.TIMELINE, message) for message in [*chunks, file.timeline]),
               (handmade.CHECKPOINT, file.rows)]
     return handmade.save(module_space, b"".join(
@@ -244,7 +244,7 @@ def crowd(module_space):
 def test_large_job_is_summarised_and_says_how(browser, crowd):
     page = crowd.page()
     timeline = PageTimeline(browser, page)
-    assert page.stat().st_size < 5.5e6
+    assert page.stat().st_size < 5.6e6
     assert "Of 100 ranks, " in timeline.text("summary")
     assert "is merged" in timeline.text("summary")
 
@@ -261,6 +261,15 @@ def test_large_job_is_summarised_and_says_how(browser, crowd):
 
 
 def test_part_of_a_large_job_is_exact(browser, crowd):
-    timeline = PageTimeline(browser, crowd.page("--rank", 40, "--until", 0.1))
+    timeline = PageTimeline(browser, crowd.page("--rank", 40, "--until", 0.08))
     assert "summarised" not in timeline.text()
-    assert counts(timeline.slices("calls")) == {"step": CROWD_CALLS // 10}
+    assert counts(timeline.slices("calls")) == {"step": 1000}
+
+
+def test_merged_calls_keep_their_count_and_long_ones_stay_exact(browser, crowd):
+    page = crowd.page("--rank", "0-63")
+    timeline = PageTimeline(browser, page)
+    *steps, dawdle, _ = timeline.slices("calls", CROWD_LATE)
+    assert page.stat().st_size < 5.6e6 and "merged with its neighbours" in timeline.text("summary")
+    assert len(steps) < sum(each.count for each in steps) == CROWD_CALLS
+    assert (dawdle.name, dawdle.start_s, dawdle.end_s) == ("dawdle", 1, 3)

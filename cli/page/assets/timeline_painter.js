@@ -19,7 +19,7 @@ class TimelinePainter {
     readStyle() {
         const style = getComputedStyle(this.canvas);
         const names = [...SLICE_COLOURS, 'stripe', 'ink', 'text', 'muted', 'line', 'paper',
-                       'track', 'accent', 'area', 'on-wait'];
+                       'track', 'accent', 'area', 'on-wait', 'mixed-work'];
 
         this.font = style.fontFamily;
         this.style = {};

@@ -165,7 +165,7 @@ class TimelineRaster {
         const pixelOf = name => TimelineRaster.pack(...this.colours[name], 255);
         const layers = SLICE_COLOURS.filter(name => this.shares.has(name)).map(name => ({
             shares: this.shares.get(name),
-            colour: this.colours[name],
+            colour: this.colours[name === 'work' ? 'mixed-work' : name],
             pixel: pixelOf(name),
             stripePixel: pixelOf(name === 'wait' ? 'stripe' : name),
         }));

@@ -66,7 +66,7 @@ static uint64_t put_merged(packed_text *text, const struct strip *strip, struct 
     }
     put(text, FORM_MERGED + count);
     put(text, offset);
-    put(text, (subtract_capped(slice.span.end_ns, start_ns) + unit_ns - 1) / unit_ns);
+    put(text, MAX(subtract_capped(slice.span.end_ns, start_ns) / unit_ns, 1));
     if (strip->kind != STRIP_INNERMOST)
         put(text, slice.count);
     put(text, share_of(slice.busy_ns, slice.span));

@@ -242,9 +242,8 @@ def crowd(module_space):
 
 
 def test_large_job_is_summarised_and_says_how(browser, crowd):
-    page = crowd.page()
-    timeline = PageTimeline(browser, page)
-    assert page.stat().st_size < 5.6e6
+    timeline = PageTimeline(browser, crowd.page())
+    assert timeline.size_bytes() < 5.5e6
     assert "Of 100 ranks, " in timeline.text("summary")
     assert "is merged" in timeline.text("summary")
 
@@ -267,9 +266,8 @@ def test_part_of_a_large_job_is_exact(browser, crowd):
 
 
 def test_merged_calls_keep_their_count_and_long_ones_stay_exact(browser, crowd):
-    page = crowd.page("--rank", "0-63")
-    timeline = PageTimeline(browser, page)
+    timeline = PageTimeline(browser, crowd.page("--rank", "0-63"))
     *steps, dawdle, _ = timeline.slices("calls", CROWD_LATE)
-    assert page.stat().st_size < 5.6e6 and "merged with its neighbours" in timeline.text("summary")
+    assert timeline.size_bytes() < 5.5e6 and "merged with its neighbours" in timeline.text("summary")
     assert len(steps) < sum(each.count for each in steps) == CROWD_CALLS
     assert (dawdle.name, dawdle.start_s, dawdle.end_s) == ("dawdle", 1, 3)

@@ -112,7 +112,7 @@ class TimelineView {
 
         const [shown, count] = [painter.arrows.length, painter.messageCount].map(words.count);
         this.status.textContent = timelineWords.range(since, until) +
-            (shown === count ? '' : `; ${shown} of ${count} arrows until you zoom in`);
+            (shown === count ? '' : `; ${shown} of ${count} arrows drawn`);
     }
 
     drawIfResized() {

@@ -49,6 +49,9 @@ class PageTimeline:
     def messages(self):
         return [Message(*fields) for fields in self.browser.run(MESSAGES)]
 
+    def size_bytes(self):
+        return self.browser.run("return document.getElementById('timeline-data').text.length")
+
     def text(self, part=None):
         return self.browser.find(f".timeline-{part}" if part else ".timeline").text
 

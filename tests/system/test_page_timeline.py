@@ -268,6 +268,7 @@ def test_part_of_a_large_job_is_exact(browser, crowd):
 def test_merged_calls_keep_their_count_and_long_ones_stay_exact(browser, crowd):
     timeline = PageTimeline(browser, crowd.page("--rank", "0-63"))
     *steps, dawdle, _ = timeline.slices("calls", CROWD_LATE)
-    assert timeline.size_bytes() < 5.5e6 and "merged with its neighbours" in timeline.text("summary")
+    assert timeline.size_bytes() < 5.5e6
+    assert "merged with its neighbours" in timeline.text("summary")
     assert len(steps) < sum(each.count for each in steps) == CROWD_CALLS
     assert (dawdle.name, dawdle.start_s, dawdle.end_s) == ("dawdle", 1, 3)

@@ -127,9 +127,10 @@ def test_planted_delay_is_a_wait_of_the_other_rank(browser, space, program):
     late = [each for each in timeline.slices("waits", 0) if each.name == "late sender"]
     assert length_s(late) == pytest.approx(Delays(recording).measured_s("receive", 0, 1), rel=0.1)
     sleeps = [each for each in timeline.slices("scheduler", 1)
-              if each.name in ("asleep", "blocked") and length_s([each]) > 0.14]
+              if each.name in ("asleep", "blocked")]
     for delay in delays:
-        assert any(each.start_s < delay.end_s and each.end_s > delay.start_s for each in sleeps)
+        assert length_s(each for each in sleeps
+                        if each.start_s < delay.end_s and each.end_s > delay.start_s) > 0.14
     browser.check_quiet()
 
 
@@ -163,7 +164,7 @@ def test_gpu_streams_have_rows(browser, space, gpu):
         kernel axpy 10 12 stream=7 repeat=5 every=4
         copy htod 11 14 bytes=4096 stream=9 device=1
         leave solve
-    """)
+    """, options=["--without", "node"])
     timeline = PageTimeline(browser, recording.page())
     work = timeline.slices("gpu")
     for row in recording.rows("gpu"):
@@ -173,7 +174,6 @@ def test_gpu_streams_have_rows(browser, space, gpu):
     assert collections.Counter((each.row, each.note) for each in work) == {
         ("GPU 0, stream 7", "solve"): 5, ("GPU 1, stream 9", "solve"): 1}
     timeline.click_button("Open all")
-    timeline.click_button("counters")
     assert "4.00 KiB · Launched from solve" in timeline.type(Keys.END, "n")
     browser.check_quiet()
 
@@ -190,6 +190,19 @@ def test_job_with_only_samples_shows_its_functions(browser, space):
             for each in timeline.slices("samples")] == [
         ("main", 0, 2, 200), ("read", 0, 1, 100), ("solve", 1, 2, 100), ("dot", 1, 2, 100)]
     assert timeline.hover(1.5, LANE_YS[0])[:2] == ["dot", "100 samples"]
+
+
+def test_pieces_of_a_spell_are_joined(browser, space):
+    file = handmade.File()
+    thread, second = file.rank(0), handmade.ns(1)
+    file.timeline.sched_chunks.add(
+        start_ns=handmade.at(0), delta_ns=[second] * 3, time_ns=[second] * 3, threads=[thread] * 3,
+        states=[0, 2, 2], subjects=[5, 1, 1], paths=[0] * 3, preemptions=[0] * 3,
+        migrations=[0] * 3)
+    timeline = PageTimeline(browser, handmade.save(space, file).page())
+    assert [(each.name, each.start_s, each.end_s) for each in timeline.slices("scheduler")] == [
+        ("running", 0, 1), ("asleep", 1, 3)]
+    assert timeline.hover(0.5, LANE_YS[0])[:2] == ["running", "On CPU 5"]
 
 
 def test_hostile_names_stay_text(browser, space):

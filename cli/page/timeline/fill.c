@@ -191,9 +191,9 @@ static void take_spell(void *context, const struct timeline_spell *entry)
     struct strip *strip = chart_find_strip(
         chart, lane, (struct strip_key){STRIP_SCHEDULER, spell->origin.thread, PROFILE_NONE, 0});
     if (strip)
-        strip_add(strip, window_clip(&chart->selection.window, entry->span),
-                  labels_find(&chart->labels, label_spell(chart->profile, spell)),
-                  spell->state == SPELL_RUNNING ? spell->subject + 1U : 0);
+        strip_add_spell(strip, window_clip(&chart->selection.window, entry->span),
+                        labels_find(&chart->labels, label_spell(chart->profile, spell)),
+                        spell->state == SPELL_RUNNING ? spell->subject + 1U : 0);
 }
 
 static const struct lane *lane_of_process(const struct chart *chart, uint32_t process)

@@ -186,6 +186,24 @@ void strip_add(struct strip *strip, struct span span, uint32_t label, uint64_t v
     add_slice(strip, &slice);
 }
 
+static void extend(struct strip *strip, struct slice *last, struct span next)
+{
+    strip->busy_ns += span_length_ns(next);
+    last->span.end_ns = MAX(last->span.end_ns, next.end_ns);
+    last->busy_ns = last->times_ns[0] = span_length_ns(last->span);
+}
+
+void strip_add_spell(struct strip *strip, struct span span, uint32_t label, uint64_t value)
+{
+    struct slice *last = last_slice(strip);
+
+    if (last && !last->is_merged && last->labels[0] == label && last->value == value &&
+        last->span.end_ns == span.start_ns)
+        extend(strip, last, span);
+    else
+        strip_add(strip, span, label, value);
+}
+
 void strip_add_level(struct strip *strip, struct span span, double level)
 {
     struct slice slice = make_slice(span, 0);
@@ -206,9 +224,7 @@ void strip_add_samples(struct strip *strip, struct span span, uint32_t label, ui
         span.start_ns = last->span.end_ns;
     if (follows && !last->is_merged && last->labels[0] == label) {
         strip->count += count;
-        strip->busy_ns += span_length_ns(span);
-        last->span.end_ns = span.end_ns;
-        last->busy_ns = last->times_ns[0] = span_length_ns(last->span);
+        extend(strip, last, span);
         last->count += count;
         return;
     }

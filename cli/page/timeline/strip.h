@@ -68,6 +68,8 @@ bool pool_coarsen(struct pool *pool);
 void pool_finish(struct pool *pool);
 
 void strip_add(struct strip *strip, struct span span, uint32_t label, uint64_t value);
+/* The daemon stores a long spell in pieces, which become one slice. */
+void strip_add_spell(struct strip *strip, struct span span, uint32_t label, uint64_t value);
 void strip_add_level(struct strip *strip, struct span span, double level);
 /* A sample stands for the time before it. Neighbours with one label become one slice. */
 void strip_add_samples(struct strip *strip, struct span span, uint32_t label, uint64_t count);

@@ -64,7 +64,7 @@ class PageTimeline:
         return self.text("details")
 
     def click_button(self, text):
-        [button] = [each for each in self.browser.find_all(".timeline :is(button, label)")
+        [button] = [each for each in self.browser.find_all(".timeline button")
                     if each.text == text]
         button.click()
 

@@ -10,9 +10,9 @@
 
 #include "agent/include/perfd_plugin.h"
 #include "agent/names.h"
-#include "agent/papi/module.h"
 #include "agent/process.h"
 #include "agent/system.h"
+#include "shared/meter/papi.h"
 
 /* A thread that holds the loader's lock would wait for ever for one that is loading a meter. */
 #define WAIT_MAX_NS (5 * NS_PER_S)

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "agent/meter.h"
+#include "shared/meter/meter.h"
 
 #define METERS_MAX 17
 

@@ -1,10 +1,10 @@
 /* The daemon's entry points. */
 #pragma once
 
-#include "daemon/job/procfs.h"
 #include "daemon/options.h"
 #include "daemon/sinks/remote.h"
 #include "shared/util/error.h"
+#include "shared/util/procfs.h"
 
 /* Batch systems send these to warn of a time limit, and before they kill. */
 #define DAEMON_WARNING_SIGNALS SIGTERM, SIGHUP, SIGINT, SIGUSR1, SIGUSR2, SIGXCPU

@@ -8,7 +8,7 @@
 #include "agent/cuda/forks.h"
 #include "agent/cuda/library.h"
 #include "agent/gpu.h"
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 #include "shared/segment/clock.h"
 #include "shared/util/hash.h"
 

@@ -3,7 +3,7 @@ if cuda_headers.found()
   shared_library('perfd-cuda',
     'activity.c', 'callers.c', 'calls.c', 'clock.c', 'devices.c', 'flusher.c', 'forks.c',
     'injection.c', 'keep.c', 'layouts.c', 'library.c', 'pool.c', 'redirect.c', 'registry.c',
-    'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../mpi/thin/objects.c',
+    'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../objects.c',
     '../../shared/cuda/finder.c',
     c_args: ['-include', meson.project_source_root() / 'agent/old_imports.h'],
     include_directories: root_include,

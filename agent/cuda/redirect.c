@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 
 struct work {
     struct redirection *redirections;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 #include "shared/util/macros.h"
 
 #define CODE_RANGES_MAX 8192

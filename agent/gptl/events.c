@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "agent/gptl/clock.h"
-#include "agent/papi/module.h"
+#include "shared/meter/papi.h"
 #include "shared/util/text.h"
 
 /* PAPI numbers its native events from 0x40000000 as it meets them. Those met here lie far above. */

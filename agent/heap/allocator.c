@@ -9,7 +9,7 @@
 
 #include "agent/heap/code.h"
 #include "agent/heap/tracking.h"
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 
 #define EARLY_BYTES 4096
 #define EARLY_ALIGNMENT 16

@@ -7,7 +7,7 @@
 
 #include "agent/heap/allocator.h"
 #include "agent/heap/tracking.h"
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 
 /* Every form takes at most three words, so one type serves to pass any of them on. */
 typedef void *new_function(size_t bytes, size_t second, size_t third);

@@ -10,7 +10,7 @@ mpi_generated = custom_target('mpi-calls',
 )
 mpi_install_dir = get_option('libdir') / 'perfd'
 
-mpi_thin_sources = files('thin/ask.S', 'thin/objects.c', 'thin/provider.c', 'thin/rebind.c')
+mpi_thin_sources = files('thin/ask.S', '../objects.c', 'thin/provider.c', 'thin/rebind.c')
 
 # Every process of a job loads this, so it may need nothing but an old libc. On aarch64 the stack
 # protector would add the loader to that.

@@ -1,7 +1,7 @@
-/* The names of counters, and how each can be counted here. agent/papi/module.h explains these. */
+/* The names of counters, and how each can be counted here. shared/meter/papi.h explains these. */
 #pragma once
 
-#include "agent/papi/module.h"
+#include "shared/meter/papi.h"
 
 bool catalog_define(const char *text, struct counter_definition *definition);
 void catalog_list(counter_visitor *visit, void *context);

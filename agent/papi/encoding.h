@@ -1,7 +1,7 @@
 /* Native events by libpfm: their names, and their numbers for the kernel. */
 #pragma once
 
-#include "agent/papi/module.h"
+#include "shared/meter/papi.h"
 
 /* PFM_PMU_MAX would miss those of a newer library. */
 #define ENCODING_PMUS_MAX 1024

@@ -10,9 +10,9 @@
 #include "cli/launch/folder.h"
 #include "cli/launch/gpu_counters.h"
 #include "cli/launch/libraries.h"
-#include "cli/launch/plugins.h"
 #include "daemon/daemon.h"
 #include "daemon/sinks/link.h"
+#include "daemon/sources/plugins/check.h"
 #include "shared/segment/injection.h"
 
 static int name_job(struct session *session, struct error *error)

@@ -1,8 +1,8 @@
 /* Which running processes the user means: by pid, by name or by Slurm job. */
 #pragma once
 
-#include "daemon/job/procfs.h"
 #include "shared/util/error.h"
+#include "shared/util/procfs.h"
 #include "shared/util/text.h"
 
 struct target_request {

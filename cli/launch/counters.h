@@ -1,8 +1,8 @@
 /* Checks --counters before the job starts, and tells the agents what to read. */
 #pragma once
 
-#include "agent/papi/module.h"
 #include "cli/options/options.h"
+#include "shared/meter/papi.h"
 #include "shared/util/error.h"
 
 /* Loads papi.so, which stays loaded. Returns null, with the reason, if it cannot. */

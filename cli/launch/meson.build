@@ -8,7 +8,7 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-sym
 launch = declare_dependency(
   link_with: static_library('launch',
     'child.c', 'command.c', 'counters.c', 'facts.c', 'folder.c', 'job.c', 'launcher.c', 'libraries.c',
-    'cuda.c', 'gpu_counters.c', 'nvtx.c', 'plugins.c', 'witness.c',
+    'cuda.c', 'gpu_counters.c', 'nvtx.c', 'witness.c',
     'python_map.c',
     'fork_agent.c', 'hydra.c', 'relay.c', 'slurm.c', 'syntax.c',
     c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),

@@ -1,8 +1,8 @@
 /* Brings the MPI layer into the processes of a running job. */
 #pragma once
 
-#include "daemon/job/procfs.h"
 #include "shared/util/error.h"
+#include "shared/util/procfs.h"
 
 struct injection_outcome {
     size_t equipped; /* Processes that have the layer now. */

@@ -10,8 +10,8 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "daemon/job/procfs.h"
 #include "shared/util/kernel.h"
+#include "shared/util/procfs.h"
 #include "shared/util/text.h"
 
 static int try_file(pid_t pid, const char *file)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "daemon/job/pauses.h"
-#include "daemon/job/procfs.h"
 #include "daemon/job/spells.h"
 #include "daemon/record/timeline.h"
 #include "daemon/symbols/address_space.h"
+#include "shared/util/procfs.h"
 
 struct recorder;
 

@@ -2,7 +2,7 @@ daemon_sources += files(
   'coverage.c', 'hang.c', 'list.c', 'scan.c', 'usage.c',
   'agent/events.c', 'agent/injected.c', 'agent/names.c', 'agent/segment.c', 'agent/slot.c', 'agent/source.c',
   'node/devices.c', 'node/meters.c', 'node/source.c',
-  'plugins/runner.c', 'plugins/source.c',
+  'plugins/check.c', 'plugins/runner.c', 'plugins/source.c',
   'agent/io.c', 'agent/readings.c', 'agent/spans.c', 'agent/timers.c', 'agent/totals.c',
   'agent/heap.c',
   'counters/source.c',

@@ -10,9 +10,9 @@
 #include "agent/mpi/thin/detours.h"
 #include "agent/mpi/thin/imports.h"
 #include "agent/mpi/thin/layer.h"
-#include "agent/mpi/thin/objects.h"
 #include "agent/mpi/thin/rebind.h"
 #include "agent/mpi/thin/route.h"
+#include "agent/objects.h"
 #include "shared/segment/injection.h"
 
 #define SIGN_OF_MPI "PMPI_Init"

@@ -11,7 +11,7 @@
 
 #include "agent/mpi/thin/imports.h"
 #include "agent/mpi/thin/layer.h"
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 #include "shared/util/macros.h"
 
 #define MAX_PROVIDERS 8
@@ -50,7 +50,7 @@ void *provider_lookup(void *scope, const char *name)
     if (address || !scope)
         return address;
 
-    struct object thin_layer = objects_thin_layer();
+    struct object thin_layer = objects_own();
 
     address = dlsym(scope, name);
     return object_contains(&thin_layer, address) ? NULL : address;
@@ -89,7 +89,7 @@ static const char *bind_module(const struct family *family, const struct binding
     /* Static, since the job's stack may be small. */
     static char path[PATH_MAX + NAME_MAX];
 
-    if (!realpath(objects_thin_layer().path, path))
+    if (!realpath(objects_own().path, path))
         return strerror(errno);
     snprintf(strrchr(path, '/'), NAME_MAX, "/mpi-%s.so", family->name);
 

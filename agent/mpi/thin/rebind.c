@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "agent/mpi/binding.h"
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 
 struct pass {
     const struct rebinding *rebinding;

@@ -11,8 +11,8 @@
 
 #include "agent/mpi/thin/imports.h"
 #include "agent/mpi/thin/layer.h"
-#include "agent/mpi/thin/objects.h"
 #include "agent/mpi/thin/rebind.h"
+#include "agent/objects.h"
 #include "shared/util/macros.h"
 
 /* Callers past this many are looked up anew on each call. */

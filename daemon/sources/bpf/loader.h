@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/job/procfs.h"
+#include "shared/util/procfs.h"
 
 /* Clang's analyser takes it that a system header's function frees nothing, and would see a leak. */
 #ifdef __clang_analyzer__

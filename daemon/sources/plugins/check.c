@@ -1,5 +1,5 @@
 /* Reads a plugin's version and kind from its file. */
-#include "cli/launch/plugins.h"
+#include "daemon/sources/plugins/check.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/meter.h"
+#include "shared/meter/meter.h"
 #include "shared/segment/counters.h"
 
 #define PAPI_MODULE_FILE "papi.so"

@@ -1,5 +1,5 @@
 /* Walks the loader's list of objects, and reads their dynamic symbol tables. */
-#include "agent/mpi/thin/objects.h"
+#include "agent/objects.h"
 
 #include <link.h>
 #include <stddef.h>
@@ -77,11 +77,11 @@ bool objects_find(const void *address, struct object *object)
     return dl_iterate_phdr(match_address, &search);
 }
 
-struct object objects_thin_layer(void)
+struct object objects_own(void)
 {
     struct object object = {.path = ""};
 
-    objects_find(objects_thin_layer, &object);
+    objects_find(objects_own, &object);
     return object;
 }
 

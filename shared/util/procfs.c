@@ -1,5 +1,5 @@
 /* Reads /proc. */
-#include "daemon/job/procfs.h"
+#include "shared/util/procfs.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -26,9 +26,10 @@ struct import {
 typedef void import_visitor(const struct import *import, void *context);
 
 bool objects_find(const void *address, struct object *object);
-struct object objects_thin_layer(void);
+/* The library that this code is linked into. */
+struct object objects_own(void);
 
-/* Returns the first function of that name in an object loaded after the thin layer, or null. */
+/* Returns the first function of that name in an object loaded after that one, or null. */
 void *objects_find_function(const char *name);
 /* The same after the object around an address, or with null in any object. */
 void *objects_find_function_after(const void *address, const char *name);

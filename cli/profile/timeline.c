@@ -190,7 +190,8 @@ static void read_frame(void *context, const struct store_frame *frame)
     struct profile *profile = reading->profile;
     const struct timeline_visitor *visitor = reading->visitor;
     const Perfd__V1__Recording *message = frame->message;
-    bool wants_events = visitor->enter || visitor->leave || visitor->spend || visitor->take_record;
+    bool wants_events =
+        visitor->enter || visitor->leave || visitor->spend || visitor->miss || visitor->take_record;
 
     if (reading->has_stopped)
         return;

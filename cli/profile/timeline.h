@@ -108,6 +108,8 @@ struct timeline_visitor {
     void (*leave)(void *context, const struct timeline_call *call);
     /* The time between two of a thread's events, if it was in a call: the innermost one. */
     void (*spend)(void *context, uint32_t thread, uint32_t path, struct span span);
+    /* The same, while its events are missing: in a gap, a lost frame, or past the size limit. */
+    void (*miss)(void *context, uint32_t thread, struct span span);
     void (*take_record)(void *context, const struct timeline_record *record);
     void (*take_sample)(void *context, const struct timeline_sample *sample);
     /* These three get whatever reaches into the window, uncut. */
@@ -123,8 +125,8 @@ struct timeline_visitor {
 
 struct timeline_selection {
     struct window window;
-    const rank_list
-        *ranks; /* Null or empty for all processes. A node's series go with its ranks. */
+    /* Null or empty for all processes. A node's series go with its ranks. */
+    const rank_list *ranks;
 };
 
 static inline bool timeline_selects(const struct timeline_selection *selection,

@@ -39,11 +39,15 @@ static void close_all(struct track *track, const struct tracking *tracking, enum
 static void spend(struct track *track, const struct tracking *tracking, uint64_t until_ns)
 {
     const struct timeline_visitor *visitor = tracking->visitor;
+    struct span span = {track->time_ns, until_ns};
 
-    if (visitor->spend && track->is_inside && track->calls.count && until_ns > track->time_ns)
-        visitor->spend(visitor->context, track->thread, track_path(track),
-                       (struct span){track->time_ns, until_ns});
-    track->time_ns = MAX(track->time_ns, until_ns);
+    if (until_ns <= track->time_ns)
+        return;
+    if (visitor->spend && track->is_inside && track->calls.count)
+        visitor->spend(visitor->context, track->thread, track_path(track), span);
+    else if (UNLIKELY(track->is_in_gap) && visitor->miss && track->is_inside)
+        visitor->miss(visitor->context, track->thread, span);
+    track->time_ns = until_ns;
 }
 
 static void cross_window(struct track *track, const struct tracking *tracking, uint64_t time_ns)
@@ -73,6 +77,7 @@ void track_advance(struct track *track, const struct tracking *tracking, uint64_
     if (UNLIKELY(track->time_ns < tracking->cut.end_ns && time_ns > tracking->cut.start_ns)) {
         cross_window(track, tracking, tracking->cut.start_ns);
         close_all(track, tracking, EDGE_UNSEEN);
+        track->is_in_gap = true;
     }
     cross_window(track, tracking, time_ns);
 }
@@ -105,6 +110,7 @@ void track_move(struct track *track, const struct tracking *tracking, enum event
 {
     const struct tree_node *nodes = tracking->profile->paths.nodes.items;
 
+    track->is_in_gap = false;
     if (type == EVENT_RESTATE) {
         restate(track, tracking, path);
         return;
@@ -122,6 +128,7 @@ void track_lose(struct track *track, const struct tracking *tracking)
 {
     close_all(track, tracking, EDGE_UNSEEN);
     track->is_known = false;
+    track->is_in_gap = true;
 }
 
 void track_finish(struct track *track, const struct tracking *tracking)

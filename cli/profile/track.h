@@ -15,6 +15,7 @@ struct tracking {
 struct track {
     uint32_t thread;
     bool is_known;  /* False before its first event, and after a gap. */
+    bool is_in_gap; /* Its events are missing, until the next move. */
     bool is_inside; /* Its time is in the window, so the visitor knows of its calls. */
     uint64_t time_ns;
     ARRAY(struct timeline_call) calls; /* Each deeper than the last. */

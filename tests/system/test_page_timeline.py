@@ -111,6 +111,31 @@ def test_selection_of_nothing_says_so(browser, chain):
         browser.check_quiet()
 
 
+@pytest.mark.parametrize("loss", ["ring", "size limit"])
+def test_lost_time_is_not_drawn_as_time_outside_mpi(browser, space, loss):
+    cut = {"timeline_cut_ns": handmade.at(3), "timeline_resumed_ns": handmade.at(7)}
+    file = handmade.File(**(cut if loss == "size limit" else {}))
+    thread = file.rank(0)
+    file.rows.threads[0].events_kept = 4
+    file.events(thread, (0, "restate", ""), (0, "enter", "MPI_Send"), (1, "leave", "MPI_Send"),
+                *([(3, "gap", 50)] if loss == "ring" else []))
+    file.events(thread, (7, "restate", ""), (9, "enter", "MPI_Send"), (10, "leave", "MPI_Send"))
+    recording = handmade.save(space, file)
+
+    timeline = PageTimeline(browser, recording.page())
+    assert timeline.painted_s("gap", LANE_YS[0]) == pytest.approx((3, 7), abs=0.06)
+    assert timeline.painted_s("work", LANE_YS[0]) == pytest.approx((1, 9), abs=0.06)
+    assert "not recorded" in timeline.text("legend")
+    assert timeline.hover(5, LANE_YS[0])[:3] == [
+        "not recorded", "The calls of this time are only in the totals",
+        "4.00 s, from 3.000 s to 7.000 s"]
+
+    within = PageTimeline(browser, recording.page("--since", 4, "--until", 6))
+    assert [(each.start_s, each.end_s) for each in within.slices("gaps")] == [(4, 6)]
+    assert within.painted_s("work", LANE_YS[0]) is None
+    browser.check_quiet()
+
+
 def test_planted_delay_is_a_wait_of_the_other_rank(browser, space, program):
     job = program("mpi_delays.c", compiler=OPEN_MPI.compiler, flags=KEEP_FRAMES + ["-DREGIONS"],
                   perfd=True)

@@ -8,7 +8,7 @@ const TIMELINE_RANGE_MIN = 100;
 const TIMELINE_LEGEND = [
     ['mpi', 'MPI'], ['wait', 'waiting for a rank'], ['code', 'functions and regions'],
     ['kernel', 'kernels'], ['transfer', 'copies'], ['running', 'on a CPU'],
-    ['runnable', 'waiting for a CPU'], ['blocked', 'blocked'],
+    ['runnable', 'waiting for a CPU'], ['blocked', 'blocked'], ['gap', 'not recorded'],
 ];
 const TIMELINE_SWITCHES = [
     ['samples', 'samples'], ['scheduler', 'scheduler'], ['counter', 'counters'],

@@ -8,10 +8,10 @@ const SLICE_MERGED = 4;
 const SLICE_WHOLE_SHARE = 63;
 
 /* In the order of the enums in C. */
-const STRIP_KINDS = ['marks', 'calls', 'innermost', 'waits', 'samples', 'scheduler', 'gpu',
+const STRIP_KINDS = ['marks', 'calls', 'innermost', 'gaps', 'waits', 'samples', 'scheduler', 'gpu',
                      'counter'];
 const LABEL_KINDS = ['other', 'code', 'mpi', 'wait', 'running', 'runnable', 'blocked', 'kernel',
-                     'transfer', 'mark'];
+                     'transfer', 'mark', 'gap'];
 const COUNTER_FORMS = ['level', 'rate', 'set', 'sum'];
 
 class PackedNumbers {
@@ -168,7 +168,6 @@ class TimelineModel {
             pid: lane.pid,
             host: this.labels[lane.host].text,
             program: 'program' in lane ? this.labels[lane.program].text : '',
-            cut: lane.cut_ns,
             unit: lane.is_detailed ? data.detail_unit_ns : data.outline_unit_ns,
             strips: [],
         }));

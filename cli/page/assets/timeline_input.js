@@ -33,7 +33,7 @@ class TimelineInput {
             return {row};
 
         const time = painter.timeAt(x);
-        const kinds = ['waits', 'calls', 'innermost', 'samples', 'gpu', 'scheduler'];
+        const kinds = ['waits', 'gaps', 'calls', 'innermost', 'samples', 'gpu', 'scheduler'];
         const strips = row.strip ? [row.strip] : kinds.flatMap(
             kind => TimelineRows.strips(row).filter(strip => strip.kind === kind).reverse());
         for (const distance of [0, painter.timeAt(x + 3) - time]) {

@@ -1,5 +1,6 @@
 /* Draws the rows that are in view: the ruler, titles, slices, counters and arrows. */
-/* global SLICE_COLOURS, STRIP_HEIGHT, TimelineRaster, TimelineRows, timelineWords */
+/* global SLICE_COLOURS, SLICE_STRIPES, STRIP_HEIGHT, TimelineRaster, TimelineRows,
+   timelineWords */
 /* exported TimelinePainter */
 'use strict';
 
@@ -18,8 +19,8 @@ class TimelinePainter {
 
     readStyle() {
         const style = getComputedStyle(this.canvas);
-        const names = [...SLICE_COLOURS, 'stripe', 'ink', 'text', 'muted', 'line', 'paper',
-                       'track', 'accent', 'area', 'on-wait', 'mixed-work'];
+        const names = [...SLICE_COLOURS, ...Object.values(SLICE_STRIPES), 'ink', 'text', 'muted',
+                       'line', 'paper', 'track', 'accent', 'area', 'on-wait', 'mixed-work'];
 
         this.font = style.fontFamily;
         this.style = {};
@@ -119,7 +120,7 @@ class TimelinePainter {
             if (!strips.length || row.kind === 'marks')
                 continue;
             if (row.type === 'lane' || row.type === 'thin')
-                raster.addSummary(row.lane, strips);
+                raster.addSummary(strips);
             else
                 strips.forEach(strip => raster.addStrip(strip));
             raster.paint(this.yOf(row), row.height);

@@ -8,7 +8,9 @@
 /* As they are stacked, from the bottom. timeline.css defines each. */
 const SLICE_COLOURS = ['wait', 'runnable', 'mpi', 'transfer', 'kernel-0', 'kernel-1', 'kernel-2',
                        'running', 'blocked', 'work', 'code-0', 'code-1', 'code-2', 'code-3',
-                       'code-4', 'code-5', 'other'];
+                       'code-4', 'code-5', 'other', 'gap'];
+/* These are striped, so that they differ by more than their colour. */
+const SLICE_STRIPES = {wait: 'stripe', gap: 'gap-stripe'};
 const SLICE_TINTS = {code: 6, kernel: 3};
 /* In a lower row, colours are mixed and not stacked. */
 const STACKED_HEIGHT_MIN = 8;
@@ -58,6 +60,8 @@ class TimelineRaster {
 
     /* `keyOf` gives a label's colour; it gets null for the rest of a merged slice. */
     coverStrip(strip, keyOf) {
+        const isOfOneKind = strip.kind === 'waits' || strip.kind === 'gaps';
+
         strip.each(this.since, this.until, ({start, end, label, parts, busy}) => {
             if (!parts) {
                 this.cover(keyOf(label), start, end, 1);
@@ -71,8 +75,8 @@ class TimelineRaster {
             }
             /* Less is only the rounding of the parts. */
             if (rest > 0)
-                this.cover(keyOf(rest < 0.03 || strip.kind === 'waits' ? parts[0].label : null),
-                           start, end, rest);
+                this.cover(keyOf(rest < 0.03 || isOfOneKind ? parts[0].label : null), start, end,
+                           rest);
         });
     }
 
@@ -80,39 +84,38 @@ class TimelineRaster {
         this.coverStrip(strip, label => label ? TimelineRaster.colourOf(label) : 'other');
     }
 
-    /* Splits a lane's time into waiting, the rest of MPI, and all else that is known. */
-    addSummary(lane, strips) {
+    /* Splits a lane's time into waiting, the rest of MPI, gaps, and all else that is known. */
+    addSummary(strips) {
         const calls = strips.filter(strip => strip.kind === 'calls' || strip.kind === 'innermost');
 
         for (const strip of strips) {
-            if (strip.kind === 'waits')
-                this.coverStrip(strip, () => 'wait');
+            if (strip.kind === 'waits' || strip.kind === 'gaps')
+                this.addStrip(strip);
             else if (calls.includes(strip) || (strip.kind === 'samples' && !calls.length))
                 this.coverStrip(strip, label => label && label.kind === 'mpi' ? 'mpi' : 'unused');
         }
-        this.coverKnown(lane, strips, calls);
+        this.coverKnown(strips, calls);
 
-        const [wait, mpi, work] = ['wait', 'mpi', 'work'].map(key => this.sharesOf(key));
+        const [wait, mpi, gap, work] = ['wait', 'mpi', 'gap', 'work'].map(
+            key => this.sharesOf(key));
         for (let x = 0; x < this.width; x++) {
             const inside = Math.min(Math.max(mpi[x], wait[x]), 1);
 
             mpi[x] = inside - wait[x];
-            work[x] = Math.min(work[x], 1) - inside;
+            gap[x] = Math.min(gap[x], 1 - inside);
+            work[x] = Math.min(work[x], 1) - inside - gap[x];
         }
     }
 
     /* Between its first call and its last, a thread is known even where it has none. */
-    coverKnown(lane, strips, calls) {
+    coverKnown(strips, calls) {
         const start = Math.min(...calls.map(strip => strip.slices[0].start));
         const end = Math.max(...calls.map(strip => strip.slices[strip.slices.length - 1].reach));
-        const [cutStart, cutEnd] = lane.cut[0] < lane.cut[1] ? lane.cut : [end, end];
         const other = strips.find(strip => strip.kind === 'samples') ||
                       strips.find(strip => strip.kind === 'scheduler');
 
-        if (calls.length) {
-            this.cover('work', start, Math.min(end, cutStart), 1);
-            this.cover('work', Math.max(start, cutEnd), end, 1);
-        }
+        if (calls.length)
+            this.cover('work', start, end, 1);
         if (other)
             this.coverStrip(other, label => (
                 label && ['blocked', 'runnable'].includes(label.kind) ? 'unused' : 'work'));
@@ -140,7 +143,6 @@ class TimelineRaster {
             this.pixels[y * this.width + x] = pixel;
     }
 
-    /* Waits are striped, so that they differ by more than their colour. */
     stackColumn(layers, x, top, bottom) {
         const whole = layers.reduce((sum, {shares}) => sum + Math.max(shares[x], 0), 0);
         const stripe = 2 * this.scale;
@@ -167,7 +169,7 @@ class TimelineRaster {
             shares: this.shares.get(name),
             colour: this.colours[name === 'work' ? 'mixed-work' : name],
             pixel: pixelOf(name),
-            stripePixel: pixelOf(name === 'wait' ? 'stripe' : name),
+            stripePixel: pixelOf(SLICE_STRIPES[name] || name),
         }));
         const [first, end] = [top, top + height].map(y => Math.round(y * this.scale));
 

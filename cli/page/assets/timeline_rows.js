@@ -6,7 +6,7 @@
 /* exported TimelineRows */
 'use strict';
 
-const STRIP_HEIGHTS = {marks: 14, waits: 14, samples: 14, scheduler: 10, counter: 26};
+const STRIP_HEIGHTS = {marks: 14, gaps: 14, waits: 14, samples: 14, scheduler: 10, counter: 26};
 const STRIP_HEIGHT = 17;
 const LANE_HEIGHT = 22;
 const LANE_GAP = 6;

@@ -82,6 +82,8 @@ const timelineWords = {
         case 'wait':
             return [`Caused by ${value ? `rank ${value - 1}` : 'another rank'}` +
                     (note && ` in ${note}`)];
+        case 'gap':
+            return ['The calls of this time are only in the totals'];
         case 'running':
             return [value && `On CPU ${value - 1}`];
         case 'runnable':

@@ -50,13 +50,11 @@ static json_t *make_lanes(const struct chart *chart)
 
         if (lane->process != PROFILE_NONE) {
             const struct process *process = &chart->profile->processes.items[lane->process];
-            struct span cut = file_timeline_cut(&chart->profile->files.items[lane->file]);
 
-            json_object_update_new(
-                object, json_pack("{si sI si so s[oo]}", "rank", process->rank, "pid",
-                                  (json_int_t)process->row.pid, "program", (int)lane->program_label,
-                                  "main_thread", make_index(lane->main_thread), "cut_ns",
-                                  make_number(cut.start_ns), make_number(cut.end_ns)));
+            json_object_update_new(object, json_pack("{si sI si so}", "rank", process->rank, "pid",
+                                                     (json_int_t)process->row.pid, "program",
+                                                     (int)lane->program_label, "main_thread",
+                                                     make_index(lane->main_thread)));
         }
         json_array_append_new(array, object);
     }

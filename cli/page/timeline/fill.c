@@ -1,4 +1,4 @@
-/* Turns calls, samples, spells, GPU work, counters and marks into slices. */
+/* Turns calls, gaps, samples, spells, GPU work, counters and marks into slices. */
 #include "cli/page/timeline/fill.h"
 
 #include <math.h>
@@ -77,6 +77,23 @@ static void take_time(void *context, uint32_t thread, uint32_t path, struct span
     if (lane && !lane->is_detailed)
         add_call(filling, lane, (struct strip_key){STRIP_INNERMOST, thread, PROFILE_NONE, 0}, path,
                  span);
+}
+
+static void take_gap(void *context, uint32_t thread, struct span span)
+{
+    struct chart *chart = ((struct filling *)context)->chart;
+    const struct lane *lane = chart_lane_of(chart, thread);
+
+    span.start_ns = MAX(span.start_ns, chart->profile->threads.items[thread].life.start_ns);
+    if (!lane || !span_length_ns(span))
+        return;
+
+    struct strip *strip =
+        chart_find_strip(chart, lane, (struct strip_key){STRIP_GAPS, thread, PROFILE_NONE, 0});
+    if (strip)
+        strip_add_spell(
+            strip, span,
+            labels_find(&chart->labels, (struct label){LABEL_GAP, "not recorded", NULL}), 0);
 }
 
 static void find_trunk(struct filling *filling)
@@ -331,6 +348,7 @@ void chart_fill(struct chart *chart)
     const struct timeline_visitor visitor = {
         .leave = take_call,
         .spend = chart->lanes.detailed_count < chart->lanes.shown_count ? take_time : NULL,
+        .miss = take_gap,
         .take_record = chart->profile->measures.counters.count ? take_record : NULL,
         .take_sample = take_sample,
         .take_reading = take_reading,

@@ -16,6 +16,7 @@ enum label_kind {
     LABEL_KERNEL,   /* The time since its launch, plus 1. */
     LABEL_TRANSFER, /* Bytes. */
     LABEL_MARK,
+    LABEL_GAP,
 };
 
 /* Strings are compared by their addresses. */

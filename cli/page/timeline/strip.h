@@ -15,6 +15,7 @@ enum strip_kind {
     STRIP_MARKS,
     STRIP_CALLS,     /* Its index is a depth. */
     STRIP_INNERMOST, /* The innermost call, in place of all depths. */
+    STRIP_GAPS,      /* Where calls were not recorded. */
     STRIP_WAITS,
     STRIP_SAMPLES, /* Its index is a depth. */
     STRIP_SCHEDULER,
@@ -68,7 +69,7 @@ bool pool_coarsen(struct pool *pool);
 void pool_finish(struct pool *pool);
 
 void strip_add(struct strip *strip, struct span span, uint32_t label, uint64_t value);
-/* The daemon stores a long spell in pieces, which become one slice. */
+/* A long spell or gap comes in pieces, which become one slice. */
 void strip_add_spell(struct strip *strip, struct span span, uint32_t label, uint64_t value);
 void strip_add_level(struct strip *strip, struct span span, double level);
 /* A sample stands for the time before it. Neighbours with one label become one slice. */

@@ -1,7 +1,11 @@
-/* Runs the views that a page shows. They share one analysis of the timeline. */
+/* Runs the views that a page shows. They and its timeline share one analysis of the waits. */
 #include "cli/page/contents.h"
 
 #include <string.h>
+
+#include "cli/analysis/alignment.h"
+#include "cli/page/timeline.h"
+#include "cli/page/timeline/waits.h"
 
 static int add_part(struct page_contents *contents, const struct view *view,
                     struct profile *profile, const struct query *query, struct error *error)
@@ -12,16 +16,10 @@ static int add_part(struct page_contents *contents, const struct view *view,
     return view_run(view, profile, query, &part->document, error);
 }
 
-/* Unlike their own view, the summary has findings even where the timeline is too long. */
-static void add_findings(struct page_contents *contents, unsigned options)
+/* The critical path logs every call in a temporary file, which would be too large for a page. */
+static bool has_critical_path(const struct profile *profile)
 {
-    struct page_part *part = array_push(&contents->parts);
-
-    *part = (struct page_part){.view = &findings_view, .options = options};
-    array_for_each(section, &contents->summary.sections) {
-        if (strcmp(section->name, findings_view.name) == 0)
-            array_push(&part->document.sections)->table = table_copy(&section->table, NULL);
-    }
+    return analysis_event_count(profile) <= VIEW_ANALYSED_EVENTS_MAX;
 }
 
 static int add_views(struct page_contents *contents, struct profile *profile,
@@ -31,19 +29,37 @@ static int add_views(struct page_contents *contents, struct profile *profile,
 
     for (const struct view *const *each = views; *each && result == 0; each++) {
         const struct view *view = *each;
-        bool needs_analysis = view->analyses >= ANALYSES_IF_SMALL;
         struct query own = *query;
 
         own.options &= view->options;
-        own.analysis = needs_analysis ? query->analysis : NULL;
+        own.analysis = view->analyses >= ANALYSES_IF_SMALL ? query->analysis : NULL;
         /* Summed over the job, this would be one row that shows no rank to blame. */
         if (strcmp(view->name, "sched") == 0 && profile->ranks.count > 1)
             own.options |= BY_RANK;
-        if (view == &findings_view)
-            add_findings(contents, own.options);
-        else if (view->fill && (own.analysis || !needs_analysis))
+        if (view->fill && (view->analyses != ANALYSES_CRITICAL_PATH || has_critical_path(profile)))
             result = add_part(contents, view, profile, &own, error);
     }
+    return result;
+}
+
+/* The tables are of the whole run. */
+static int add_tables(struct page_contents *contents, const struct view *summary,
+                      struct chart *chart, struct error *error)
+{
+    struct profile *profile = chart->profile;
+    struct query totals = *contents->query;
+    struct analysis analysis;
+
+    totals.options &= ~(unsigned)SELECT_WINDOW;
+    totals.window = WINDOW_WHOLE;
+    totals.analysis = &analysis;
+
+    int result = chart_analyse(chart, has_critical_path(profile), &analysis, error);
+    if (result == 0)
+        result = view_run(summary, profile, &totals, &contents->summary, error);
+    if (result == 0)
+        result = add_views(contents, profile, &totals, error);
+    analysis_finish(&analysis);
     return result;
 }
 
@@ -54,24 +70,21 @@ int page_contents_init(struct page_contents *contents, const struct view *view,
     if (!contents->is_whole)
         return add_part(contents, view, profile, query, error);
 
-    struct analysis analysis = {0};
-    struct query totals = *query;
-    int result = 0;
+    const struct timeline_selection selection = {
+        query->options & SELECT_WINDOW ? query->window : WINDOW_WHOLE,
+        query->options & SELECT_RANK ? &query->ranks : NULL,
+    };
+    struct progress progress = {.task = "Drawing the timeline"};
+    struct chart chart;
 
-    totals.options &= ~(unsigned)SELECT_WINDOW;
-    totals.window = WINDOW_WHOLE;
-    if (analysis_event_count(profile) <= VIEW_ANALYSED_EVENTS_MAX) {
-        struct analysis_request request = {.window = WINDOW_WHOLE, .wants_critical_path = true};
+    alignment_refine(profile);
+    chart_init(&chart, profile, &selection, &progress);
 
-        result = analysis_run(profile, &request, &analysis, error);
-        totals.analysis = &analysis;
-    }
+    int result = add_tables(contents, view, &chart, error);
     if (result == 0)
-        result = view_run(view, profile, &totals, &contents->summary, error);
-    if (result == 0)
-        result = add_views(contents, profile, &totals, error);
-    if (totals.analysis)
-        analysis_finish(&analysis);
+        contents->timeline = page_timeline_make(&chart);
+    progress_finish(&progress);
+    chart_finish(&chart);
     return result;
 }
 
@@ -81,6 +94,7 @@ void page_contents_finish(struct page_contents *contents)
         document_finish(&part->document);
     array_finish(&contents->parts);
     document_finish(&contents->summary);
+    free(contents->timeline);
 }
 
 const struct document *page_contents_lead(const struct page_contents *contents)

@@ -14,12 +14,13 @@ struct page_contents {
     struct document summary; /* Empty in a page of one view. */
     ARRAY(struct page_part) parts;
     const struct query *query;
-    bool is_whole; /* It is the whole report, with a timeline. */
+    bool is_whole;  /* It is the whole report. */
+    char *timeline; /* As JSON. Only the whole report has one. */
 };
 
 /*
  * The summary stands for the whole report, where a window applies to the timeline alone. Any other
- * view gives a page of its own table. Fails as view_run() does.
+ * view gives a page of its own table. It shows its progress, and fails as view_run() does.
  */
 int page_contents_init(struct page_contents *contents, const struct view *view,
                        struct profile *profile, const struct query *query, struct error *error);

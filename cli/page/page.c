@@ -5,7 +5,6 @@
 
 #include "cli/page/encoding.h"
 #include "cli/page/template.h"
-#include "cli/page/timeline.h"
 
 /* Returns what follows the marker. */
 static const char *copy_up_to(const char *text, const char *marker, FILE *stream)
@@ -16,17 +15,12 @@ static const char *copy_up_to(const char *text, const char *marker, FILE *stream
     return found + strlen(marker);
 }
 
-void page_write(const struct page_contents *contents, struct profile *profile,
-                const struct query *query, FILE *stream)
+void page_write(const struct page_contents *contents, FILE *stream)
 {
     const char *rest = copy_up_to(page_template, "@REPORT@", stream);
 
     page_encode(contents, stream);
     rest = copy_up_to(rest, "@TIMELINE@", stream);
-    if (contents->is_whole)
-        page_timeline_write(profile, query, &(struct progress){.task = "Drawing the timeline"},
-                            stream);
-    else
-        fputs("null", stream);
+    fputs(contents->timeline ?: "null", stream);
     fputs(rest, stream);
 }

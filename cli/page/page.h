@@ -5,6 +5,4 @@
 
 #include "cli/page/contents.h"
 
-/* Reads the timeline, if the contents want one, and shows its progress. */
-void page_write(const struct page_contents *contents, struct profile *profile,
-                const struct query *query, FILE *stream);
+void page_write(const struct page_contents *contents, FILE *stream);

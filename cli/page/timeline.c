@@ -1,11 +1,10 @@
-/* Makes a chart, and coarsens it until it fits. */
+/* Fills a chart, and coarsens it until it fits. */
 #include "cli/page/timeline.h"
 
 #include <string.h>
 
 #include "cli/page/timeline/describe.h"
 #include "cli/page/timeline/fill.h"
-#include "cli/page/timeline/waits.h"
 
 #define SIZE_MAX_BYTES 5400000
 /* Outlines get this many times the room of the processes in detail. */
@@ -32,27 +31,15 @@ static bool coarsen(struct chart *chart)
     return true;
 }
 
-void page_timeline_write(struct profile *profile, const struct query *query,
-                         struct progress *progress, FILE *stream)
+char *page_timeline_make(struct chart *chart)
 {
-    const struct timeline_selection selection = {
-        query->options & SELECT_WINDOW ? query->window : WINDOW_WHOLE,
-        query->options & SELECT_RANK ? &query->ranks : NULL,
-    };
-    struct chart chart;
+    chart_fill(chart);
 
-    chart_init(&chart, profile, &selection, progress);
-    chart_analyse(&chart);
-    chart_fill(&chart);
-
-    char *text = chart_describe(&chart);
+    char *text = chart_describe(chart);
     for (bool can_shrink = true; can_shrink && strlen(text) > SIZE_MAX_BYTES;) {
-        can_shrink = coarsen(&chart);
+        can_shrink = coarsen(chart);
         free(text);
-        text = chart_describe(&chart);
+        text = chart_describe(chart);
     }
-    progress_finish(progress);
-    fputs(text, stream);
-    free(text);
-    chart_finish(&chart);
+    return text;
 }

@@ -1,14 +1,10 @@
 /* The data of the page's timeline, which assets/timeline.js draws. */
 #pragma once
 
-#include <stdio.h>
-
-#include "cli/render/progress.h"
-#include "cli/views/query.h"
+#include "cli/page/timeline/chart.h"
 
 /*
- * Writes one JSON value of at most 5.5 MB, which is safe inside a script element. It obeys the
- * query's ranks and window, and takes a pass over the timeline besides those of the wait analysis.
+ * Completes a chart that has its waits, in one pass over the timeline. Returns one JSON value of at
+ * most 5.5 MB, allocated, which is safe inside a script element.
  */
-void page_timeline_write(struct profile *profile, const struct query *query,
-                         struct progress *progress, FILE *stream);
+char *page_timeline_make(struct chart *chart);

@@ -102,13 +102,13 @@ int report_write(const struct report_options *options, const struct document *do
 }
 
 static int write_page(const struct report_options *options, const struct page_contents *contents,
-                      struct profile *profile, struct error *error)
+                      struct error *error)
 {
     FILE *stream = open_output(options, error);
 
     if (!stream)
         return -EIO;
-    page_write(contents, profile, &options->query, stream);
+    page_write(contents, stream);
     return close_output(options, stream, error);
 }
 
@@ -147,7 +147,7 @@ static int report_page(const struct report_options *options, struct profile *pro
 
     if (page_contents_init(&contents, options->view, profile, &options->query, error) < 0) {
         status = EXIT_USAGE;
-    } else if (write_page(options, &contents, profile, error) == 0) {
+    } else if (write_page(options, &contents, error) == 0) {
         tell_aside(options, page_contents_lead(&contents));
         status = EXIT_SUCCESS;
     }

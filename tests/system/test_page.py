@@ -11,6 +11,7 @@ from harness.delays import KEEP_FRAMES
 from harness.handmade import File, save
 from harness.lammps import EXAMPLE
 from harness.page import all_rows, button, frames, shown_rows, widest_frame
+from harness.scripted import Rank
 
 PAIR_FORCE = "LAMMPS_NS::PairLJCut::compute"
 HOSTILE = [
@@ -329,6 +330,23 @@ def test_large_job_is_summarised_and_says_how(browser, large):
     assert browser.find("#ranks .readout").text.startswith(f"Rank {STRAGGLER} on node24: 9.50 s")
     browser.find("#ranks .plot").send_keys(Keys.END, Keys.LEFT)
     assert browser.find("#ranks .readout").text.startswith("Rank 1022 on node31")
+    browser.check_quiet()
+
+
+def test_long_timeline_still_has_its_waits_but_no_critical_path(space, browser):
+    file = File()
+    Rank(file, 0).receive(1, until=10).end()
+    Rank(file, 1).work("dawdle", until=9).send(0, until=10).end()
+    file.rows.threads[0].events_kept = 10**7
+    recording = save(space, file)
+    assert "too long to analyse" in recording.text()
+
+    browser.open(recording.page("--until", 2))
+    assert "dawdle" in browser.find("#findings li").text
+    assert [row["wait_s"] for row in all_rows(browser, "waits")] == [9]
+    assert browser.find_all("#critical-path") == []
+    assert "--view critical-path" in browser.find("#sources").text
+    assert "too long to analyse" not in browser.find("main").text
     browser.check_quiet()
 
 

@@ -176,16 +176,10 @@ class Sections {
     }
 
     makeFindings(view) {
-        const isFromTotals = this.report.is_whole && !this.report.views.has('waits');
-
-        return [
-            view.rows.length
-                ? dom.make('ol.findings', {}, view.rows.map(row => this.makeFinding(row)))
-                : dom.make('p.all-clear', {},
-                           'perfd found nothing that costs a notable part of the run.'),
-            isFromTotals && dom.make('p.hint', {}, 'The timeline is too long to analyse here, so ' +
-                'this rests on totals alone. `perfd report --view findings` analyses it all.'),
-        ];
+        return [view.rows.length
+            ? dom.make('ol.findings', {}, view.rows.map(row => this.makeFinding(row)))
+            : dom.make('p.all-clear', {},
+                       'perfd found nothing that costs a notable part of the run.')];
     }
 
     makeFinding({kind, cost_s, rank, view, text}) {
@@ -224,8 +218,11 @@ class Sections {
                                         this.marked(sources, new RowTable(sources))],
             list('Parts with nothing to show', views.filter(view => !view.rows.length)
                 .flatMap(view => named(view, view.remarks))),
-            list('How this page was made to fit',
-                 views.flatMap(view => named(view, this.spellCuts(view)))),
+            list('How this page was made to fit', [
+                ...views.flatMap(view => named(view, this.spellCuts(view))),
+                ...this.report.views.has('critical-path') ? [] : named({name: 'critical-path'}, [
+                    'The timeline is too long to trace it here. ' +
+                    '`perfd report --view critical-path` does.'])]),
         ];
     }
 }

@@ -56,10 +56,12 @@ static void add_batch(struct observing *observing)
 static void take_wait(void *context, const struct observed_wait *wait)
 {
     struct observing *observing = context;
+    struct span span = window_clip(&observing->chart->selection.window, wait->span);
 
-    if (wait->thread >= observing->chart->thread_count)
+    if (wait->thread >= observing->chart->thread_count || !span_length_ns(span))
         return;
-    observing->waits[observing->wait_count++] = *wait;
+    observing->waits[observing->wait_count] = *wait;
+    observing->waits[observing->wait_count++].span = span;
     if (observing->wait_count == BATCH_WAITS)
         add_batch(observing);
 }
@@ -108,13 +110,12 @@ static void advance(void *context, double done)
     progress_update(((struct observing *)context)->chart->progress, CHART_ANALYSIS_SHARE * done);
 }
 
-void chart_analyse(struct chart *chart)
+int chart_analyse(struct chart *chart, bool wants_critical_path, struct analysis *analysis,
+                  struct error *error)
 {
     struct observing *observing = memory_new(1, sizeof(*observing));
     const struct analysis_observer observer = {take_wait, take_message, advance, observing};
-    const struct analysis_request request = {chart->selection.window, .observer = &observer};
-    struct analysis analysis;
-    struct error error;
+    const struct analysis_request request = {WINDOW_WHOLE, wants_critical_path, &observer};
 
     observing->chart = chart;
     observing->is_detailed = memory_new(chart->thread_count, sizeof(bool));
@@ -123,12 +124,12 @@ void chart_analyse(struct chart *chart)
 
         observing->is_detailed[thread] = lane && lane->is_detailed;
     }
-    /* Only the critical path can fail. */
-    analysis_run(chart->profile, &request, &analysis, &error);
-    chart->paired_share = analysis_coverage(&analysis);
-    analysis_finish(&analysis);
+
+    int result = analysis_run(chart->profile, &request, analysis, error);
+    chart->paired_share = analysis_coverage(analysis);
     add_batch(observing);
     trim_messages(observing);
     free(observing->is_detailed);
     free(observing);
+    return result;
 }

@@ -3,4 +3,6 @@
 
 #include "cli/page/timeline/chart.h"
 
-void chart_analyse(struct chart *chart);
+/* As analysis_run(). The analysis is of the whole run, whatever the chart's window. */
+int chart_analyse(struct chart *chart, bool wants_critical_path, struct analysis *analysis,
+                  struct error *error);

@@ -14,9 +14,10 @@
 #include "agent/include/perfd.h"
 #pragma GCC visibility pop
 
-static perfd_id intern(enum name_kind kind, const char *name, const char *unit)
+__attribute__((noinline)) static perfd_id intern(enum name_kind kind, const char *name,
+                                                 const char *unit)
 {
-    if (!name || !process_wants_regions() || !process_ready())
+    if (!name || !process_records_regions())
         return NAME_NULL;
     return names_intern(&(struct name_key){.kind = kind, .text = name, .second_text = unit});
 }
@@ -36,16 +37,15 @@ void perfd_leave(perfd_id region)
     hot_leave(KEY_REGION, KEY_REGION | region, CALLER_STACK_POINTER(), CALLER_ADDRESS(), 0);
 }
 
+/* These two end with a jump, so the hot path sees their caller, and needs no second copy. */
 void perfd_begin(const char *name)
 {
-    hot_enter(KEY_REGION, KEY_REGION | intern(NAME_REGION, name, NULL), CALLER_STACK_POINTER(),
-              CALLER_ADDRESS(), 0, 0);
+    perfd_enter(intern(NAME_REGION, name, NULL));
 }
 
 void perfd_end(const char *name)
 {
-    hot_leave(KEY_REGION, KEY_REGION | intern(NAME_REGION, name, NULL), CALLER_STACK_POINTER(),
-              CALLER_ADDRESS(), 0);
+    perfd_leave(intern(NAME_REGION, name, NULL));
 }
 
 perfd_id perfd_scope_enter(const char *name, const void *frame, const void *call_site)

@@ -65,7 +65,7 @@ static void make_careful(struct thread *thread, struct frame *frame)
     frame->weight = 0;
 }
 
-bool calls_count_captured(void)
+AGENT_RARE bool calls_count_captured(void)
 {
     struct segment_header *header = process.segment.header;
     uint64_t number = ++header->capture_calls;

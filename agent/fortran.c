@@ -17,7 +17,7 @@ __attribute__((noinline)) static perfd_id intern(enum name_kind kind, const char
 {
     size_t kept = fortran_trim(name, length);
 
-    if (!process_wants_regions() || !process_ready())
+    if (!process_records_regions())
         return NAME_NULL;
     kept = kept ? strnlen(name, MIN(kept, SEGMENT_NAME_SIZE_MAX - 1)) : 0;
     return names_intern(&(struct name_key){

@@ -63,7 +63,7 @@ int perfd_module_gpu_send(const struct gpu_record *record)
     return fits ? 0 : -EAGAIN;
 }
 
-bool perfd_module_gpu_daemon_lives(void)
+AGENT_RARE bool perfd_module_gpu_daemon_lives(void)
 {
     int saved_errno = errno;
     bool lives = process_ready() && !process.segment.header->abandoned &&
@@ -73,7 +73,7 @@ bool perfd_module_gpu_daemon_lives(void)
     return lives;
 }
 
-void perfd_module_gpu_callers(int (*collect)(void **addresses, int capacity))
+AGENT_RARE void perfd_module_gpu_callers(int (*collect)(void **addresses, int capacity))
 {
     struct thread *thread = thread_acquire(CALLER_STACK_POINTER());
     void *addresses[CALLERS_MAX];

@@ -3,8 +3,10 @@ agent_include = include_directories('include')
 # GCC would pair the hot path's stores through vector registers, which takes longer.
 no_vector_stores = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
-# Padding before the targets of jumps, and stubs for calls that are bound at once, only take room.
-no_padding = cc.get_supported_arguments('-falign-jumps=1', '-falign-loops=1', '-fno-plt')
+# Padding before the targets of jumps, stubs for calls that are bound at once, and unwinding rules
+# for the rare half of a function only take room.
+no_padding = cc.get_supported_arguments('-falign-jumps=1', '-falign-loops=1', '-fno-plt',
+                                        '-fno-reorder-blocks-and-partition')
 
 agent_core = static_library('agent-core',
   'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'module.c', 'names.c', 'paths.c', 'polls.c', 'readings.c',
@@ -30,7 +32,7 @@ libperfd = shared_library('perfd',
   link_whole: [agent_core, agent_rare],
   soversion: 0,
   # Lazy binding would run the loader inside signal handlers, and threads call back as they end.
-  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete',
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions',
               '-Wl,--version-script=' + meson.current_source_dir() / 'libperfd.map'],
   link_depends: 'libperfd.map',
   install: true,

@@ -15,7 +15,7 @@ const struct module_internals perfd_module_internals = {
     &process, process_start, thread_acquire_slowly, names_intern, sums_find_at,
 };
 
-static uint32_t intern(enum name_kind kind, const char *text, const char *second_text)
+AGENT_RARE static uint32_t intern(enum name_kind kind, const char *text, const char *second_text)
 {
     struct name_key key = {.kind = kind, .text = text, .second_text = second_text};
 
@@ -151,13 +151,16 @@ void perfd_module_collective(const struct module_collective *collective)
     add_record(thread, RING_COLLECTIVE, payload, LENGTH(payload));
 }
 
-void perfd_module_communicator(uint64_t id, uint64_t parent, int32_t rank, uint32_t side)
+AGENT_RARE void perfd_module_communicator(uint64_t id, uint64_t parent, int32_t rank, uint32_t side)
 {
     struct thread *thread = records_acquire(CALLER_STACK_POINTER());
     uint64_t payload[] = {id, parent, ring_pair(stored(rank), side)};
 
-    if (thread)
-        add_record(thread, RING_COMMUNICATOR, payload, LENGTH(payload));
+    if (!thread)
+        return;
+    polls_list_open_call(thread);
+    timeline_add_long(thread, RING_COMMUNICATOR, payload, LENGTH(payload), process_ticks());
+    thread_release(thread);
 }
 
 void perfd_module_window(uint64_t id, int32_t peer, bool is_exclusive)
@@ -211,7 +214,7 @@ struct tally_wait *perfd_module_await(void)
     return wait;
 }
 
-void perfd_module_set_rank(int32_t rank, int32_t world_size)
+AGENT_RARE void perfd_module_set_rank(int32_t rank, int32_t world_size)
 {
     if (process_ready()) {
         process.segment.header->rank = rank;
@@ -219,7 +222,7 @@ void perfd_module_set_rank(int32_t rank, int32_t world_size)
     }
 }
 
-const _Atomic uint64_t *perfd_module_inject(bool brought_agent)
+AGENT_RARE const _Atomic uint64_t *perfd_module_inject(bool brought_agent)
 {
     if (!process_ready())
         return NULL;

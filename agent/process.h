@@ -38,6 +38,14 @@ static inline bool process_ready(void)
 /* Returns whether functions and the C interface are to be recorded, and sets nothing up. */
 bool process_wants_regions(void);
 
+/* Both of these. It sets up no segment if regions are not wanted. */
+static inline bool process_records_regions(void)
+{
+    if (LIKELY(process.state == PROCESS_RECORDING))
+        return !(process.settings.flags & AGENT_NO_REGIONS);
+    return process_wants_regions() && process_start();
+}
+
 static inline uint64_t process_ticks(void)
 {
     return clock_read_ticks(process.tick_source);

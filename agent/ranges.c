@@ -36,7 +36,7 @@ uint64_t perfd_module_span_start(uint32_t name)
 {
     struct call call = {.stack_pointer = CALLER_STACK_POINTER(), .call_site = CALLER_ADDRESS()};
 
-    if (!process_wants_regions() || !process_ready())
+    if (!process_records_regions())
         return 0;
 
     struct thread *thread = thread_acquire(call.stack_pointer);
@@ -49,7 +49,7 @@ uint64_t perfd_module_span_start(uint32_t name)
 
 bool perfd_module_span_stop(uint64_t ticket)
 {
-    if (!process_wants_regions() || !process_ready())
+    if (!process_records_regions())
         return false;
 
     struct thread *thread = thread_acquire(CALLER_STACK_POINTER());
@@ -64,7 +64,7 @@ const char *perfd_module_region_text(uint32_t name)
     return process_ready() && names_kind(name) == NAME_REGION ? names_text(name) : NULL;
 }
 
-void perfd_module_name_thread(int32_t tid, const char *text)
+AGENT_RARE void perfd_module_name_thread(int32_t tid, const char *text)
 {
     if (process_ready())
         names_intern(&(struct name_key){.kind = NAME_THREAD, .value = (uint32_t)tid, .text = text});

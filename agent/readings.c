@@ -41,7 +41,7 @@ struct readings {
     struct read_node nodes[];
 };
 
-static bool give_sums(struct thread *thread, struct readings *readings, uint32_t node)
+AGENT_RARE static bool give_sums(struct thread *thread, struct readings *readings, uint32_t node)
 {
     /* The other half is kept for messages and the program's counters. */
     if (thread->sum_count + meter_counters.count > process.segment.geometry.sums / 2)
@@ -102,7 +102,7 @@ AGENT_RARE void readings_start(struct thread *thread)
     thread->readings = readings;
 }
 
-void readings_stop(struct thread *thread)
+AGENT_RARE void readings_stop(struct thread *thread)
 {
     readings_take(thread);
     meters_close(&thread->readings->meters);
@@ -110,7 +110,8 @@ void readings_stop(struct thread *thread)
 }
 
 /* The part of the time since the last reading that lay outside pauses. */
-static double recorded_share(const struct readings *readings, uint64_t pause_state, uint64_t ticks)
+AGENT_RARE static double recorded_share(const struct readings *readings, uint64_t pause_state,
+                                        uint64_t ticks)
 {
     uint64_t whole = ticks - MIN(ticks, readings->ticks);
     uint64_t start = pause_clock(readings->pause_state, readings->ticks);

@@ -48,7 +48,7 @@ static uint8_t generation; /* Tells a forked child's tickets from its parent's. 
 static _Atomic uint64_t spanless_starts;
 static _Atomic uint32_t tally_count;
 
-void spans_forget_parent(void)
+AGENT_RARE void spans_forget_parent(void)
 {
     table = NULL;
     tally_count = 0;
@@ -56,11 +56,8 @@ void spans_forget_parent(void)
     generation++;
 }
 
-static bool has_table(void)
+AGENT_RARE static bool map_table(void)
 {
-    if (table)
-        return true;
-
     int saved_errno = errno;
     struct span_table *mapped = system_map(sizeof(*mapped), -1, 0);
     struct span_table *none = NULL;
@@ -70,10 +67,16 @@ static bool has_table(void)
     return table;
 }
 
-static void lock(struct span *span)
+AGENT_RARE static void wait_for_lock(struct span *span)
 {
     for (int tries = 0; atomic_flag_test_and_set(&span->lock) && tries < LOCK_TRIES_MAX; tries++)
         syscall(SYS_sched_yield);
+}
+
+static void lock(struct span *span)
+{
+    if (atomic_flag_test_and_set(&span->lock))
+        wait_for_lock(span);
 }
 
 static void unlock(struct span *span)
@@ -81,7 +84,7 @@ static void unlock(struct span *span)
     atomic_flag_clear_explicit(&span->lock, memory_order_release);
 }
 
-struct tally_span *spans_add_tally(uint32_t name, uint32_t *index)
+AGENT_RARE struct tally_span *spans_add_tally(uint32_t name, uint32_t *index)
 {
     const struct segment *segment = &process.segment;
 
@@ -94,7 +97,7 @@ struct tally_span *spans_add_tally(uint32_t name, uint32_t *index)
     return tally;
 }
 
-static struct span *add_span(struct thread *thread, uint32_t name)
+AGENT_RARE static struct span *add_span(struct thread *thread, uint32_t name)
 {
     uint32_t index;
     struct tally_span *tally = table->count < SPANS_MAX ? spans_add_tally(name, &index) : NULL;
@@ -161,7 +164,7 @@ uint64_t spans_start(struct thread *thread, uint32_t name, struct call *call)
         ticket |= TICKET_ENDS_CAPTURE;
 
     uint64_t pause = process.segment.header->pause.state;
-    struct span *span = thread && has_table() ? find_span(thread, name) : NULL;
+    struct span *span = thread && (table || map_table()) ? find_span(thread, name) : NULL;
     if (!span) {
         names_shared(name)->loose_calls += !(pause & PAUSE_REASONS);
         return ticket | ++spanless_starts << TICKET_SERIAL_SHIFT;

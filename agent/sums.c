@@ -14,7 +14,7 @@ uint32_t sums_add(struct thread *thread, enum sum_kind kind, uint32_t node, uint
     return index;
 }
 
-void sums_init(struct thread *thread)
+AGENT_RARE void sums_init(struct thread *thread)
 {
     for (int kind = 0; kind < SUM_KIND_COUNT; kind++)
         sums_add(thread, (enum sum_kind)kind, TALLY_ROOT, SUM_OTHER_KEY);

@@ -10,7 +10,7 @@
 #define WAIT_STEPS_PER_PROBE 1000
 
 /* Under --lossless. Once the daemon is gone, the ring drops like any other. */
-static void wait_for_room(struct thread *thread, uint32_t words)
+AGENT_RARE static void wait_for_room(struct thread *thread, uint32_t words)
 {
     int saved_errno = errno;
 

@@ -127,7 +127,8 @@ bool perfd_timers_are_paused(void)
     return !process_ready() || process.segment.header->pause.state & PAUSE_REASONS;
 }
 
-struct tally_span *perfd_timers_add_span(uint32_t segment_version, uint32_t name, uint32_t *index)
+AGENT_RARE struct tally_span *perfd_timers_add_span(uint32_t segment_version, uint32_t name,
+                                                    uint32_t *index)
 {
     if (!name)
         return NULL;
@@ -139,7 +140,7 @@ struct tally_span *perfd_timers_add_span(uint32_t segment_version, uint32_t name
     return span;
 }
 
-struct tally_timer_sum *perfd_timers_add_sum(void)
+AGENT_RARE struct tally_timer_sum *perfd_timers_add_sum(void)
 {
     const struct segment *segment = &process.segment;
     uint32_t index;

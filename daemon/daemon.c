@@ -15,6 +15,7 @@
 #include "daemon/sinks/file.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
+#include "shared/util/wait.h"
 
 #define DESCRIPTORS_WANTED (1 << 20)
 #define HEAP_BLOCK_MAX (512 * KIB)
@@ -70,10 +71,9 @@ static void warn_of_collector(struct daemon *daemon)
 /* Puts the next glance a whole interval from now. */
 static void plan_glance(struct daemon *daemon)
 {
-    uint64_t interval_ns = recorder_glance_interval_ns(daemon->recorder);
+    struct timeval interval = wait_timeval(recorder_glance_interval_ns(daemon->recorder));
 
-    event_add(daemon->glance_event,
-              &(struct timeval){.tv_usec = (suseconds_t)(interval_ns / NS_PER_US)});
+    event_add(daemon->glance_event, &interval);
 }
 
 static void on_drain(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
@@ -245,8 +245,7 @@ static int inject(const struct attachment *attachment, struct error *warning, st
 int daemon_attach(const struct daemon_options *options, const struct attachment *attachment,
                   struct error *error)
 {
-    struct timeval duration = {(time_t)(attachment->duration_ns / NS_PER_S),
-                               (suseconds_t)(attachment->duration_ns % NS_PER_S / NS_PER_US)};
+    struct timeval duration = wait_timeval(attachment->duration_ns);
     struct daemon_options own = *options;
     struct error warning = {""};
     struct daemon daemon = {0};

@@ -12,10 +12,12 @@
 #include "shared/util/file.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
+#include "shared/util/wait.h"
 
 #define DRAIN_INTERVAL_MIN_NS (2 * NS_PER_MS)
 #define DRAIN_INTERVAL_MAX_NS (200 * NS_PER_MS)
-/* Waking for glances would be a third of what a calm job costs, so they grow rarer with its calm. */
+/* Waking for glances would be a third of what a calm job costs, so they grow rarer with its calm.
+ */
 #define GLANCE_INTERVAL_MAX_NS (DRAIN_INTERVAL_MAX_NS / 3 + NS_PER_MS)
 #define GLANCES_PER_CALM 128
 #define NOTES_MAX 64
@@ -127,8 +129,10 @@ static void describe_node(struct recorder *recorder)
 static void start_sources(struct recorder *recorder, bool those_that_fork)
 {
     for (size_t i = 0; i < SOURCE_TYPE_COUNT; i++) {
-        if (source_types[i]->forks == those_that_fork)
-            recorder->source_states[i] = source_types[i]->start(recorder);
+        const struct source_type *type = source_types[i];
+
+        if (type->forks == those_that_fork)
+            recorder->source_states[i] = type->start ? type->start(recorder) : recorder;
     }
 }
 
@@ -173,8 +177,7 @@ void recorder_destroy(struct recorder *recorder)
         if (handover->fd >= 0)
             close(handover->fd);
     }
-    series_log_finish(&recorder->series);
-    array_finish(&recorder->spells.runs);
+    array_finish(&recorder->node_pauses.spans);
     timeline_finish(&recorder->timeline);
     outbox_destroy(recorder->outbox);
     dictionary_finish(&recorder->dictionary);
@@ -205,14 +208,13 @@ struct process *recorder_join(struct recorder *recorder, pid_t pid)
 void recorder_drain_within(struct recorder *recorder, uint64_t time_ns)
 {
     uint64_t due_ns = clock_now_ns() + time_ns;
+    struct timeval timeout = wait_timeval(time_ns);
 
     if (due_ns >= recorder->next_drain_ns)
         return;
     recorder->next_drain_ns = due_ns;
     if (recorder->drain_event)
-        event_add(recorder->drain_event,
-                  &(struct timeval){(time_t)(time_ns / NS_PER_S),
-                                    (suseconds_t)(time_ns % NS_PER_S / NS_PER_US)});
+        event_add(recorder->drain_event, &timeout);
 }
 
 void recorder_expect_activity(struct recorder *recorder)
@@ -244,7 +246,7 @@ void recorder_drain(struct recorder *recorder)
 
     recorder->drain_interval_ns = MIN(2 * recorder->drain_interval_ns, DRAIN_INTERVAL_MAX_NS);
     SOURCES_EACH(recorder, drain, horizon_ns);
-    series_follow_pauses(recorder);
+    node_pauses_follow(recorder);
     tasks_settle(recorder, horizon_ns);
     dictionary_collect_names(&recorder->dictionary, 0);
     recorder_drain_within(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/daemon.h"
+#include "daemon/job/node_pauses.h"
 #include "daemon/record/dictionary.h"
 #include "daemon/record/series.h"
 #include "daemon/record/timebase.h"
@@ -28,8 +29,7 @@ struct recorder {
     struct ledger ledger;
     struct dictionary dictionary;
     struct timeline timeline;
-    struct series_log series;
-    struct spell_log spells;
+    struct node_pauses node_pauses;
     struct gpu_node *gpu;
     size_t heap_total_count; /* The heap's share of LEDGER_MEMORY_TOTALS. */
     struct outbox *outbox;

@@ -1,5 +1,4 @@
-/* The daemon's socket: segments from agents, and the requests of daemon/control.h from perfd-run.
- */
+/* The daemon's socket: segments from agents, and perfd-run's requests of daemon/control.h. */
 #pragma once
 
 #include "daemon/snapshots.h"

@@ -91,7 +91,6 @@ static void gather(struct snapshots *snapshots)
         array_for_each(thread, &(*process)->threads)
             timeline_end_chunk(&recorder->timeline, &(*thread)->track);
     }
-    series_flush(recorder);
     timeline_flush(&recorder->timeline);
     snapshots->last_ns = recorder->counter_time.ns;
     recorder->snapshot_is_wanted = false;
@@ -209,7 +208,6 @@ void snapshots_write_last(struct snapshots *snapshots)
     /* The totals go first, in case the daemon is killed while it waits for names. */
     snapshots_write_now(snapshots, true);
     SOURCES_EACH(recorder, conclude);
-    series_flush(recorder);
     timeline_flush(&recorder->timeline);
     dictionary_collect_names(&recorder->dictionary, LAST_NAMES_TIMEOUT_NS);
     if (recorder->dictionary.awaited_count)

@@ -17,8 +17,7 @@ void snapshots_init(struct snapshots *snapshots, struct recorder *recorder);
 
 /* Call each of these right after a drain. */
 void snapshots_write_if_due(struct snapshots *snapshots);
-/* With `urgent`, as if the daemon were about to be killed. Returns a count for snapshots_stored().
- */
+/* `urgent` means that the daemon may soon be killed. Returns a count for snapshots_stored(). */
 uint64_t snapshots_write_now(struct snapshots *snapshots, bool urgent);
 /* Finishes the recording, and waits until it is stored. */
 void snapshots_write_last(struct snapshots *snapshots);

@@ -1,5 +1,4 @@
-/* Indexes the lines of a perf map by address. Labels stay in the file, since few are ever needed.
- */
+/* Indexes the lines of a perf map by address. Labels stay in the file: few are ever needed. */
 #include "daemon/jit/map_file.h"
 
 #include <ctype.h>

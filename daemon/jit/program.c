@@ -1,5 +1,4 @@
-/* Finds a process's perf map in a folder where anybody may write, and tells whether it is its own.
- */
+/* Finds a process's perf map in a folder that anybody may write to, and checks whose it is. */
 #include "daemon/jit/program.h"
 
 #include <errno.h>

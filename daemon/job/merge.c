@@ -42,6 +42,19 @@ static void coarsen(struct recorder *recorder, uint32_t row_count, struct total_
         key->stack = dictionary_cut_stack(dictionary, 0);
 }
 
+static void add_entry(struct timeline *timeline, const Perfd__V1__SampleTotal *total,
+                      const struct pending_sample *sample, uint32_t count)
+{
+    size_t index = timeline_add_entry(timeline, TIMELINE_SAMPLE, sample->time_ns, sample->time_ns);
+    Perfd__V1__SampleChunk *chunk = &timeline->samples;
+
+    chunk->threads[index] = total->thread;
+    chunk->paths[index] = total->path;
+    chunk->stacks[index] = total->stack;
+    chunk->samples[index] = count;
+    chunk->cpu_ns[index] = sample->cpu_ns;
+}
+
 static void credit(struct thread *thread, uint32_t path, const struct pending_sample *sample,
                    uint32_t count)
 {
@@ -65,7 +78,7 @@ static void credit(struct thread *thread, uint32_t path, const struct pending_sa
     total->samples += count;
     total->cpu_ns += sample->cpu_ns;
     if (tasks_wants_timeline(thread->process))
-        timeline_add_sample(&recorder->timeline, total, sample->time_ns, count, sample->cpu_ns);
+        add_entry(&recorder->timeline, total, sample, count);
 }
 
 void merge_until(struct thread *thread, uint64_t time_ns)

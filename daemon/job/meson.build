@@ -1,1 +1,4 @@
-daemon_sources += files('describe.c', 'ending.c', 'history.c', 'merge.c', 'pauses.c', 'spells.c', 'tasks.c')
+daemon_sources += files(
+  'describe.c', 'ending.c', 'history.c', 'merge.c', 'node_pauses.c', 'pauses.c',
+  'spells.c', 'tasks.c',
+)

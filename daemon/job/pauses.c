@@ -128,3 +128,25 @@ void pauses_forget(struct process *process, uint64_t horizon_ns)
     }
     process->pauses.recent.count = kept;
 }
+
+size_t pause_spans_find(const pause_span_list *pauses, uint64_t time_ns)
+{
+    size_t first = 0;
+
+    for (size_t end = pauses->count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+
+        if (pauses->items[middle].end_ns <= time_ns)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+bool pause_spans_cover(const pause_span_list *pauses, uint64_t time_ns)
+{
+    size_t index = pause_spans_find(pauses, time_ns);
+
+    return index < pauses->count && pauses->items[index].start_ns <= time_ns;
+}

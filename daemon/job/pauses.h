@@ -40,3 +40,8 @@ bool pauses_take_recorded(const struct process *process, struct pause_span *rest
                           struct pause_span *part);
 bool pauses_cover(const struct process *process, uint64_t time_ns);
 void pauses_forget(struct process *process, uint64_t horizon_ns);
+
+/* For spans that are in order. The first returns the index of the first that ends after the time.
+ */
+size_t pause_spans_find(const pause_span_list *pauses, uint64_t time_ns);
+bool pause_spans_cover(const pause_span_list *pauses, uint64_t time_ns);

@@ -8,24 +8,12 @@
 #define SCHED_TOTALS_MAX (1U << 19)
 /* The timeline shows no shorter detail. */
 #define RUN_SPAN_NS NS_PER_MS
-#define CHUNK_ENTRIES_MAX 1024
 
 struct total_key {
     uint32_t thread;
     uint32_t path;
     uint32_t state;
     uint32_t subject;
-};
-
-struct chunk_columns {
-    int64_t delta_ns[CHUNK_ENTRIES_MAX];
-    uint64_t time_ns[CHUNK_ENTRIES_MAX];
-    uint32_t threads[CHUNK_ENTRIES_MAX];
-    uint32_t paths[CHUNK_ENTRIES_MAX];
-    uint32_t states[CHUNK_ENTRIES_MAX];
-    uint32_t subjects[CHUNK_ENTRIES_MAX];
-    uint32_t preemptions[CHUNK_ENTRIES_MAX];
-    uint32_t migrations[CHUNK_ENTRIES_MAX];
 };
 
 void spells_add(struct thread *thread, const struct spell *spell)
@@ -40,55 +28,24 @@ void spells_add(struct thread *thread, const struct spell *spell)
         array_append(&spells->pending, *spell);
 }
 
-static void send_chunk(struct recorder *recorder)
+static void add_entry(struct timeline *timeline, const struct spell_run *run)
 {
-    const struct spell_run *runs = recorder->spells.runs.items;
-    size_t count = recorder->spells.runs.count;
-    Perfd__V1__SchedChunk chunk = PERFD__V1__SCHED_CHUNK__INIT;
-    uint64_t start_ns = UINT64_MAX;
-    uint64_t end_ns = 0;
+    size_t index = timeline_add_entry(timeline, TIMELINE_SPELL, run->start_ns, run->end_ns);
+    Perfd__V1__SchedChunk *chunk = &timeline->spells;
 
-    if (count == 0)
-        return;
-
-    struct chunk_columns *columns = memory_resize(NULL, 1, sizeof(*columns));
-    for (size_t i = 0; i < count; i++) {
-        columns->delta_ns[i] = (int64_t)(runs[i].end_ns - runs[i ? i - 1 : 0].end_ns);
-        columns->time_ns[i] = runs[i].time_ns;
-        columns->threads[i] = runs[i].total->thread;
-        columns->paths[i] = runs[i].total->path;
-        columns->states[i] = runs[i].total->state;
-        columns->subjects[i] = runs[i].total->subject;
-        columns->preemptions[i] = runs[i].preemptions;
-        columns->migrations[i] = runs[i].migrations;
-        start_ns = MIN(start_ns, runs[i].start_ns);
-        end_ns = MAX(end_ns, runs[i].end_ns);
-    }
-    chunk.start_ns = runs[0].end_ns;
-    chunk.n_delta_ns = chunk.n_time_ns = chunk.n_threads = chunk.n_paths = count;
-    chunk.n_states = chunk.n_subjects = chunk.n_preemptions = chunk.n_migrations = count;
-    chunk.delta_ns = columns->delta_ns;
-    chunk.time_ns = columns->time_ns;
-    chunk.threads = columns->threads;
-    chunk.paths = columns->paths;
-    chunk.states = columns->states;
-    chunk.subjects = columns->subjects;
-    chunk.preemptions = columns->preemptions;
-    chunk.migrations = columns->migrations;
-    timeline_add_chunk(&recorder->timeline, FIELD_SCHED_CHUNKS, &chunk, start_ns, end_ns);
-    free(columns);
-    array_finish(&recorder->spells.runs);
+    chunk->time_ns[index] = run->time_ns;
+    chunk->threads[index] = run->total->thread;
+    chunk->paths[index] = run->total->path;
+    chunk->states[index] = run->total->state;
+    chunk->subjects[index] = run->total->subject;
+    chunk->preemptions[index] = run->preemptions;
+    chunk->migrations[index] = run->migrations;
 }
 
 static void end_run(const struct process *process, struct spell_run *run)
 {
-    struct recorder *recorder = process->recorder;
-
-    if (run->end_ns && tasks_wants_timeline(process)) {
-        array_append(&recorder->spells.runs, *run);
-        if (recorder->spells.runs.count == CHUNK_ENTRIES_MAX)
-            send_chunk(recorder);
-    }
+    if (run->end_ns && tasks_wants_timeline(process))
+        add_entry(&process->recorder->timeline, run);
     *run = (struct spell_run){.total = run->total};
 }
 
@@ -201,5 +158,4 @@ void spells_flush(struct recorder *recorder)
         array_for_each(thread, &(*process)->threads)
             end_runs(*thread);
     }
-    send_chunk(recorder);
 }

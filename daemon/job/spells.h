@@ -39,11 +39,6 @@ struct thread_spells {
     size_t next_run;
 };
 
-/* The timeline's entries, on their way to a chunk. All zeros is an empty one. */
-struct spell_log {
-    ARRAY(struct spell_run) runs;
-};
-
 /* Holds a spell until its thread's ring has been drained past it. They must come in order. */
 void spells_add(struct thread *thread, const struct spell *spell);
 
@@ -61,5 +56,5 @@ static inline uint64_t spells_next_ns(const struct thread_spells *spells)
 void spells_merge_until(struct thread *thread, uint64_t time_ns);
 void spells_finish_thread(struct thread *thread);
 
-/* Hands all entries so far to the timeline. */
+/* Hands the runs so far to the timeline. */
 void spells_flush(struct recorder *recorder);

@@ -18,6 +18,7 @@
 #include "shared/util/memory.h"
 #include "shared/util/number.h"
 #include "shared/util/text.h"
+#include "shared/util/wait.h"
 
 #define FOLDER_ID_NAME ".collector.id"
 #define POLL_NS (200 * NS_PER_MS)
@@ -59,7 +60,7 @@ struct collector {
 
 static void pause_for(struct collector *collector, uint64_t time_ns)
 {
-    struct timespec time = {(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
+    struct timespec time = wait_timespec(time_ns);
 
     collector->is_ending =
         collector->is_ending || sigtimedwait(&collector->signals, NULL, &time) > 0;

@@ -156,8 +156,7 @@ static uint32_t depth_of(const struct dictionary *dictionary, const Perfd__V1__P
     return depth;
 }
 
-/* Applies the filters, which concern functions and regions. Returns false while a name is awaited.
- */
+/* Applies the filters to functions and regions. Returns false while a name is awaited. */
 static bool judge_path(struct dictionary *dictionary, Perfd__V1__Path *path)
 {
     const struct daemon_options *options = dictionary->options;

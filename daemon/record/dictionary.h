@@ -1,5 +1,4 @@
-/* Gives ids to modules, sites, call paths and stacks, within caps, and has their names looked up.
- */
+/* Gives ids to modules, sites, call paths and stacks, within caps, and has them named. */
 #pragma once
 
 #include "daemon/options.h"

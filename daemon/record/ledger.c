@@ -107,6 +107,16 @@ void *ledger_put(struct ledger *ledger, enum ledger_table_id id, const void *key
     return value->pointer;
 }
 
+Perfd__V1__CallTotal *ledger_put_call_total(struct ledger *ledger, uint32_t thread, uint32_t path)
+{
+    const uint32_t key[] = {thread, path};
+    Perfd__V1__CallTotal *row = ledger_put(ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
+
+    row->thread = thread;
+    row->path = path;
+    return row;
+}
+
 void ledger_set_text(void *row, char **field, const char *text)
 {
     char *cut = strnlen(text, TEXT_SIZE_MAX) < TEXT_SIZE_MAX

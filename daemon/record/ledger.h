@@ -79,6 +79,9 @@ void *ledger_find(struct ledger *ledger, enum ledger_table_id table, const void 
 void *ledger_put(struct ledger *ledger, enum ledger_table_id table, const void *key,
                  size_t key_size) __attribute__((returns_nonnull));
 
+/* ledger_put() for the total of a thread's calls on a path, which several sources credit. */
+Perfd__V1__CallTotal *ledger_put_call_total(struct ledger *ledger, uint32_t thread, uint32_t path);
+
 static inline size_t ledger_count(const struct ledger *ledger, enum ledger_table_id table)
 {
     return ledger->tables[table].rows.count;

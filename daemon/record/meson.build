@@ -1,4 +1,4 @@
 daemon_sources += files(
-  'construct.c', 'dictionary.c', 'ledger.c', 'outbox.c', 'parcel.c', 'series.c', 'timebase.c', 'timeline.c',
-  'inlined.c',
+  'batch.c', 'construct.c', 'dictionary.c', 'inlined.c', 'ledger.c', 'outbox.c', 'parcel.c',
+  'series.c', 'timebase.c', 'timeline.c',
 )

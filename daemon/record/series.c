@@ -7,8 +7,6 @@
 #include "shared/util/number.h"
 
 #define SERIES_MAX 262144
-#define NODE_PAUSES_MAX 65536
-#define CHUNK_ENTRIES_MAX 2048
 /* A reading that is made for a pause's edge comes up to this much after it. */
 #define EDGE_NS (5 * NS_PER_MS)
 
@@ -41,117 +39,9 @@ void series_init(struct series *series, struct recorder *recorder,
     };
 }
 
-/* Leaves in `spans` what also lies in `others`. Both are in order. */
-static void intersect(pause_span_list *spans, const pause_span_list *others)
-{
-    pause_span_list both = {0};
-
-    for (size_t i = 0, j = 0; i < spans->count && j < others->count;) {
-        struct pause_span a = spans->items[i];
-        struct pause_span b = others->items[j];
-        struct pause_span common = {MAX(a.start_ns, b.start_ns), MIN(a.end_ns, b.end_ns)};
-
-        if (common.start_ns < common.end_ns)
-            array_append(&both, common);
-        *(a.end_ns < b.end_ns ? &i : &j) += 1;
-    }
-    array_finish(spans);
-    *spans = both;
-}
-
-/* Returns false if there is no process to tell. */
-static bool find_common_pauses(const struct recorder *recorder, uint64_t since_ns,
-                               pause_span_list *spans)
-{
-    bool has_agents = false;
-
-    array_for_each(process, &recorder->processes)
-        has_agents |= (*process)->segment != NULL;
-    array_append(spans, ((struct pause_span){since_ns, UINT64_MAX}));
-    for (size_t i = 0; i < recorder->processes.count && spans->count; i++) {
-        const struct process *process = recorder->processes.items[i];
-        pause_span_list own = {0};
-
-        if (has_agents && !process->segment)
-            continue;
-        /* Before its start, a process is no reason to record. */
-        array_append(&own, ((struct pause_span){0, process->row->start_ns}));
-        array_for_each(span, &process->pauses.recent) {
-            if (span->end_ns > since_ns)
-                array_append(&own, *span);
-        }
-        /* Unless it has never paused: then nothing was asked to be left out. */
-        if (own.count == 1)
-            own.count = 0;
-        intersect(spans, &own);
-        array_finish(&own);
-    }
-    return recorder->processes.count > 0;
-}
-
-void series_follow_pauses(struct recorder *recorder)
-{
-    struct series_log *log = &recorder->series;
-    pause_span_list *pauses = &log->pauses;
-    uint64_t since_ns = log->followed_ns;
-    pause_span_list spans = {0};
-
-    if (since_ns == recorder->counter_time.ns)
-        return;
-    if (find_common_pauses(recorder, since_ns, &spans)) {
-        log->followed_ns = recorder->counter_time.ns;
-        while (pauses->count && pauses->items[pauses->count - 1].start_ns >= since_ns)
-            pauses->count--;
-        if (pauses->count)
-            pauses->items[pauses->count - 1].end_ns =
-                MIN(pauses->items[pauses->count - 1].end_ns, since_ns);
-        array_for_each(span, &spans) {
-            struct pause_span *last = pauses->count ? &pauses->items[pauses->count - 1] : NULL;
-
-            if (last && last->end_ns >= span->start_ns)
-                last->end_ns = span->end_ns;
-            else if (pauses->count < NODE_PAUSES_MAX)
-                array_append(pauses, *span);
-        }
-    }
-    array_finish(&spans);
-}
-
 static const pause_span_list *pauses_of(const struct series *series)
 {
-    if (series->process)
-        return &series->process->pauses.recent;
-    series_follow_pauses(series->recorder);
-    return &series->recorder->series.pauses;
-}
-
-/* Returns the index of the first pause that ends after this time. */
-static size_t find_pause(const pause_span_list *pauses, uint64_t time_ns)
-{
-    size_t first = 0;
-
-    for (size_t end = pauses->count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-
-        if (pauses->items[middle].end_ns <= time_ns)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first;
-}
-
-static bool is_paused(const pause_span_list *pauses, uint64_t time_ns)
-{
-    size_t index = find_pause(pauses, time_ns);
-
-    return index < pauses->count && pauses->items[index].start_ns <= time_ns;
-}
-
-bool series_node_is_paused(struct recorder *recorder)
-{
-    series_follow_pauses(recorder);
-    return is_paused(&recorder->series.pauses, recorder->counter_time.ns);
+    return series->process ? &series->process->pauses.recent : node_pauses_follow(series->recorder);
 }
 
 static struct recorded find_recorded(const pause_span_list *pauses, uint64_t start_ns,
@@ -159,7 +49,7 @@ static struct recorded find_recorded(const pause_span_list *pauses, uint64_t sta
 {
     struct recorded part = {start_ns, end_ns, end_ns - start_ns};
 
-    for (size_t i = find_pause(pauses, start_ns);
+    for (size_t i = pause_spans_find(pauses, start_ns);
          i < pauses->count && pauses->items[i].start_ns < end_ns; i++) {
         struct pause_span pause = pauses->items[i];
 
@@ -172,53 +62,19 @@ static struct recorded find_recorded(const pause_span_list *pauses, uint64_t sta
     return part;
 }
 
-void series_flush(struct recorder *recorder)
+static void add_entry(const struct series *series, struct recorded part, double value)
 {
-    struct series_log *log = &recorder->series;
-    Perfd__V1__SeriesChunk chunk = PERFD__V1__SERIES_CHUNK__INIT;
-
-    if (!log->ids.count)
-        return;
-    chunk.start_ns = log->first_ns;
-    chunk.n_delta_ns = chunk.n_series = chunk.n_span_ns = chunk.n_values = log->ids.count;
-    chunk.delta_ns = log->delta_ns.items;
-    chunk.series = log->ids.items;
-    chunk.span_ns = log->span_ns.items;
-    chunk.values = log->values.items;
-    timeline_add_chunk(&recorder->timeline, FIELD_SERIES_CHUNKS, &chunk, log->extent.start_ns,
-                       log->extent.end_ns);
-    log->delta_ns.count = log->ids.count = log->span_ns.count = log->values.count = 0;
-}
-
-void series_log_finish(struct series_log *log)
-{
-    array_finish(&log->pauses);
-    array_finish(&log->delta_ns);
-    array_finish(&log->ids);
-    array_finish(&log->span_ns);
-    array_finish(&log->values);
-}
-
-static void log_entry(const struct series *series, struct recorded part, double value)
-{
-    struct series_log *log = &series->recorder->series;
+    struct timeline *timeline = &series->recorder->timeline;
+    Perfd__V1__SeriesChunk *chunk = &timeline->readings;
 
     if (!(series->process ? tasks_wants_timeline(series->process)
                           : series->recorder->options->timeline))
         return;
-    if (!log->ids.count) {
-        log->first_ns = log->last_ns = part.end_ns;
-        log->extent = (struct pause_span){part.start_ns, part.end_ns};
-    }
-    array_append(&log->delta_ns, (int64_t)(part.end_ns - log->last_ns));
-    array_append(&log->ids, series->total->series);
-    array_append(&log->span_ns, part.end_ns - part.start_ns);
-    array_append(&log->values, value);
-    log->last_ns = part.end_ns;
-    log->extent.start_ns = MIN(log->extent.start_ns, part.start_ns);
-    log->extent.end_ns = MAX(log->extent.end_ns, part.end_ns);
-    if (log->ids.count == CHUNK_ENTRIES_MAX)
-        series_flush(series->recorder);
+
+    size_t index = timeline_add_entry(timeline, TIMELINE_READING, part.start_ns, part.end_ns);
+    chunk->series[index] = series->total->series;
+    chunk->span_ns[index] = part.end_ns - part.start_ns;
+    chunk->values[index] = value;
 }
 
 static bool add_rows(struct series *series, uint64_t start_ns)
@@ -270,7 +126,7 @@ static void put(struct series *series, struct recorded part, double value, bool 
     ledger_touch(total);
     series->source->kept += is_reading;
     ledger_touch(series->source);
-    log_entry(series, part, value);
+    add_entry(series, part, value);
 }
 
 void series_hold(struct series *series, uint64_t time_ns)
@@ -291,7 +147,7 @@ void series_set(struct series *series, uint64_t time_ns, double level)
     series_hold(series, time_ns);
     series->has_value = true;
     series->value = level;
-    if (!is_paused(pauses_of(series), series->time_ns))
+    if (!pause_spans_cover(pauses_of(series), series->time_ns))
         put(series, (struct recorded){series->time_ns, series->time_ns, 0}, level, true);
 }
 
@@ -306,7 +162,8 @@ void series_add(struct series *series, uint64_t time_ns, double amount)
     uint64_t paused_ns = span_ns - part.length_ns;
 
     series->time_ns += span_ns;
-    if (span_ns ? part.length_ns <= MIN(paused_ns, EDGE_NS) : is_paused(pauses, series->time_ns))
+    if (span_ns ? part.length_ns <= MIN(paused_ns, EDGE_NS)
+                : pause_spans_cover(pauses, series->time_ns))
         return;
     /* How an amount divides between a pause and the time around it is not known. */
     if (paused_ns > EDGE_NS && amount != 0) {

@@ -18,8 +18,7 @@ struct series_options {
     const char *unit; /* May be null. */
     enum series_kind kind;
     Perfd__V1__Source *source; /* Its `kept` counts the readings. */
-    /* Whose it is. With neither it is the node's. It must not be read after its owner is removed.
-     */
+    /* Whose it is; with neither, the node's. It must not be read after its owner is removed. */
     struct process *process;
     struct thread *thread;
     uint64_t start_ns; /* From when the first amount counts; 0 for its owner's start. */
@@ -56,23 +55,3 @@ void series_add(struct series *series, uint64_t time_ns, double amount);
 void series_advance(struct series *series, uint64_t time_ns, double running_total);
 /* A level or an amount that is known for this span only. Nothing is said of the time around it. */
 void series_put_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value);
-
-/* What all series of a recorder share. All zeros is an empty one. */
-struct series_log {
-    uint64_t followed_ns; /* How far the node's pauses are known. */
-    pause_span_list pauses;
-    ARRAY(int64_t) delta_ns;
-    ARRAY(uint32_t) ids;
-    ARRAY(uint64_t) span_ns;
-    ARRAY(double) values;
-    uint64_t first_ns;
-    uint64_t last_ns;
-    struct pause_span extent;
-};
-
-/* The node is paused while all its processes are, or all with an agent if there are any. */
-void series_follow_pauses(struct recorder *recorder);
-bool series_node_is_paused(struct recorder *recorder);
-/* Hands the readings so far to the timeline. */
-void series_flush(struct recorder *recorder);
-void series_log_finish(struct series_log *log);

@@ -10,33 +10,39 @@
 #define FIELD_VALUES 5
 
 #define CODE_SIZE_MAX 5
-#define CHUNK_SAMPLES_MAX 2048
 #define LOSSLESS_QUEUE_BYTES (8 * MIB)
+
+/* A chunk must fit in a frame, however large its values are. */
+static const struct {
+    const ProtobufCMessageDescriptor *type;
+    size_t offset; /* In struct timeline. */
+    uint32_t field;
+    size_t entries_max;
+} chunk_kinds[TIMELINE_ENTRY_COUNT] = {
+    [TIMELINE_SAMPLE] = {&perfd__v1__sample_chunk__descriptor, offsetof(struct timeline, samples),
+                         FIELD_SAMPLE_CHUNKS, 2048},
+    [TIMELINE_READING] = {&perfd__v1__series_chunk__descriptor, offsetof(struct timeline, readings),
+                          FIELD_SERIES_CHUNKS, 2048},
+    [TIMELINE_SPELL] = {&perfd__v1__sched_chunk__descriptor, offsetof(struct timeline, spells),
+                        FIELD_SCHED_CHUNKS, 1024},
+    [TIMELINE_GPU] = {&perfd__v1__gpu_chunk__descriptor, offsetof(struct timeline, gpu),
+                      FIELD_GPU_CHUNKS, 1536},
+};
 
 void timeline_init(struct timeline *timeline, struct ledger *ledger, struct outbox *outbox,
                    bool lossless)
 {
-    Perfd__V1__SampleChunk *samples = &timeline->samples;
-
     *timeline = (struct timeline){ledger, outbox, lossless, .parcel = NULL};
-    perfd__v1__sample_chunk__init(samples);
-    samples->delta_ns = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->delta_ns));
-    samples->threads = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->threads));
-    samples->paths = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->paths));
-    samples->stacks = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->stacks));
-    samples->samples = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->samples));
-    samples->cpu_ns = memory_new(CHUNK_SAMPLES_MAX, sizeof(*samples->cpu_ns));
+    for (enum timeline_entry kind = 0; kind < TIMELINE_ENTRY_COUNT; kind++)
+        batch_init(&timeline->batches[kind], (char *)timeline + chunk_kinds[kind].offset,
+                   chunk_kinds[kind].type, chunk_kinds[kind].entries_max);
 }
 
 void timeline_finish(struct timeline *timeline)
 {
     parcel_destroy(timeline->parcel);
-    free(timeline->samples.delta_ns);
-    free(timeline->samples.threads);
-    free(timeline->samples.paths);
-    free(timeline->samples.stacks);
-    free(timeline->samples.samples);
-    free(timeline->samples.cpu_ns);
+    for (enum timeline_entry kind = 0; kind < TIMELINE_ENTRY_COUNT; kind++)
+        batch_finish(&timeline->batches[kind]);
 }
 
 static void send_parcel(struct timeline *timeline)
@@ -49,8 +55,9 @@ static void send_parcel(struct timeline *timeline)
     timeline->parcel = NULL;
 }
 
-bool timeline_add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
-                        uint64_t end_ns)
+/* Takes any message that fits a frame. Returns false if it is shed, since the sink is behind. */
+static bool add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
+                      uint64_t end_ns)
 {
     if (timeline->lossless)
         outbox_wait(timeline->outbox, LOSSLESS_QUEUE_BYTES);
@@ -154,8 +161,7 @@ void timeline_end_chunk(struct timeline *timeline, struct track *track)
     chunk.start_ns = track->start_ns;
     chunk.base.unknown_fields = fields;
     chunk.base.n_unknown_fields = LENGTH(fields);
-    if (timeline_add_chunk(timeline, FIELD_EVENT_CHUNKS, &chunk, chunk.start_ns,
-                           track->cursor.time_ns)) {
+    if (add_chunk(timeline, FIELD_EVENT_CHUNKS, &chunk, chunk.start_ns, track->cursor.time_ns)) {
         array_append(&timeline->parcel->shares, track->share);
         track->shed_events = 0;
     } else {
@@ -167,45 +173,30 @@ void timeline_end_chunk(struct timeline *timeline, struct track *track)
     free(columns);
 }
 
-static void end_samples(struct timeline *timeline)
+static void end_entries(struct timeline *timeline, enum timeline_entry kind)
 {
-    Perfd__V1__SampleChunk *chunk = &timeline->samples;
+    struct batch *batch = &timeline->batches[kind];
 
-    if (!chunk->n_delta_ns)
+    if (!batch->count)
         return;
-    chunk->n_threads = chunk->n_paths = chunk->n_stacks = chunk->n_delta_ns;
-    chunk->n_samples = chunk->n_cpu_ns = chunk->n_delta_ns;
-    timeline_add_chunk(timeline, FIELD_SAMPLE_CHUNKS, chunk, timeline->sample_start_ns,
-                       timeline->sample_end_ns);
-    chunk->n_delta_ns = 0;
+    batch_seal(batch);
+    add_chunk(timeline, chunk_kinds[kind].field, batch->chunk, batch->start_ns, batch->end_ns);
 }
 
-void timeline_add_sample(struct timeline *timeline, const Perfd__V1__SampleTotal *total,
-                         uint64_t time_ns, uint32_t samples, uint64_t cpu_ns)
+size_t timeline_add_entry(struct timeline *timeline, enum timeline_entry kind, uint64_t start_ns,
+                          uint64_t end_ns)
 {
-    Perfd__V1__SampleChunk *chunk = &timeline->samples;
-    size_t index = chunk->n_delta_ns++;
+    struct batch *batch = &timeline->batches[kind];
 
-    if (index == 0) {
-        chunk->start_ns = timeline->sample_time_ns = time_ns;
-        timeline->sample_start_ns = timeline->sample_end_ns = time_ns;
-    }
-    chunk->delta_ns[index] = (int64_t)(time_ns - timeline->sample_time_ns);
-    chunk->threads[index] = total->thread;
-    chunk->paths[index] = total->path;
-    chunk->stacks[index] = total->stack;
-    chunk->samples[index] = samples;
-    chunk->cpu_ns[index] = cpu_ns;
-    timeline->sample_time_ns = time_ns;
-    timeline->sample_start_ns = MIN(timeline->sample_start_ns, time_ns);
-    timeline->sample_end_ns = MAX(timeline->sample_end_ns, time_ns);
-    if (chunk->n_delta_ns == CHUNK_SAMPLES_MAX)
-        end_samples(timeline);
+    if (batch->count == batch->capacity)
+        end_entries(timeline, kind);
+    return batch_add(batch, start_ns, end_ns);
 }
 
 void timeline_flush(struct timeline *timeline)
 {
-    end_samples(timeline);
+    for (enum timeline_entry kind = 0; kind < TIMELINE_ENTRY_COUNT; kind++)
+        end_entries(timeline, kind);
     send_parcel(timeline);
 }
 

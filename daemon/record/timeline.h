@@ -1,6 +1,7 @@
-/* Gathers events and samples into chunks, and chunks into frames. */
+/* Gathers events and entries into chunks, and chunks into frames. */
 #pragma once
 
+#include "daemon/record/batch.h"
 #include "daemon/record/ledger.h"
 #include "shared/store/events.h"
 
@@ -38,25 +39,31 @@ struct track {
     uint64_t shed_events; /* In chunks that found no room, since the last that did. */
 };
 
+/* The kinds of entries. Unlike events, those of all threads share a chunk. */
+enum timeline_entry {
+    TIMELINE_SAMPLE,
+    TIMELINE_READING,
+    TIMELINE_SPELL,
+    TIMELINE_GPU,
+    TIMELINE_ENTRY_COUNT,
+};
+
 struct timeline {
     struct ledger *ledger;
     struct outbox *outbox;
     bool lossless;
     struct parcel *parcel;
 
-    uint64_t sample_start_ns;
-    uint64_t sample_end_ns;
-    uint64_t sample_time_ns;
+    struct batch batches[TIMELINE_ENTRY_COUNT];
     Perfd__V1__SampleChunk samples;
+    Perfd__V1__SeriesChunk readings;
+    Perfd__V1__SchedChunk spells;
+    Perfd__V1__GpuChunk gpu;
 };
 
 void timeline_init(struct timeline *timeline, struct ledger *ledger, struct outbox *outbox,
                    bool lossless);
 void timeline_finish(struct timeline *timeline);
-
-/* Takes any message that fits a frame. Returns false if it is shed, since the sink is behind. */
-bool timeline_add_chunk(struct timeline *timeline, uint32_t field, void *chunk, uint64_t start_ns,
-                        uint64_t end_ns);
 
 /* How many more enters and leaves surely fit. If one does, so does a record. */
 size_t track_room(const struct track *track);
@@ -79,11 +86,11 @@ static inline void cursor_put(struct cursor *cursor, uint32_t code, uint64_t tim
 void track_put_record(struct track *track, uint32_t record, uint64_t time_ns,
                       const uint64_t *values, uint32_t count);
 
-/* The row gives thread, path and stack. */
-void timeline_add_sample(struct timeline *timeline, const Perfd__V1__SampleTotal *total,
-                         uint64_t time_ns, uint32_t samples, uint64_t cpu_ns);
+/* Returns the index at which the caller must fill in the columns of that kind's chunk. */
+size_t timeline_add_entry(struct timeline *timeline, enum timeline_entry kind, uint64_t start_ns,
+                          uint64_t end_ns);
 
-/* Sends the samples, and the chunks that have ended. */
+/* Sends the entries, and the chunks that have ended. */
 void timeline_flush(struct timeline *timeline);
 
 /* Counts the events of the frames whose fate has become known. */

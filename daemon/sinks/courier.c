@@ -12,6 +12,7 @@
 #include "shared/segment/clock.h"
 #include "shared/util/hash.h"
 #include "shared/util/memory.h"
+#include "shared/util/wait.h"
 
 #define BATCH_BYTES (8 * MIB)
 #define PAUSE_MIN_NS (100 * NS_PER_MS)
@@ -38,13 +39,6 @@ struct courier {
     struct link *link;
     uint8_t frame[FRAME_SIZE_MAX];
 };
-
-static void wait_until(struct courier *courier, uint64_t time_ns)
-{
-    struct timespec time = {(time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S)};
-
-    pthread_cond_timedwait(&courier->changed, &courier->lock, &time);
-}
 
 static int connect_link(struct courier *courier, struct courier_status *status)
 {
@@ -128,7 +122,7 @@ static void pause_after_failure(struct courier *courier)
                                                                  : pause_ns);
         if (clock_now_ns() >= end_ns)
             return;
-        wait_until(courier, end_ns);
+        wait_until(&courier->changed, &courier->lock, end_ns);
     }
 }
 
@@ -175,16 +169,13 @@ struct courier *courier_create(const struct net_options *options, const char *fo
                                struct spool *spool)
 {
     struct courier *courier = memory_new(1, sizeof(*courier));
-    pthread_condattr_t attributes;
     sigset_t all, before;
 
     net_options_copy(&courier->options, options);
     courier->name = names_of_recording(basename(folder));
     courier->spool = spool;
     pthread_mutex_init(&courier->lock, NULL);
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&courier->changed, &attributes);
+    wait_condition_init(&courier->changed);
 
     /* A signal would end its waits for the network, and SIGPIPE the process. */
     sigfillset(&all);
@@ -238,7 +229,7 @@ bool courier_deliver(struct courier *courier, uint64_t deadline_ns)
     courier->is_hurried = true;
     pthread_cond_broadcast(&courier->changed);
     while (status->receipt.next < end && !status->is_refused && clock_now_ns() < deadline_ns)
-        wait_until(courier, deadline_ns);
+        wait_until(&courier->changed, &courier->lock, deadline_ns);
     courier->is_hurried = false;
 
     bool has_arrived = status->receipt.next >= end;

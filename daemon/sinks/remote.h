@@ -1,5 +1,4 @@
-/* The sink that streams to a collector. The last three functions are for the daemon's main thread.
- */
+/* The sink that streams to a collector. Its last three functions are for the main thread. */
 #pragma once
 
 #include <limits.h>

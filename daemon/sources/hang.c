@@ -1,13 +1,7 @@
-/* Notices that all ranks of the node have been stuck in MPI for long, and keeps where they stood.
- */
+/* Notices that all ranks of the node have long been stuck in MPI, and keeps where they stood. */
 #include "daemon/sources/agent/segment.h"
 
 #define NEVER UINT64_MAX
-
-static void *hang_start(struct recorder *recorder)
-{
-    return recorder;
-}
 
 static bool is_in_mpi(const struct ledger *ledger, uint32_t path_id)
 {
@@ -84,6 +78,5 @@ static void hang_snapshot(void *state)
 }
 
 const struct source_type hang_source = {
-    .start = hang_start,
     .snapshot = hang_snapshot,
 };

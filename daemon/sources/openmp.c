@@ -3,11 +3,6 @@
 
 #include "daemon/recorder.h"
 
-static void *openmp_start(struct recorder *recorder)
-{
-    return recorder;
-}
-
 static void openmp_snapshot(void *state)
 {
     struct recorder *recorder = state;
@@ -37,6 +32,5 @@ static void openmp_snapshot(void *state)
 }
 
 const struct source_type openmp_source = {
-    .start = openmp_start,
     .snapshot = openmp_snapshot,
 };

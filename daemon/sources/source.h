@@ -7,7 +7,10 @@ struct source_type {
     /* It starts before the others, so that its children inherit none of their mappings. */
     bool forks;
 
-    /* Returns the state that the other functions get. */
+    /*
+     * Returns the state that the other functions get, or null if none of them is to be called. With
+     * no `start`, the state is the recorder.
+     */
     void *(*start)(struct recorder *recorder);
     /* A process that perfd-run is about to turn into the job. */
     void (*join)(void *state, struct process *process);
@@ -50,14 +53,13 @@ extern const struct source_type gpu_counters_source;
 
 #define SOURCE_TYPE_COUNT 14
 
-/* In the order of draining: samples and new processes come before the rings that they merge with.
- */
+/* In the order of draining: samples and new processes come before the rings that they join. */
 extern const struct source_type *const source_types[SOURCE_TYPE_COUNT];
 
 #define SOURCES_EACH(recorder, function, ...)                                                 \
     do {                                                                                      \
         for (size_t each = 0; each < SOURCE_TYPE_COUNT; each++) {                             \
-            if (source_types[each]->function)                                                 \
+            if (source_types[each]->function && (recorder)->source_states[each])              \
                 source_types[each]->function((recorder)->source_states[each], ##__VA_ARGS__); \
         }                                                                                     \
     } while (0)

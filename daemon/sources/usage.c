@@ -146,8 +146,7 @@ static void usage_notice_end(UNUSED void *state, struct process *process)
     read_cpu_time(process, process->end_noticed_ns);
 }
 
-/* If its parent reaped it at once, the samples and switches reach further than the last look did.
- */
+/* If its parent reaped it at once, the samples and switches reach further than the last look. */
 static void usage_remove_process(UNUSED void *state, struct process *process)
 {
     Perfd__V1__Process *row = process->row;

@@ -10,6 +10,8 @@
 #include "daemon/symbols/demangle.h"
 #include "shared/segment/clock.h"
 #include "shared/util/memory.h"
+#include "shared/util/number.h"
+#include "shared/util/wait.h"
 
 #define DESCRIPTORS_RESERVED 1000
 #define CATALOGS_MAX 128
@@ -124,7 +126,7 @@ static int compare_requests(const void *left, const void *right)
 
     if (a->binary != b->binary)
         return (uintptr_t)a->binary < (uintptr_t)b->binary ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return COMPARE(a->offset, b->offset);
 }
 
 /* Called with the lock, which it gives up while it works. */
@@ -143,14 +145,6 @@ static void answer_requests(struct namer *namer)
     }
     array_finish(&batch);
     pthread_mutex_lock(&namer->lock);
-}
-
-/* Returns false once the deadline has passed. */
-static bool wait_for_change(struct namer *namer, uint64_t deadline_ns)
-{
-    struct timespec deadline = {(time_t)(deadline_ns / NS_PER_S), (long)(deadline_ns % NS_PER_S)};
-
-    return pthread_cond_timedwait(&namer->changed, &namer->lock, &deadline) == 0;
 }
 
 static void *run_thread(void *context)
@@ -172,7 +166,7 @@ static void *run_thread(void *context)
         uint64_t rested_ns = clock_now_ns() + REST_PER_WORK * work_ns;
         bool is_resting = namer->has_evicted;
         while (is_resting && !namer->is_awaited && !namer->is_stopping)
-            is_resting = wait_for_change(namer, rested_ns);
+            is_resting = wait_until(&namer->changed, &namer->lock, rested_ns);
     }
     pthread_mutex_unlock(&namer->lock);
     return NULL;
@@ -194,13 +188,9 @@ static void reserve_descriptors(void)
 struct namer *namer_create(void)
 {
     struct namer *namer = memory_new(1, sizeof(*namer));
-    pthread_condattr_t attributes;
 
     pthread_mutex_init(&namer->lock, NULL);
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&namer->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    wait_condition_init(&namer->changed);
     reserve_descriptors();
     namer->has_thread = demangle_start_thread(&namer->thread, run_thread, namer);
     return namer;
@@ -276,15 +266,14 @@ void namer_collect(struct namer *namer, void (*take)(void *context, const struct
 
 bool namer_wait(struct namer *namer, uint64_t timeout_ns)
 {
-    uint64_t now_ns = clock_now_ns();
-    uint64_t deadline_ns = now_ns + MIN(timeout_ns, UINT64_MAX - now_ns);
+    uint64_t deadline_ns = add_capped(clock_now_ns(), timeout_ns);
 
     pthread_mutex_lock(&namer->lock);
     submit_queued(namer);
     namer->is_awaited = true;
     pthread_cond_broadcast(&namer->changed);
     for (bool in_time = true; namer->unanswered && in_time;)
-        in_time = wait_for_change(namer, deadline_ns);
+        in_time = wait_until(&namer->changed, &namer->lock, deadline_ns);
     namer->is_awaited = false;
 
     bool is_done = !namer->unanswered;

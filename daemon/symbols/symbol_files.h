@@ -31,7 +31,6 @@ int symbol_files_init(struct symbol_files *files, const text_list *options, bool
                       struct error *error);
 void symbol_files_finish(struct symbol_files *files);
 
-/* Returns the file for a binary that the job has mapped at `path`, or null. `binary` may be null.
- */
+/* Returns the file for a binary that is mapped at `path`, or null. `binary` may be null. */
 struct symbol_file *symbol_files_match(struct symbol_files *files, const char *path,
                                        struct elf_file *binary);

@@ -34,8 +34,7 @@ void symbol_table_init(struct symbol_table *table, struct elf_file *file, struct
 void symbol_table_finish(struct symbol_table *table);
 size_t symbol_table_memory(const struct symbol_table *table);
 
-/* Returns the best name of the function that spans_find() found, demangled and allocated, or null.
- */
+/* Returns the best name of a function from spans_find(), demangled and allocated, or null. */
 char *symbol_table_name(const struct symbol_table *table, const struct span *function);
 
 /* Returns the source file that the listing gives the function, allocated, or null. */

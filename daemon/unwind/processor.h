@@ -28,8 +28,7 @@ uint64_t processor_plain_address(uint64_t address);
 /* Returns where the kernel saves a register, counted from the stack pointer at RULE_SIGNAL. */
 uint64_t processor_signal_slot(unsigned number);
 
-/* Returns RULE_SIGNAL, RULE_COROUTINE or RULE_NOT_CALLER, or RULE_NONE if a call precedes `code`.
- */
+/* Returns RULE_SIGNAL, RULE_COROUTINE or RULE_NOT_CALLER; RULE_NONE if a call precedes `code`. */
 enum rule_kind processor_classify_return(const uint8_t *code);
 
 bool processor_is_signal_return(const uint8_t *code);

@@ -1,5 +1,4 @@
-/* Drains a ring. Runs of enters and leaves take a tight loop, and all else goes record by record.
- */
+/* Runs of enters and leaves take a tight loop, and all else goes record by record. */
 #include "daemon/sources/agent/events.h"
 
 #include <string.h>
@@ -8,33 +7,13 @@
 #include "daemon/job/merge.h"
 #include "daemon/sources/agent/gpu.h"
 #include "daemon/sources/agent/names.h"
-#include "daemon/sources/agent/teams.h"
 #include "daemon/sources/agent/totals.h"
 
 #define MARKS_MAX 100000
-/* The ring is copied out in blocks that fit the processor's first cache. */
-#define BLOCK_WORDS 1024
-/* With ticks shifted as in a record, a time is the upper word of one product. */
-#define SCALE_SHIFT (64 - RING_TICKS_SHIFT)
-
 _Static_assert((int)RING_ENTER == EVENT_ENTER && (int)RING_LEAVE == EVENT_LEAVE &&
                    RING_SEND - PERFD__V1__EVENT_CHUNK__RECORD__SEND ==
                        RING_POLLS - PERFD__V1__EVENT_CHUNK__RECORD__POLLS,
                "records keep their numbers from the ring");
-
-/* One drain of one ring. Its times in ticks count from the horizon, so most are negative. */
-struct drain {
-    struct slot_reader *slot;
-    struct thread *thread;
-    struct timeline *timeline;
-    bool is_stored;
-    uint64_t horizon_ticks;
-    uint64_t horizon_ns;
-    int64_t scaled_ns_per_tick;
-    int64_t earliest_ticks; /* A record from before is damaged. */
-    int64_t latest_ticks;   /* A record from after is left for the next drain. */
-    uint64_t time_ns;       /* Of the last record. */
-};
 
 /* It sees only as many bits of the ticks as a record has. */
 static inline uint64_t time_at(const struct drain *drain, int64_t ticks)
@@ -51,17 +30,10 @@ static void set_path(struct drain *drain, uint32_t path)
         history_note_path(drain->thread, drain->time_ns);
 }
 
-static void move_to(struct drain *drain, uint32_t node)
+void events_move_to(struct drain *drain, uint32_t node)
 {
     drain->slot->node = node;
     set_path(drain, drain->slot->nodes.items[node].path);
-}
-
-static uint32_t nearest_on_timeline(const struct slot_reader *slot, uint32_t node)
-{
-    while (node >= TALLY_FIRST_FREE && slot_nodes(slot->shared)[node].off_timeline)
-        node = slot->nodes.items[node].parent;
-    return node;
 }
 
 /* After a leave, the thread is in the nearest caller that the timeline knows of. */
@@ -71,8 +43,8 @@ static void move(struct drain *drain, uint64_t word)
     uint32_t node = ring_word_subject(word);
 
     if (ring_word_type(word) == RING_LEAVE)
-        node = nearest_on_timeline(slot, slot->nodes.items[node].parent);
-    move_to(drain, node);
+        node = slot_nearest_on_timeline(slot, slot->nodes.items[node].parent);
+    events_move_to(drain, node);
 }
 
 static void count_events(struct drain *drain, uint64_t count)
@@ -105,8 +77,8 @@ static struct plain_ticks find_plain_ticks(const struct drain *drain)
 
 /* A run of enters and leaves, ready for a chunk's columns. */
 struct run {
-    uint32_t codes[BLOCK_WORDS];
-    uint64_t deltas_ns[BLOCK_WORDS];
+    uint32_t codes[EVENTS_BLOCK_WORDS];
+    uint64_t deltas_ns[EVENTS_BLOCK_WORDS];
     uint64_t end_ns;
 };
 
@@ -206,6 +178,18 @@ static void put_record(struct drain *drain, uint32_t record, const uint64_t *val
         track_put_record(track, record, drain->time_ns, values, count);
 }
 
+void events_restate(struct drain *drain, uint32_t node)
+{
+    put_move(drain, EVENT_RESTATE, node);
+    events_move_to(drain, node);
+}
+
+void events_put_gap(struct drain *drain, uint64_t lost_events)
+{
+    set_path(drain, TRACK_PATH_UNKNOWN);
+    put_record(drain, PERFD__V1__EVENT_CHUNK__RECORD__GAP, &lost_events, 1);
+}
+
 static void start_gap(struct drain *drain)
 {
     struct slot_reader *slot = drain->slot;
@@ -216,7 +200,7 @@ static void start_gap(struct drain *drain)
 }
 
 /* The gap is stored only now that its count is known. */
-static void end_gap(struct drain *drain, uint64_t lost_events, uint64_t end_ns)
+void events_end_gap(struct drain *drain, uint64_t lost_events, uint64_t end_ns)
 {
     struct slot_reader *slot = drain->slot;
     uint64_t count = lost_events - MIN(lost_events, slot->resumed_lost_events);
@@ -259,13 +243,6 @@ static void add_mark(struct drain *drain, uint32_t node, const uint64_t *text, u
             has_room);
 }
 
-static bool node_exists(struct slot_reader *slot, uint64_t node)
-{
-    if (node >= slot->nodes.count)
-        totals_read_nodes(slot);
-    return node < slot->nodes.count;
-}
-
 /* What the ring holds of each kind of record that is stored. */
 static const struct record_layout {
     uint8_t words;
@@ -299,7 +276,7 @@ static bool store_record(struct drain *drain, enum ring_kind kind, const uint64_
     if (kind == RING_COUNTER_SET || kind == RING_COUNTER_ADD) {
         values[0] = names_site(slot->segment, values[0]);
     } else if (kind == RING_POLLS) {
-        if (!node_exists(slot, values[0]))
+        if (!totals_has_node(slot, values[0]))
             return false;
         values[0] = slot->nodes.items[values[0]].path;
         values[2] = timebase_duration_ns(slot->segment->timebase, values[2]);
@@ -319,15 +296,14 @@ static bool take_long(struct drain *drain, enum ring_kind kind, const uint64_t *
 
     if (kind == RING_GAP) {
         start_gap(drain);
-    } else if (kind == RING_RESUME && words == 2 && node_exists(slot, payload[1])) {
-        end_gap(drain, payload[0], drain->time_ns);
-        put_move(drain, EVENT_RESTATE, (uint32_t)payload[1]);
-        move_to(drain, (uint32_t)payload[1]);
+    } else if (kind == RING_RESUME && words == 2 && totals_has_node(slot, payload[1])) {
+        events_end_gap(drain, payload[0], drain->time_ns);
+        events_restate(drain, (uint32_t)payload[1]);
     } else if (kind == RING_GPU) {
         return agent_take_gpu_record(slot, payload, words);
     } else if (kind == RING_CALLERS) {
         return agent_take_callers(slot, payload, words, drain->time_ns);
-    } else if (kind == RING_MARK && words >= 2 && node_exists(slot, payload[0])) {
+    } else if (kind == RING_MARK && words >= 2 && totals_has_node(slot, payload[0])) {
         add_mark(drain, (uint32_t)payload[0], payload + 1, words - 1);
     } else {
         return kind >= RING_SEND && kind < RING_MARK && words == layouts[kind].words &&
@@ -369,7 +345,7 @@ static int64_t take_record(struct drain *drain, const uint64_t *words, uint64_t 
         merge_until(drain->thread, drain->time_ns);
     }
     if (type != RING_LONG) {
-        if (!node_exists(slot, ring_word_subject(word)))
+        if (!totals_has_node(slot, ring_word_subject(word)))
             return -1;
         put_move(drain, (enum event_type)type, ring_word_subject(word));
         move(drain, word);
@@ -383,213 +359,25 @@ static int64_t take_record(struct drain *drain, const uint64_t *words, uint64_t 
     return take_long(drain, ring_word_kind(word), words + 1, size) ? (int64_t)size + 1 : -1;
 }
 
-static struct drain start_drain(struct slot_reader *slot, bool all)
+int64_t events_take(struct drain *drain, const uint64_t *words, uint64_t count, uint64_t end,
+                    uint64_t *taken)
 {
-    struct segment_reader *segment = slot->segment;
-    const struct timebase *timebase = segment->timebase;
-    struct thread *thread = slot->thread;
-
-    thread->track.share.source = segment_source_row(segment);
-    return (struct drain){
-        .slot = slot,
-        .thread = thread,
-        .timeline = &segment->recorder->timeline,
-        .is_stored = !thread_shares_row(thread) && tasks_wants_timeline(thread->process),
-        .horizon_ticks = timebase->ticks,
-        .horizon_ns = timebase->ns,
-        .scaled_ns_per_tick = (int64_t)(timebase->ns_per_tick * (double)(1ULL << SCALE_SHIFT)),
-        .earliest_ticks = timebase_ticks_until(timebase, segment->start_ns - NS_PER_S),
-        .latest_ticks = all ? timebase_ticks_until(timebase, clock_now_ns() + NS_PER_S) : 0,
-        .time_ns = MAX(thread->track.cursor.time_ns, segment->start_ns),
-    };
-}
-
-/* Returns whether any were new. */
-static bool count_lost(struct drain *drain)
-{
-    struct slot_reader *slot = drain->slot;
-    uint64_t lost = slot->shared->ring.lost;
-
-    if (lost == slot->lost_events)
-        return false;
-    if (!segment_count_is_sane(slot->segment, lost, slot->lost_events)) {
-        segment_reader_condemn(slot->segment);
-        return false;
-    }
-    timeline_count(&(struct parcel_share){drain->thread->row, drain->thread->track.share.source,
-                                          lost - slot->lost_events},
-                   false);
-    slot->lost_events = lost;
-    return true;
-}
-
-static void move_on(struct slot_reader *slot, uint64_t words)
-{
-    if (slot->segment->is_guest)
-        slot->ring.tail += words;
-    else
-        ring_release(&slot->ring, words);
-}
-
-/* The writer waits for no guest. It may be a record ahead of the head. */
-static bool is_overtaken(const struct slot_reader *slot)
-{
-    /* The words that were copied must be read before the head is. */
-    atomic_thread_fence(memory_order_acquire);
-    return slot->segment->is_guest &&
-           ring_readable(&slot->ring) + RING_PAYLOAD_MAX + 1 > slot->ring.mask;
-}
-
-/* Passes over all that the ring holds, and goes on where the thread is now. */
-static void catch_up(struct drain *drain)
-{
-    struct slot_reader *slot = drain->slot;
-    uint64_t words = ring_readable(&slot->ring);
-    uint64_t lost = slot->is_old ? 0 : words;
-    uint32_t open_node = slot->shared->open_node;
-
-    move_on(slot, words);
-    if (slot->is_old) {
-        slot->lost_events = slot->resumed_lost_events = slot->earlier_lost_events =
-            slot->shared->ring.lost;
-        slot->was_reduced = true;
-        drain->time_ns = MAX(drain->time_ns, slot->segment->recorder->node->attached_ns);
-    }
-    slot->is_old = false;
-    timeline_count(
-        &(struct parcel_share){drain->thread->row, drain->thread->track.share.source, lost}, false);
-    set_path(drain, TRACK_PATH_UNKNOWN);
-    put_record(drain, PERFD__V1__EVENT_CHUNK__RECORD__GAP, &lost, 1);
-    if (!node_exists(slot, open_node))
-        return;
-    /* Samples from before the events that follow may have been anywhere. */
-    drain->time_ns = MAX(drain->time_ns, drain->horizon_ns);
-    merge_until(drain->thread, drain->time_ns);
-    open_node = nearest_on_timeline(slot, open_node);
-    put_move(drain, EVENT_RESTATE, open_node);
-    move_to(drain, open_node);
-}
-
-/* A worker that waits for the next region has not yet written the leaves of its last one. */
-static void leave_team(struct drain *drain, struct team_end end)
-{
-    struct slot_reader *slot = drain->slot;
-    int64_t ticks = (int64_t)(end.ticks - drain->horizon_ticks);
-
-    while (ticks <= drain->latest_ticks && ticks >= drain->earliest_ticks &&
-           teams_has_ended(slot, end, slot->node)) {
-        uint64_t word = ring_word(RING_LEAVE, slot->node, end.ticks);
-
-        if (take_record(drain, &word, 1) <= 0)
-            return;
-        slot->early_leaves++;
-    }
-}
-
-static uint64_t skip_early_leaves(struct slot_reader *slot, const uint64_t *words, uint64_t count)
-{
-    uint32_t skipped = 0;
-
-    while (skipped < MIN(slot->early_leaves, count) && ring_word_type(words[skipped]) == RING_LEAVE)
-        skipped++;
-    slot->early_leaves = skipped < count ? 0 : slot->early_leaves - skipped;
-    return skipped;
-}
-
-/* Returns false if the ring is damaged. */
-static bool take_records(struct drain *drain, uint64_t readable)
-{
-    struct ring_reader *ring = &drain->slot->ring;
-
-    uint64_t block[BLOCK_WORDS];
+    uint64_t at = *taken;
     int64_t size = 1;
 
-    while (readable > 0 && size > 0 && !drain->slot->segment->damaged) {
-        uint64_t count = MIN(readable, BLOCK_WORDS);
-        /* A record that starts later may reach into the next block. */
-        uint64_t end = count < readable ? count - RING_PAYLOAD_MAX : count;
-
-        ring_copy(ring, block, count);
-        if (is_overtaken(drain->slot)) {
-            catch_up(drain);
-            return true;
-        }
-
-        uint64_t taken = skip_early_leaves(drain->slot, block, end);
-        while (taken < end && size > 0) {
-            size = (int64_t)take_run(drain, block + taken, count - taken);
-            if (size == 0)
-                size = take_record(drain, block + taken, count - taken);
-            taken += (uint64_t)MAX(size, 0);
-        }
-        move_on(drain->slot, taken);
-        readable -= taken;
+    while (at < end && size > 0) {
+        size = (int64_t)take_run(drain, words + at, count - at);
+        if (size == 0)
+            size = take_record(drain, words + at, count - at);
+        at += (uint64_t)MAX(size, 0);
     }
-    return size >= 0;
+    *taken = at;
+    return size;
 }
 
-/* A pause writes nothing to the ring, and only the thread that ends one says where it then is. */
-static void follow_through_pause(struct drain *drain, uint32_t open_node)
+bool events_leave(struct drain *drain, uint64_t ticks)
 {
-    struct slot_reader *slot = drain->slot;
-    const struct segment_reader *segment = slot->segment;
-    uint32_t node = nearest_on_timeline(slot, open_node);
+    uint64_t word = ring_word(RING_LEAVE, drain->slot->node, ticks);
 
-    if (slot->pause_changes == segment->pause_changes)
-        return;
-    if (!(segment->header->pause.state & PAUSE_REASONS)) {
-        slot->pause_changes = segment->pause_changes;
-        drain->time_ns = MAX(drain->time_ns, drain->horizon_ns);
-        put_move(drain, EVENT_RESTATE, node);
-    }
-    move_to(drain, node);
-}
-
-void events_drain(struct slot_reader *slot, bool all)
-{
-    struct team_end team_end = teams_read_end(slot);
-    uint64_t readable = ring_readable(&slot->ring);
-
-    /* New functions are looked up at once, while their files are sure to be there. */
-    totals_read_nodes(slot);
-    if (slot->segment->damaged)
-        return;
-
-    struct drain drain = start_drain(slot, all);
-    if (slot->is_old || is_overtaken(slot)) {
-        catch_up(&drain);
-        readable = 0;
-    }
-
-    bool is_losing = count_lost(&drain);
-    if (is_losing)
-        slot->gap_end_ns = drain.horizon_ns;
-    if (readable > slot->ring.mask + 1 || !take_records(&drain, readable)) {
-        segment_reader_condemn(slot->segment);
-        return;
-    }
-    /* A stray write to the tail would leave the writer with no room. */
-    if (slot->shared->ring.tail != slot->ring.tail)
-        move_on(slot, 0);
-
-    uint32_t open_node = slot->shared->open_node;
-    if (is_losing || ring_readable(&slot->ring) || open_node >= slot->nodes.count)
-        return;
-    open_node = teams_skip_ended(slot, team_end, open_node);
-    if (!slot->gap_start_ns)
-        leave_team(&drain, team_end);
-    /* A gap ends only with the next event, but a thread with none is where its tally says. */
-    if (slot->gap_start_ns)
-        move_to(&drain, open_node);
-    else if (!all)
-        follow_through_pause(&drain, open_node);
-}
-
-void events_end_gap(struct slot_reader *slot)
-{
-    struct drain drain = start_drain(slot, false);
-
-    if (slot->thread->end_ns)
-        slot->gap_end_ns = MIN(slot->gap_end_ns, slot->thread->end_ns);
-    end_gap(&drain, slot->lost_events, slot->gap_end_ns);
+    return take_record(drain, &word, 1) > 0;
 }

@@ -1,5 +1,4 @@
-/* Checks the ring records that concern GPUs, and passes them on. False means that one is damaged.
- */
+/* Checks the ring records that concern GPUs, and passes them on. False means a damaged one. */
 #pragma once
 
 #include "daemon/sources/agent/slot.h"

@@ -245,10 +245,8 @@ static void credit_loose_calls(struct segment_reader *segment, uint32_t site, ui
 
     const struct thread *thread = names_loose_thread(segment);
     uint32_t group = dictionary_path(&recorder->dictionary, 0, SITE_NO_PATH);
-    const uint32_t key[] = {thread->row->id, dictionary_path(&recorder->dictionary, group, site)};
-    Perfd__V1__CallTotal *row = ledger_put(&recorder->ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
-    row->thread = key[0];
-    row->path = key[1];
+    Perfd__V1__CallTotal *row = ledger_put_call_total(
+        &recorder->ledger, thread->row->id, dictionary_path(&recorder->dictionary, group, site));
     row->calls += count;
     row->untimed_calls += count;
 }

@@ -116,9 +116,8 @@ int segment_reader_create(struct process *process, int fd, struct segment_reader
                               MAP_SHARED, fd, 0);
         result = segment.header == MAP_FAILED ? -errno : 0;
     }
-    if (result < 0) {
+    if (result < 0)
         return result;
-    }
     /* An attachment that was killed has left them on. */
     if (!process->recorder->options->injects)
         injected_release(&segment);

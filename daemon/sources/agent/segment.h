@@ -93,8 +93,7 @@ struct thread *segment_reader_find_thread(const struct segment_reader *segment, 
 /* Gives up on the segment, and says so in the recording. */
 void segment_reader_condemn(struct segment_reader *segment);
 
-/* No thread makes an event a nanosecond. The spare hour is for a daemon that is stopped meanwhile.
- */
+/* No thread makes an event a nanosecond. The spare hour is for a daemon that was stopped. */
 static inline uint64_t segment_count_max(const struct segment_reader *segment)
 {
     return segment->timebase->ns - segment->start_ns + 3600 * NS_PER_S;

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "daemon/sources/agent/events.h"
+#include "daemon/sources/agent/drain.h"
 #include "daemon/sources/agent/readings.h"
 #include "daemon/sources/agent/totals.h"
 #include "shared/util/memory.h"
@@ -87,7 +87,7 @@ static void unbind_thread(struct slot_reader *slot)
 {
     if (!slot->thread)
         return;
-    events_end_gap(slot);
+    drain_end_gap(slot);
     slot->thread->has_slot = false;
     slot->thread->path = 0;
     slot->thread = NULL;
@@ -116,7 +116,7 @@ static void credit_to_all(struct slot_reader *slot, uint64_t end_ns)
 {
     let_thread_go(slot);
     bind_thread(slot, tasks_shared_thread(slot->segment->process));
-    events_drain(slot, true);
+    drain_ring(slot, true);
     totals_read(slot, end_ns);
     let_thread_go(slot);
 }
@@ -150,7 +150,7 @@ static bool follow_as_guest(struct slot_reader *slot, uint32_t state)
 
     if (slot->thread && (!is_held || slot->shared->tid != slot->tid)) {
         if (!is_held) {
-            events_drain(slot, true);
+            drain_ring(slot, true);
             totals_read(slot, 0);
         }
         let_thread_go(slot);
@@ -188,7 +188,7 @@ uint64_t slot_reader_drain(struct slot_reader *slot)
     } else {
         if (!slot->thread)
             bind_thread(slot, find_holder(slot));
-        events_drain(slot, false);
+        drain_ring(slot, false);
     }
     if (state == SLOT_ENDED && !slot->segment->is_guest)
         release(slot);
@@ -206,7 +206,7 @@ void slot_reader_destroy(struct slot_reader *slot, uint64_t end_ns)
     if (slot->shared->takeovers != slot->takeovers && !slot->segment->damaged) {
         credit_to_all(slot, end_ns);
     } else if (slot->thread) {
-        events_drain(slot, true);
+        drain_ring(slot, true);
         totals_read(slot, slot->thread->end_ns ? MIN(slot->thread->end_ns, end_ns) : end_ns);
     }
     unbind_thread(slot);

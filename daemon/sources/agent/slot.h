@@ -64,3 +64,11 @@ void slot_reader_destroy(struct slot_reader *slot, uint64_t end_ns);
 /* Returns how many words the ring held. */
 uint64_t slot_reader_drain(struct slot_reader *slot);
 void slot_reader_snapshot(struct slot_reader *slot);
+
+/* The node itself, or its nearest caller that has not been taken off the timeline. */
+static inline uint32_t slot_nearest_on_timeline(const struct slot_reader *slot, uint32_t node)
+{
+    while (node >= TALLY_FIRST_FREE && slot_nodes(slot->shared)[node].off_timeline)
+        node = slot->nodes.items[node].parent;
+    return node;
+}

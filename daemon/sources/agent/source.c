@@ -96,8 +96,7 @@ static void take_handovers(struct agents *agents, uint64_t horizon_ns)
     recorder->handovers.count = kept;
 }
 
-/* From another network namespace, or with its settings cleared, an agent cannot reach the socket.
- */
+/* An agent in another network namespace, or with its settings cleared, reaches no socket. */
 static void search(struct agents *agents, struct process *process)
 {
     number_list fds = {0};

@@ -28,8 +28,7 @@ uint64_t spans_stopped_ticks(const struct slot_reader *slot, const volatile stru
     return 0;
 }
 
-/* A timer of GPTL stays with its thread. Other spans may outlive theirs, and are credited to none.
- */
+/* A timer of GPTL stays with its thread. Other spans may outlive theirs, and belong to none. */
 static uint32_t find_owner(struct segment_reader *segment, const volatile struct tally_span *span)
 {
     const struct thread *thread =
@@ -51,16 +50,9 @@ Perfd__V1__CallTotal *spans_pathless_row(struct segment_reader *segment, uint32_
     if (!state->thread)
         state->thread = find_owner(segment, span);
 
-    const uint32_t key[] = {
-        state->thread,
-        dictionary_path(dictionary, dictionary_path(dictionary, 0, SITE_NO_PATH), site),
-    };
-    Perfd__V1__CallTotal *row =
-        ledger_put(&segment->recorder->ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
-
-    row->thread = key[0];
-    row->path = key[1];
-    return row;
+    uint32_t group = dictionary_path(dictionary, 0, SITE_NO_PATH);
+    return ledger_put_call_total(&segment->recorder->ledger, state->thread,
+                                 dictionary_path(dictionary, group, site));
 }
 
 static void read_span(struct segment_reader *segment, uint32_t index, uint64_t now_ticks)

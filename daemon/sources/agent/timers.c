@@ -1,5 +1,4 @@
-/* Reads the spans that are timers of GPTL. A reset takes them back, so they are copied as they are.
- */
+/* Reads the spans that are timers of GPTL. A reset takes them back, so they are copied whole. */
 #include "daemon/sources/agent/timers.h"
 
 #include <math.h>

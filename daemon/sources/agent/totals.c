@@ -56,14 +56,9 @@ void totals_read_nodes(struct slot_reader *slot)
 
 static Perfd__V1__CallTotal *call_row(struct slot_reader *slot, struct node_state *node)
 {
-    const uint32_t key[] = {slot->thread->row->id, node->path};
-
-    if (!node->row) {
-        node->row =
-            ledger_put(&slot->segment->recorder->ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
-        node->row->thread = key[0];
-        node->row->path = key[1];
-    }
+    if (!node->row)
+        node->row = ledger_put_call_total(&slot->segment->recorder->ledger, slot->thread->row->id,
+                                          node->path);
     ledger_touch(node->row);
     return node->row;
 }

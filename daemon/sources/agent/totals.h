@@ -6,6 +6,14 @@
 /* Gives paths to the nodes that are new. */
 void totals_read_nodes(struct slot_reader *slot);
 
+/* Whether the tally has this node, which may be a new one. */
+static inline bool totals_has_node(struct slot_reader *slot, uint64_t node)
+{
+    if (node >= slot->nodes.count)
+        totals_read_nodes(slot);
+    return node < slot->nodes.count;
+}
+
 /* Calls that are open run until `end_ns`, or until now if that is 0. */
 void totals_read(struct slot_reader *slot, uint64_t end_ns);
 

@@ -217,8 +217,7 @@ static void found_family(struct counters *counters, struct process *head, unsign
     family->head = head;
     open_counts(counters, family->counts, head->pid, scope | COUNTER_INHERITED,
                 (struct series_options){.process = head, .start_ns = clock_now_ns()});
-    /* Threads and children that it has already do not inherit the events, and stay where they are.
-     */
+    /* Its present threads and children do not inherit the events, and stay where they are. */
     read_thread(counters, head->main_thread, clock_now_ns());
     main_counts->family = family;
     map_put(&counters->families_by_process, &head->row->id, sizeof(uint32_t))->pointer = family;
@@ -307,7 +306,7 @@ static void counters_drain(void *state, uint64_t horizon_ns)
     array_for_each(process, &counters->recorder->processes) {
         array_for_each(thread, &(*process)->threads)
             watch_thread(counters, *thread, 0);
-        /* A pause is forgotten after the drain in which it ended. */
+        /* A reading at a pause's edge keeps the two sides apart. */
         is_due |= (*process)->pauses.recent.count || (*process)->end_noticed_ns;
     }
     array_for_each(process, &counters->recorder->processes) {

@@ -16,14 +16,13 @@ struct settling {
     struct device *device;
 };
 
-static void credit(const struct settling *settling, const struct process *process,
-                   struct idle_piece piece, int sign)
+static void credit(const struct process *process, struct idle_piece piece, int sign)
 {
     int64_t time_ns = sign * (int64_t)(piece.end_ns - piece.start_ns);
 
     piece.total->time_ns += (uint64_t)time_ns;
     ledger_touch(piece.total);
-    gpu_add_entry(settling->node, process,
+    gpu_add_entry(process,
                   (struct gpu_entry){piece.total->id, .end_ns = piece.end_ns, .time_ns = time_ns});
 }
 
@@ -39,7 +38,7 @@ static void add_pieces(const struct settling *settling, const struct process *pr
     for (struct pause_span part; pauses_take_recorded(process, &rest, &part);) {
         struct idle_piece piece = {part.start_ns, part.end_ns, gpu_find_total(settling->node, key)};
 
-        credit(settling, process, piece, 1);
+        credit(process, piece, 1);
         array_append(&settling->device->pieces, piece);
     }
 }
@@ -57,7 +56,7 @@ static void add_samples(const struct settling *settling, const struct process *p
             continue;
         key.kind = PERFD__V1__GPU_TOTAL__KIND__IDLE_SAMPLE;
         key.stack = sample->stack;
-        credit(settling, process,
+        credit(process,
                (struct idle_piece){sample->time_ns - sample->cpu_ns, sample->time_ns,
                                    gpu_find_total(settling->node, key)},
                1);
@@ -110,7 +109,7 @@ static void take_back(const struct settling *settling)
 
             if (cut.start_ns >= cut.end_ns)
                 continue;
-            credit(settling, busy->process, cut, -1);
+            credit(busy->process, cut, -1);
             if (cut.start_ns > rest.start_ns)
                 array_append(&kept, ((struct idle_piece){rest.start_ns, cut.start_ns, rest.total}));
             rest.start_ns = cut.end_ns;

@@ -151,7 +151,7 @@ static Perfd__V1__GpuTotal *credit(struct gpu_user *user, const struct gpu_recor
         total->shape = entry.shape;
         total->stream = entry.stream;
     }
-    gpu_add_entry(recorder->gpu, user->process, entry);
+    gpu_add_entry(user->process, entry);
     recorder->source_rows[SOURCE_CUDA]->kept++;
     return total;
 }

@@ -56,7 +56,6 @@ static void gpu_snapshot(void *state)
     struct recorder *recorder = node->recorder;
 
     gpu_settle(node);
-    gpu_flush_entries(node);
     if (node->has_state || !(recorder->options->sources & 1U << SOURCE_CUDA))
         return;
     array_for_each(process, &recorder->processes)
@@ -74,7 +73,6 @@ static void gpu_stop(void *state)
         free(*device);
     }
     array_finish(&node->devices);
-    array_finish(&node->entries);
     free(node);
 }
 

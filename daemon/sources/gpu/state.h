@@ -74,10 +74,9 @@ struct gpu_entry {
 struct gpu_node {
     struct recorder *recorder;
     ARRAY(struct device *) devices;
-    ARRAY(struct gpu_entry) entries; /* On their way to a chunk. */
-    size_t held_count;               /* Since they were last settled. */
-    uint32_t idle_site;              /* 0 until there is a device. */
-    int driver;                      /* Positive if the node has one, and 0 until that is known. */
+    size_t held_count;  /* Since they were last settled. */
+    uint32_t idle_site; /* 0 until there is a device. */
+    int driver;         /* Positive if the node has one, and 0 until that is known. */
     bool has_state;
     bool has_gpu_code;
 };
@@ -101,8 +100,7 @@ struct total_key {
 /* The path may be TRACK_PATH_UNKNOWN. The row counts as changed. */
 Perfd__V1__GpuTotal *gpu_find_total(struct gpu_node *node, struct total_key key);
 uint32_t gpu_find_shape(struct gpu_node *node, const struct gpu_record *kernel);
-void gpu_add_entry(struct gpu_node *node, const struct process *process, struct gpu_entry entry);
-void gpu_flush_entries(struct gpu_node *node);
+void gpu_add_entry(const struct process *process, struct gpu_entry entry);
 
 /* launches.c */
 

@@ -1,21 +1,9 @@
 /* The rows and the timeline of GPU data. */
 #include "daemon/sources/gpu/state.h"
-#include "shared/util/memory.h"
 
 /* Past this many rows, new ones have no stack, and past twice as many no path or name either. */
 #define TOTALS_MAX (1U << 17)
 #define SHAPES_MAX 65536
-#define CHUNK_ENTRIES_MAX 1536
-
-struct chunk_columns {
-    int64_t delta_ns[CHUNK_ENTRIES_MAX];
-    int64_t time_ns[CHUNK_ENTRIES_MAX];
-    uint64_t bytes[CHUNK_ENTRIES_MAX];
-    uint64_t lead_ns[CHUNK_ENTRIES_MAX];
-    uint32_t totals[CHUNK_ENTRIES_MAX];
-    uint32_t streams[CHUNK_ENTRIES_MAX];
-    uint32_t shapes[CHUNK_ENTRIES_MAX];
-};
 
 Perfd__V1__GpuTotal *gpu_find_total(struct gpu_node *node, struct total_key key)
 {
@@ -63,49 +51,20 @@ uint32_t gpu_find_shape(struct gpu_node *node, const struct gpu_record *kernel)
     return shape->id;
 }
 
-void gpu_add_entry(struct gpu_node *node, const struct process *process, struct gpu_entry entry)
+void gpu_add_entry(const struct process *process, struct gpu_entry entry)
 {
+    struct timeline *timeline = &process->recorder->timeline;
+    Perfd__V1__GpuChunk *chunk = &timeline->gpu;
+
     if (!tasks_wants_timeline(process))
         return;
-    array_append(&node->entries, entry);
-    if (node->entries.count == CHUNK_ENTRIES_MAX)
-        gpu_flush_entries(node);
-}
 
-void gpu_flush_entries(struct gpu_node *node)
-{
-    const struct gpu_entry *entries = node->entries.items;
-    size_t count = node->entries.count;
-    Perfd__V1__GpuChunk chunk = PERFD__V1__GPU_CHUNK__INIT;
-    uint64_t start_ns = UINT64_MAX;
-    uint64_t end_ns = 0;
-
-    if (count == 0)
-        return;
-
-    struct chunk_columns *columns = memory_resize(NULL, 1, sizeof(*columns));
-    for (size_t i = 0; i < count; i++) {
-        columns->delta_ns[i] = (int64_t)(entries[i].end_ns - entries[i ? i - 1 : 0].end_ns);
-        columns->time_ns[i] = entries[i].time_ns;
-        columns->bytes[i] = entries[i].bytes;
-        columns->lead_ns[i] = entries[i].lead_ns;
-        columns->totals[i] = entries[i].total;
-        columns->streams[i] = entries[i].stream;
-        columns->shapes[i] = entries[i].shape;
-        start_ns = MIN(start_ns, entries[i].end_ns - (uint64_t)llabs(entries[i].time_ns));
-        end_ns = MAX(end_ns, entries[i].end_ns);
-    }
-    chunk.start_ns = entries[0].end_ns;
-    chunk.n_delta_ns = chunk.n_time_ns = chunk.n_bytes = chunk.n_lead_ns = count;
-    chunk.n_totals = chunk.n_streams = chunk.n_shapes = count;
-    chunk.delta_ns = columns->delta_ns;
-    chunk.time_ns = columns->time_ns;
-    chunk.bytes = columns->bytes;
-    chunk.lead_ns = columns->lead_ns;
-    chunk.totals = columns->totals;
-    chunk.streams = columns->streams;
-    chunk.shapes = columns->shapes;
-    timeline_add_chunk(&node->recorder->timeline, FIELD_GPU_CHUNKS, &chunk, start_ns, end_ns);
-    free(columns);
-    node->entries.count = 0;
+    size_t index = timeline_add_entry(timeline, TIMELINE_GPU,
+                                      entry.end_ns - (uint64_t)llabs(entry.time_ns), entry.end_ns);
+    chunk->time_ns[index] = entry.time_ns;
+    chunk->bytes[index] = entry.bytes;
+    chunk->lead_ns[index] = entry.lead_ns;
+    chunk->totals[index] = entry.total;
+    chunk->streams[index] = entry.stream;
+    chunk->shapes[index] = entry.shape;
 }

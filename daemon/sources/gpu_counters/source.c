@@ -106,7 +106,7 @@ static void gpu_counters_join(void *state, struct process *process)
 {
     struct gpu_counters *counters = state;
 
-    if (!counters || !counters->wishes->ignores_visibility)
+    if (!counters->wishes->ignores_visibility)
         return;
 
     char *visible = describe_variable(process, VISIBLE_VARIABLE);
@@ -154,8 +154,6 @@ static void gpu_counters_drain(void *state, uint64_t horizon_ns)
 {
     struct gpu_counters *counters = state;
 
-    if (!counters)
-        return;
     plugins_source.drain(counters->plugins, horizon_ns);
     add_used(counters);
     if (counters->gives_way) {
@@ -168,16 +166,13 @@ static void gpu_counters_conclude(void *state)
 {
     struct gpu_counters *counters = state;
 
-    if (counters)
-        plugins_source.conclude(counters->plugins);
+    plugins_source.conclude(counters->plugins);
 }
 
 static void gpu_counters_stop(void *state)
 {
     struct gpu_counters *counters = state;
 
-    if (!counters)
-        return;
     plugins_source.stop(counters->plugins);
     munmap(counters->wishes, sizeof(*counters->wishes));
     free(counters);

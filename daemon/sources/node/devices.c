@@ -27,8 +27,7 @@ static glob_t find_paths(const char *pattern)
     return found;
 }
 
-/* A device that the kernel makes up, such as a bridge or a RAID, passes its traffic on to others.
- */
+/* A device that the kernel makes up, such as a bridge or a RAID, passes its traffic on. */
 static bool is_virtual(const char *link)
 {
     char target[PATH_MAX] = "";

@@ -52,7 +52,7 @@ static void node_drain(void *state, uint64_t horizon_ns)
 {
     struct node *node = state;
 
-    if (!node || series_node_is_paused(node->recorder) == node->is_paused)
+    if (pause_spans_cover(node_pauses_follow(node->recorder), horizon_ns) == node->is_paused)
         return;
     node->is_paused = !node->is_paused;
     read_meters(node, horizon_ns);
@@ -77,12 +77,9 @@ static void note_memory(struct process *process, uint64_t time_ns)
 static void node_snapshot(void *state)
 {
     struct node *node = state;
-
-    if (!node)
-        return;
-
     struct recorder *recorder = node->recorder;
     uint64_t time_ns = recorder->counter_time.ns;
+
     array_for_each(process, &recorder->processes)
         note_memory(*process, time_ns);
     if (time_ns >= node->due_ns || recorder->job_has_ended)
@@ -100,8 +97,7 @@ static void node_stop(void *state)
 {
     struct node *node = state;
 
-    if (node)
-        meters_finish(&node->meters);
+    meters_finish(&node->meters);
     free(node);
 }
 

@@ -17,6 +17,7 @@
 #include "shared/segment/clock.h"
 #include "shared/util/file.h"
 #include "shared/util/title.h"
+#include "shared/util/wait.h"
 
 #define NAME_SIZE_MAX 256
 #define INTERVAL_DEFAULT_MS 1000
@@ -132,7 +133,7 @@ static void poll_plugin(const struct perfd_plugin *plugin, uint64_t interval_ns)
 /* Returns whether the job has ended. The interval counts from now, so a slow plugin gets rests. */
 static bool await_stop(uint64_t interval_ns)
 {
-    struct timespec timeout = {(time_t)(interval_ns / NS_PER_S), (long)(interval_ns % NS_PER_S)};
+    struct timespec timeout = wait_timespec(interval_ns);
     sigset_t stop;
 
     sigemptyset(&stop);

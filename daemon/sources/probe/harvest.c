@@ -152,26 +152,23 @@ static void credit_item(struct harvest *harvest, const struct process *process,
         bpf_map_lookup_elem(uprobes_stacks_fd(harvest->uprobes), &item->key.thread, &stack) == 0)
         open = follow_open_call(process, &stack, item->key.path, old);
 
-    struct credit new = *old;
-    new.calls = total->calls;
-    new.untimed_calls =
+    struct credit now = *old;
+    now.calls = total->calls;
+    now.untimed_calls =
         subtract_capped(total->calls, total->timed_calls + (open && open->is_counted));
-    new.total_ns = total->total_ns + (open ? old->open_ns : 0);
-    new.open = open != NULL;
-    if (new.calls == old->calls &&new.untimed_calls == old->untimed_calls &&new.total_ns ==
-        old->total_ns &&new.open == old->open)
+    now.total_ns = total->total_ns + (open ? old->open_ns : 0);
+    now.open = open != NULL;
+    if (now.calls == old->calls && now.untimed_calls == old->untimed_calls &&
+        now.total_ns == old->total_ns && now.open == old->open)
         return;
 
-    const uint32_t key[] = {thread->id, known_path(harvest, item->key.path)};
-    Perfd__V1__CallTotal *row =
-        ledger_put(&harvest->recorder->ledger, LEDGER_CALL_TOTALS, key, sizeof(key));
+    Perfd__V1__CallTotal *row = ledger_put_call_total(&harvest->recorder->ledger, thread->id,
+                                                      known_path(harvest, item->key.path));
     struct sum *sum = find_or_add(&harvest->sums, &total->site, sizeof(total->site), sizeof(*sum));
-    row->thread = key[0];
-    row->path = key[1];
-    row->calls += new.calls - old->calls;
-    row->untimed_calls += new.untimed_calls - old->untimed_calls;
-    row->total_ns += new.total_ns - old->total_ns;
-    row->open += new.open - old->open;
+    row->calls += now.calls - old->calls;
+    row->untimed_calls += now.untimed_calls - old->untimed_calls;
+    row->total_ns += now.total_ns - old->total_ns;
+    row->open += now.open - old->open;
     if (total->max_ns) {
         row->min_ns = row->max_ns ? MIN(row->min_ns, total->min_ns) : total->min_ns;
         row->max_ns = MAX(row->max_ns, total->max_ns);
@@ -179,10 +176,10 @@ static void credit_item(struct harvest *harvest, const struct process *process,
     sum->name =
         ((Perfd__V1__Site *)ledger_row(&harvest->recorder->ledger, LEDGER_SITES, total->site))
             ->name;
-    sum->calls += new.calls - old->calls;
-    sum->untimed_calls += new.untimed_calls - old->untimed_calls;
-    harvest->calls += new.calls - old->calls;
-    *old = new;
+    sum->calls += now.calls - old->calls;
+    sum->untimed_calls += now.untimed_calls - old->untimed_calls;
+    harvest->calls += now.calls - old->calls;
+    *old = now;
 }
 
 /* Returns whether its thread is gone. A thread that is new to the daemon waits for a later read. */

@@ -38,7 +38,6 @@ enum source_state daemon_probe_uprobes(struct error *reason)
     return SOURCE_FALLBACK;
 }
 
-/* The state is null while the source is off. */
 static void *probes_start(struct recorder *recorder)
 {
     struct error reason;
@@ -139,8 +138,6 @@ static void probe_process(struct probes *probes, struct process *process)
 
 static void probes_hold(void *state, struct process *process)
 {
-    if (!state)
-        return;
     address_space_read(&process->space, process->recorder->binaries, process->pid);
     probe_process(state, process);
     process->probed->late = NULL;
@@ -148,8 +145,6 @@ static void probes_hold(void *state, struct process *process)
 
 static void probes_join(void *state, struct process *process)
 {
-    if (!state)
-        return;
     if (process->was_running)
         address_space_read(&process->space, process->recorder->binaries, process->pid);
     probe_process(state, process);
@@ -174,8 +169,6 @@ static void probes_drain(void *state, UNUSED uint64_t horizon_ns)
 {
     struct probes *probes = state;
 
-    if (!probes)
-        return;
     array_for_each(process, &probes->recorder->processes)
         probe_process(probes, *process);
     if (probes->recorder->node->attached_ns && !probes->has_told_unmatched)
@@ -185,9 +178,6 @@ static void probes_drain(void *state, UNUSED uint64_t horizon_ns)
 static void probes_snapshot(void *state)
 {
     struct probes *probes = state;
-
-    if (!probes)
-        return;
 
     Perfd__V1__Source *row = probes->recorder->source_rows[SOURCE_PROBE];
     harvest_read(&probes->harvest, NULL);
@@ -202,8 +192,6 @@ static void probes_conclude(void *state)
     bool has_matched = false;
     struct error reason;
 
-    if (!probes)
-        return;
     warn_of_unmatched(probes);
     if (!code_absence)
         harvest_note_untimed(&probes->harvest);
@@ -228,8 +216,7 @@ static void probes_remove_thread(void *state, struct thread *thread)
 {
     struct probes *probes = state;
 
-    if (probes)
-        harvest_end_thread(&probes->harvest, thread);
+    harvest_end_thread(&probes->harvest, thread);
 }
 
 static void note_limits(const struct process *process)
@@ -259,8 +246,6 @@ static void probes_remove_process(void *state, struct process *process)
 {
     struct probes *probes = state;
 
-    if (!probes)
-        return;
     /* One that has come and gone between two drains may have had files to probe. */
     probe_process(probes, process);
 
@@ -279,8 +264,6 @@ static void probes_stop(void *state)
 {
     struct probes *probes = state;
 
-    if (!probes)
-        return;
     harvest_finish(&probes->harvest);
     planner_finish(&probes->planner);
     uprobes_destroy(probes->uprobes);

@@ -30,8 +30,7 @@ int stop_probe(struct error *reason);
 int stop_begin(struct stop *stop, pid_t pid, pid_t tid);
 void stop_end(const struct stop *stop);
 
-/* Allocates the input's stack, and fills it from its stack pointer on, as far as that is allowed.
- */
+/* Allocates the input's stack, and fills it from its stack pointer on, as far as it may. */
 void stop_copy_stack(pid_t tid, struct unwind_input *input);
 
 /*

@@ -10,6 +10,7 @@
 #include "daemon/sources/sample/stop.h"
 #include "shared/util/hash.h"
 #include "shared/util/memory.h"
+#include "shared/util/wait.h"
 
 /* /proc tells CPU time in hundredths of a second, so more would add nothing. */
 #define RATE_MAX_HZ 100
@@ -24,7 +25,8 @@ struct target {
     pid_t tid;
 };
 
-struct history {
+/* What a thread had done at the last look. */
+struct progress {
     uint64_t user_ns;
     uint64_t io_bytes;
     uint64_t round;
@@ -46,7 +48,7 @@ struct tracer {
     int refusal; /* The last errno with which a thread could not be stopped. */
 
     /* The rest is the tracer thread's alone. */
-    struct map histories;
+    struct map progress;
     bool is_behind; /* The daemon has not taken the last samples. */
     uint64_t round;
 };
@@ -60,39 +62,39 @@ static void deliver(void *context, const struct stopped_sample *sample)
     pthread_mutex_unlock(&tracer->lock);
 }
 
-static bool moves_data(struct target target, struct history *history)
+static bool moves_data(struct target target, struct progress *progress)
 {
     char *text = procfs_read(target.pid, target.tid, "io", NULL);
     uint64_t bytes = procfs_find_number(text, "rchar:") + procfs_find_number(text, "wchar:");
-    bool moves = bytes - history->io_bytes > QUIET_IO_BYTES;
+    bool moves = bytes - progress->io_bytes > QUIET_IO_BYTES;
 
     free(text);
-    history->io_bytes = bytes;
+    progress->io_bytes = bytes;
     return moves;
 }
 
 static void look_at(struct tracer *tracer, struct target target)
 {
-    union map_value *value = map_put(&tracer->histories, &target, sizeof(target));
+    union map_value *value = map_put(&tracer->progress, &target, sizeof(target));
     struct task_status status;
 
     if (!value->pointer)
-        value->pointer = memory_new(1, sizeof(struct history));
+        value->pointer = memory_new(1, sizeof(struct progress));
 
-    struct history *history = value->pointer;
-    history->round = tracer->round;
+    struct progress *progress = value->pointer;
+    progress->round = tracer->round;
     if (procfs_read_status(target.pid, target.tid, &status) < 0 || status.state != 'R' ||
-        status.user_ns <= history->user_ns)
+        status.user_ns <= progress->user_ns)
         return;
 
     struct stopped_sample sample = {target.pid, target.tid, clock_now_ns(),
-                                    .cpu_ns = status.user_ns - history->user_ns};
+                                    .cpu_ns = status.user_ns - progress->user_ns};
     int result = 0;
-    if (moves_data(target, history))
+    if (moves_data(target, progress))
         deliver(tracer, &sample);
     else
         result = stop_and_sample(&sample, deliver, tracer);
-    history->user_ns = status.user_ns;
+    progress->user_ns = status.user_ns;
 
     /* A thread that is just ending refuses too. */
     if (result == -EPERM && procfs_read_status(target.pid, target.tid, &status) == 0 &&
@@ -107,14 +109,14 @@ static void forget_ended(struct tracer *tracer)
 {
     target_list ended = {0};
 
-    map_for_each(entry, &tracer->histories) {
-        if (((struct history *)entry->value.pointer)->round != tracer->round) {
+    map_for_each(entry, &tracer->progress) {
+        if (((struct progress *)entry->value.pointer)->round != tracer->round) {
             memcpy(array_push(&ended), map_entry_key(entry), sizeof(struct target));
             free(entry->value.pointer);
         }
     }
     array_for_each(target, &ended)
-        map_remove(&tracer->histories, target, sizeof(*target));
+        map_remove(&tracer->progress, target, sizeof(*target));
     array_finish(&ended);
 }
 
@@ -123,10 +125,9 @@ static bool await_round(struct tracer *tracer, target_list *targets)
 {
     uint64_t now_ns = clock_now_ns();
     uint64_t due_ns = now_ns + tracer->period_ns / 2 + hash_mix(now_ns, 0) % tracer->period_ns;
-    struct timespec due = {(time_t)(due_ns / NS_PER_S), (long)(due_ns % NS_PER_S)};
 
     pthread_mutex_lock(&tracer->lock);
-    while (!tracer->closing && pthread_cond_timedwait(&tracer->closed, &tracer->lock, &due) == 0)
+    while (!tracer->closing && wait_until(&tracer->closed, &tracer->lock, due_ns))
         continue;
 
     bool goes_on = !tracer->closing;
@@ -159,8 +160,6 @@ static void *run_tracer(void *context)
 
 int tracer_create(struct sampler *sampler, struct tracer **created, struct error *reason)
 {
-    pthread_condattr_t attributes;
-
     int result = stop_probe(reason);
     if (result < 0)
         return result;
@@ -169,9 +168,7 @@ int tracer_create(struct sampler *sampler, struct tracer **created, struct error
     tracer->sampler = sampler;
     tracer->period_ns = NS_PER_S / MIN(sampler->recorder->options->rate_hz, RATE_MAX_HZ);
     pthread_mutex_init(&tracer->lock, NULL);
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&tracer->closed, &attributes);
+    wait_condition_init(&tracer->closed);
     result = pthread_create(&tracer->thread, NULL, run_tracer, tracer);
     if (result) {
         free(tracer);
@@ -193,7 +190,7 @@ void tracer_destroy(struct tracer *tracer)
         free((void *)sample->input.stack);
     array_finish(&tracer->samples);
     array_finish(&tracer->targets);
-    map_finish(&tracer->histories);
+    map_finish(&tracer->progress);
     pthread_cond_destroy(&tracer->closed);
     pthread_mutex_destroy(&tracer->lock);
     free(tracer);

@@ -33,8 +33,7 @@ struct sched_event {
     __u64 time_ns;
     __u16 cpu;
     __u16 flags;
-    /* The other task: the one that leaves if that is not the job's, and else the one that enters.
-     */
+    /* The other task: the one that leaves if that is not the job's, else the one that enters. */
     __s32 other_pid;
     struct sched_task leaving;
     struct sched_task entering;

@@ -1,0 +1,3 @@
+daemon_sources += files(
+  'devices.c', 'meters.c', 'source.c',
+)

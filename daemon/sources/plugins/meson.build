@@ -1,0 +1,3 @@
+daemon_sources += files(
+  'check.c', 'runner.c', 'source.c',
+)

@@ -1,0 +1,3 @@
+daemon_sources += files(
+  'look.c', 'perf.c', 'records.c', 'sampler.c', 'source.c', 'stop.c', 'tracer.c',
+)

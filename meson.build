@@ -36,6 +36,8 @@ subdir('shared')
 subdir('agent')
 subdir('daemon')
 subdir('cli')
+subdir('man')
+subdir('completion')
 if get_option('tests').allowed()
   subdir('tests')
 endif

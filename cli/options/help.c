@@ -42,7 +42,9 @@ void options_print_help(FILE *stream, enum options_verb verb)
     }
     if (verb == OPTIONS_OF_SEND || verb == OPTIONS_OF_COLLECT)
         return;
-    fputs("\nEach option is also a variable (PERFD_RING_SIZE=4M) and a line of the config\n"
+    for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+        fprintf(stream, "%s%s", id ? ", " : "\nSources: ", source_name(id));
+    fputs("\n\nEach option is also a variable (PERFD_RING_SIZE=4M) and a line of the config\n"
           "file (ring-size = 4M). Flags come first, then variables, then the file.\n",
           stream);
 }

@@ -29,8 +29,9 @@ static const struct verb verbs[] = {
 
 static void print_help(FILE *stream)
 {
-    fputs("Usage: perfd VERB [ARGUMENTS]\n\nProfiles MPI jobs from outside the process.\n\n",
-          stream);
+    fputs(
+        "Usage: perfd VERB [ARGUMENTS]\n\nProfiles MPI and GPU jobs from outside the process.\n\n",
+        stream);
     for (const struct verb *verb = verbs; verb->name; verb++)
         fprintf(stream, "  %-8s %s\n", verb->name, verb->summary);
     fputs("\n`perfd VERB --help` describes a verb, and `perfd --version` prints the version.\n",
@@ -62,7 +63,7 @@ static const struct verb *find_verb(const char *name)
 
 static bool asks_for_help(const char *word)
 {
-    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    return options_word_is_help(word) || strcmp(word, "help") == 0;
 }
 
 int main(int argc, char **argv)

@@ -12,12 +12,14 @@ subdir('diff')
 
 verb_sources = files(
   'verbs/attach.c',
+  'verbs/brief.c',
   'verbs/collect.c',
   'verbs/diff.c',
   'verbs/doctor.c',
   'verbs/export.c',
   'verbs/flags.c',
   'verbs/list.c',
+  'verbs/newest.c',
   'verbs/report.c',
   'verbs/report_options.c',
   'verbs/run.c',

@@ -8,11 +8,9 @@
 #include "cli/launch/counters.h"
 #include "cli/launch/facts.h"
 #include "cli/launch/folder.h"
-#include "cli/launch/gpu_counters.h"
 #include "cli/launch/libraries.h"
+#include "cli/launch/sources.h"
 #include "daemon/daemon.h"
-#include "daemon/sinks/link.h"
-#include "daemon/sources/plugins/check.h"
 #include "shared/segment/injection.h"
 
 static int name_job(struct session *session, struct error *error)
@@ -66,9 +64,7 @@ int session_init(struct session *session, struct options *options, struct error 
         return error_set(error, EINVAL,
                          "--start-paused and --capture need a job that perfd-run starts; use "
                          "--delay and --duration");
-    if ((options->daemon.net.url && link_check(&options->daemon.net, error) < 0) ||
-        plugins_check(&options->daemon, error) < 0 || counters_check(&options->daemon, error) < 0 ||
-        gpu_counters_check(&options->daemon.gpu_counters, error) < 0 ||
+    if (sources_check_options(&options->daemon, error) < 0 ||
         symbol_files_init(&session->symbol_files, &options->daemon.symbols, false, error) < 0)
         return -EINVAL;
     options->daemon.symbol_files = &session->symbol_files;

@@ -194,21 +194,3 @@ int targets_find(const struct target_request *request, number_list *pids, struct
     array_finish(&candidates);
     return result;
 }
-
-void targets_add_descendants(number_list *pids)
-{
-    for (size_t i = 0; i < pids->count; i++) {
-        number_list tids = {0};
-        number_list children = {0};
-
-        procfs_list(pids->items[i], "task", &tids);
-        array_for_each(tid, &tids)
-            procfs_list_children(pids->items[i], *tid, &children);
-        array_for_each(child, &children) {
-            if (*child != getpid())
-                add_once(pids, *child);
-        }
-        array_finish(&tids);
-        array_finish(&children);
-    }
-}

@@ -17,8 +17,5 @@ struct target_request {
  */
 int targets_find(const struct target_request *request, number_list *pids, struct error *error);
 
-/* Adds all their descendants. */
-void targets_add_descendants(number_list *pids);
-
 /* The strings in a process's "cmdline" or "environ", followed by a null that is not counted. */
 void targets_read_strings(pid_t pid, const char *file, text_list *strings);

@@ -24,10 +24,9 @@ int export_make_folder(const struct export *export, struct error *error)
     return 0;
 }
 
-int export_fail(const char *path, struct error *error)
+int export_fail(const char *path, const char *cause, struct error *error)
 {
-    return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", path,
-                     strerror(errno));
+    return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", path, cause);
 }
 
 FILE *export_open(const char *path, struct error *error)
@@ -35,7 +34,7 @@ FILE *export_open(const char *path, struct error *error)
     FILE *stream = fopen(path, "we");
 
     if (!stream)
-        export_fail(path, error);
+        export_fail(path, strerror(errno), error);
     return stream;
 }
 
@@ -44,6 +43,6 @@ int export_close(FILE *stream, const char *path, struct error *error)
     bool has_failed = ferror(stream);
 
     if (fclose(stream) != 0 || has_failed)
-        return export_fail(path, error);
+        return export_fail(path, strerror(errno), error);
     return 0;
 }

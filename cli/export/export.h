@@ -1,6 +1,4 @@
-/* An exporter writes a recording in another tool's format. A new one is a file and a line in a
- * list.
- */
+/* An exporter writes a recording in another tool's format. */
 #pragma once
 
 #include <stdio.h>
@@ -33,8 +31,8 @@ extern const struct exporter *const exporters[]; /* It ends with null. */
 /* Makes the folder that is the export's path, unless it is there. */
 int export_make_folder(const struct export *export, struct error *error);
 
-/* Says that the file cannot be written, and why by errno. */
-int export_fail(const char *path, struct error *error);
+/* Says that the path cannot be written, and why. */
+int export_fail(const char *path, const char *cause, struct error *error);
 
 /* Returns null on failure. */
 FILE *export_open(const char *path, struct error *error);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "cli/export/export.h"
+#include "cli/render/words.h"
+#include "cli/views/notes.h"
 #include "shared/timing/summary.h"
 #include "shared/util/memory.h"
 
@@ -135,7 +137,7 @@ static int compare_entries(const void *left, const void *right)
     const struct entry *one = left;
     const struct entry *other = right;
 
-    return (one->order > other->order) - (one->order < other->order);
+    return COMPARE(one->order, other->order);
 }
 
 /* Writes the sheet, or else the summary. It frees the name. */
@@ -220,17 +222,17 @@ static void tell(const struct conversion *conversion, int file_count)
     for (size_t i = 0; i < profile->processes.count; i++)
         left_out += conversion->entries[i].count > 0;
     if (left_out)
-        *array_push(notes) = text_format(
+        notes_add(
+            notes,
             "%zu more processes have timers, and share a rank or have none; see them with `perfd "
             "report --view regions --by process`",
             left_out);
     if (!conversion->summary.rows.count)
-        *array_push(notes) = text_copy("The tables are empty, since the job has no GPTL timers, "
-                                       "regions or MPI calls; `perfd report` shows its samples");
-    *array_push(notes) =
-        text_format("Wrote %s/" SUMMARY_FILE " and %d more file%s, from the job's %s.",
-                    conversion->export->path, file_count, file_count == 1 ? "" : "s",
-                    profile->timers.rows.count ? "GPTL timers" : "measured calls");
+        notes_add(notes, "The tables are empty, since the job has no GPTL timers, "
+                         "regions or MPI calls; `perfd report` shows its samples");
+    notes_add(notes, "Wrote %s/" SUMMARY_FILE " and %d more file%s, from the job's %s.",
+              conversion->export->path, file_count, words_plural((uint64_t)file_count),
+              profile->timers.rows.count ? "GPTL timers" : "measured calls");
 }
 
 static int write_gptl(struct export *export, struct error *error)

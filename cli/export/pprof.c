@@ -2,6 +2,7 @@
  * pprof's perftools.profiles.Profile, compressed with gzip. Its tables are repeated fields, whose
  * entries may be interleaved, so each entry is written when a sample first needs it.
  */
+#include <errno.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -309,12 +310,14 @@ static int write_pprof(struct export *export, struct error *error)
     sample_list samples = {0};
 
     if (!file)
-        return export_fail(export->path, error);
+        return export_fail(export->path, strerror(errno), error);
     export_select_samples(export, &samples);
 
-    int result = write_profile(export, &samples, file) ? 0 : export_fail(export->path, error);
+    int result = write_profile(export, &samples, file)
+                     ? 0
+                     : export_fail(export->path, strerror(errno), error);
     if (gzclose(file) != Z_OK && result == 0)
-        result = export_fail(export->path, error);
+        result = export_fail(export->path, strerror(errno), error);
     if (result == 0)
         export_note_samples(export, &samples);
     array_finish(&samples);

@@ -97,23 +97,43 @@ int command_explain(const char *name, int code, struct error *error)
                      code == EACCES ? "; it must be executable (chmod +x)" : "");
 }
 
+/* Returns what follows "#!" in a script's first line, or null. */
+static char *read_interpreter_line(const char *path)
+{
+    char *start = file_read(path, INTERPRETER_LINE_MAX, NULL);
+    const char *rest = start ? text_after(start, "#!") : NULL;
+    char *line = rest ? text_format("%.*s", (int)strcspn(rest, "\n"), rest) : NULL;
+
+    free(start);
+    return line;
+}
+
+void command_read_interpreter(const char *path, text_list *words)
+{
+    char *line = read_interpreter_line(path);
+
+    text_split(words, line ?: "", ' ');
+    free(line);
+}
+
 static int check_interpreter(const char *name, const char *path, struct error *error)
 {
-    char *line = file_read(path, INTERPRETER_LINE_MAX, NULL);
+    char *line = read_interpreter_line(path);
     int result = 0;
 
-    if (line && text_after(line, "#!")) {
-        char *interpreter = line + 2 + strspn(line + 2, " \t");
+    if (!line)
+        return 0;
 
-        interpreter[strcspn(interpreter, " \t\n")] = '\0';
-        int code = *interpreter ? check_file(interpreter) : 0;
-        if (code && text_ends_with(interpreter, "\r"))
-            result = error_set(
-                error, code, "cannot run '%s': it has Windows line ends; run dos2unix on it", name);
-        else if (code)
-            result = error_set(error, code, "cannot run '%s': its interpreter '%s': %s", name,
-                               interpreter, strerror(code));
-    }
+    char *interpreter = line + strspn(line, " \t");
+    interpreter[strcspn(interpreter, " \t")] = '\0';
+
+    int code = *interpreter ? check_file(interpreter) : 0;
+    if (code && text_ends_with(interpreter, "\r"))
+        result = error_set(error, code,
+                           "cannot run '%s': it has Windows line ends; run dos2unix on it", name);
+    else if (code)
+        result = error_set(error, code, "cannot run '%s': its interpreter '%s': %s", name,
+                           interpreter, strerror(code));
     free(line);
     return result;
 }

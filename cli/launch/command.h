@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/util/error.h"
+#include "shared/util/text.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -11,6 +12,9 @@ int command_check(const char *name, struct error *error);
 
 /* Returns the real path of the file that execvp would run, or null. */
 char *command_resolve(const char *name);
+
+/* Appends the words that follow "#!", if the file that command_resolve() found is a script. */
+void command_read_interpreter(const char *path, text_list *words);
 
 /* Words the errno of a failed exec, and returns its negative. */
 int command_explain(const char *name, int code, struct error *error);

@@ -1,5 +1,4 @@
-/* Has NVIDIA's driver load the cuda module into the job, and tells beforehand whether it can work.
- */
+/* Has NVIDIA's driver load the cuda module into the job, and tells beforehand if it can work. */
 #pragma once
 
 #include "cli/launch/libraries.h"

@@ -8,8 +8,7 @@
 
 #define FACT_SIZE_MAX (16 * KIB)
 
-/* Recordings get passed around, so only variables that bear on speed and hold no secret are kept.
- */
+/* Recordings get passed around, so they keep only variables that bear on speed, and no secret. */
 static const char *const harmless_variables[] = {
     "OMP_*",
     "GOMP_CPU_AFFINITY",

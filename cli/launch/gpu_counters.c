@@ -2,46 +2,30 @@
 #include "cli/launch/gpu_counters.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/launch/inquiry.h"
 #include "daemon/sources/gpu_counters/catalog.h"
 #include "shared/util/file.h"
 
 #define ANSWER_TIMEOUT_MS 30000
 
-static _Noreturn void answer(const struct gpu_counter_options *options, int fd)
+/* What CUPTI may print must not be taken for the answer. */
+static void check_in_child(const void *options)
 {
+    int output = dup(STDOUT_FILENO);
     struct error error = {0};
 
-    file_close_others(fd);
+    file_close_others(output);
     if (gpu_catalog_check(options, &error) < 0)
-        file_write(fd, &error, sizeof(error));
-    _exit(EXIT_SUCCESS);
+        file_write(output, &error, sizeof(error));
 }
 
 int gpu_counters_check(const struct gpu_counter_options *options, struct error *error)
 {
-    bool is_refused = false;
-    int ends[2];
+    const struct inquiry inquiry = {check_in_child, options, ANSWER_TIMEOUT_MS};
 
-    if (!options->count || pipe2(ends, O_CLOEXEC) < 0)
-        return 0;
-
-    pid_t child = fork();
-    if (child == 0)
-        answer(options, ends[1]);
-    close(ends[1]);
-    if (child > 0) {
-        if (poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, ANSWER_TIMEOUT_MS) > 0)
-            is_refused = read(ends[0], error, sizeof(*error)) == sizeof(*error);
-        else
-            kill(child, SIGKILL);
-        waitpid(child, NULL, 0);
-    }
-    close(ends[0]);
-    return is_refused ? -EINVAL : 0;
+    if (options->count && inquiry_run(&inquiry, error, sizeof(*error)) == sizeof(*error))
+        return -EINVAL;
+    return 0;
 }

@@ -9,29 +9,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/util/file.h"
 #include "shared/util/hash.h"
 #include "shared/util/memory.h"
+#include "shared/util/procfs.h"
 #include "shared/util/text.h"
 
 #define NAME_START "kvs_"
 #define NAME_NUMBERS 3
-#define PROC_FILE_SIZE_MAX MIB
 #define HEAP_SIZE_MAX (64 * MIB)
-
-static char *read_proc_file(pid_t pid, const char *name, size_t *size)
-{
-    char path[64];
-
-    snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
-    return file_read(path, PROC_FILE_SIZE_MAX, size);
-}
 
 char *hydra_read_address(pid_t pid)
 {
     static const char option[] = "--control-port";
     size_t size = 0;
-    char *line = read_proc_file(pid, "cmdline", &size);
+    char *line = procfs_read(pid, 0, "cmdline", &size);
     const char *found = line ? memmem(line, size, option, sizeof(option)) : NULL;
     char *address = found ? text_copy(found + sizeof(option)) : NULL;
 
@@ -42,7 +33,7 @@ char *hydra_read_address(pid_t pid)
 /* Returns the heap's size, or 0. */
 static size_t find_heap(pid_t pid, uint64_t *start)
 {
-    char *maps = read_proc_file(pid, "maps", NULL);
+    char *maps = procfs_read(pid, 0, "maps", NULL);
     char *line = maps ? strstr(maps, "[heap]") : NULL;
     uint64_t end = 0;
 

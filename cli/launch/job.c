@@ -208,6 +208,12 @@ void job_export(const struct job *job, const struct options *options)
     free(command);
 }
 
+void job_warn(const struct job *job, const char *cause, const char *consequence)
+{
+    if (job->role == JOB_WHOLE || launcher_is_first_on_node())
+        log_line("%s (%s)", cause, consequence);
+}
+
 const char *job_folder_name(const struct job *job)
 {
     char current[PATH_MAX];

@@ -43,5 +43,8 @@ int job_adopt_options(struct options *options, struct error *error);
 /* Has the facts name the outer perfd-run's command, if there is one. */
 void job_adopt_command(const struct job *job, text_list *facts);
 
+/* Warns once on each node: a launcher repeats perfd-run for each rank, with the same trouble. */
+void job_warn(const struct job *job, const char *cause, const char *consequence);
+
 /* Returns the folder as the user would type it from the current one. It points into the job. */
 const char *job_folder_name(const struct job *job);

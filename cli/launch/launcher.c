@@ -9,14 +9,12 @@
 
 #include "cli/launch/hydra.h"
 #include "shared/segment/clock.h"
-#include "shared/util/file.h"
 #include "shared/util/hash.h"
+#include "shared/util/procfs.h"
 #include "shared/util/rank.h"
 #include "shared/util/text.h"
 
 #define ANCESTORS_MAX 32
-#define STAT_FIELD_PARENT 4
-#define STAT_FIELD_START 22
 
 /* An unset variable reads as empty. */
 static const char *variable(const char *name)
@@ -69,26 +67,13 @@ static char *pmix_key(void)
         text_format("%s %s", namespace, variable("OMPI_MCA_orte_precondition_transports")));
 }
 
-static char *read_process_file(pid_t pid, const char *name, size_t *size)
+/* All zeros if there is no such process. */
+static struct task_status status_of(pid_t pid)
 {
-    char path[64];
+    struct task_status status = {0};
 
-    snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
-    return file_read(path, 64 * KIB, size);
-}
-
-/* Fields count from 1, as in proc(5). Returns 0 if there is none. */
-static uint64_t read_stat_field(pid_t pid, int field)
-{
-    char *stat = read_process_file(pid, "stat", NULL);
-    const char *text = stat ? strrchr(stat, ')') : NULL;
-
-    for (int passed = 2; text && passed < field; passed++)
-        text = strchr(text + 1, ' ');
-
-    uint64_t value = text ? strtoull(text, NULL, 10) : 0;
-    free(stat);
-    return value;
+    procfs_read_status(pid, 0, &status);
+    return status;
 }
 
 bool launcher_is_ancestor(pid_t pid)
@@ -96,7 +81,7 @@ bool launcher_is_ancestor(pid_t pid)
     pid_t ancestor = getppid();
 
     for (int step = 0; step < ANCESTORS_MAX && ancestor > 1 && ancestor != pid; step++)
-        ancestor = (pid_t)read_stat_field(ancestor, STAT_FIELD_PARENT);
+        ancestor = status_of(ancestor).parent;
     return ancestor == pid;
 }
 
@@ -112,15 +97,14 @@ static char *hydra_key(void)
 
         if (address) {
             /* Ports are reused. With one node there is one proxy, and its start tells more. */
-            uint64_t launch = are_equal("MPI_LOCALNRANKS", "PMI_SIZE")
-                                  ? read_stat_field(pid, STAT_FIELD_START)
-                                  : hydra_read_launch(pid);
+            uint64_t launch = are_equal("MPI_LOCALNRANKS", "PMI_SIZE") ? status_of(pid).start_ns
+                                                                       : hydra_read_launch(pid);
             char *key = key_from_text(text_format("%s %" PRIu64, address, launch));
 
             free(address);
             return key;
         }
-        pid = (pid_t)read_stat_field(pid, STAT_FIELD_PARENT);
+        pid = status_of(pid).parent;
     }
     return NULL;
 }

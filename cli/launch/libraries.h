@@ -1,5 +1,4 @@
-/* The agent's libraries, found from where this program lies, in the build tree or under a prefix.
- */
+/* The agent's libraries, found from where this program lies: in a build tree or a prefix. */
 #pragma once
 
 #include <stdbool.h>

@@ -5,14 +5,17 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-sym
   check: true,
 ).stdout().strip()
 
+launch_sources = files(
+  'child.c', 'command.c', 'counters.c', 'cuda.c', 'facts.c', 'folder.c', 'fork_agent.c',
+  'gpu_counters.c', 'hydra.c', 'inquiry.c', 'job.c', 'launcher.c', 'libraries.c', 'nvtx.c',
+  'python_map.c', 'relay.c', 'slurm.c', 'sources.c', 'syntax.c', 'witness.c',
+)
+launch_dependencies = [cc.find_library('dl', required: false), client, cupti_finder, options, store]
+
 launch = declare_dependency(
-  link_with: static_library('launch',
-    'child.c', 'command.c', 'counters.c', 'facts.c', 'folder.c', 'job.c', 'launcher.c', 'libraries.c',
-    'cuda.c', 'gpu_counters.c', 'nvtx.c', 'witness.c',
-    'python_map.c',
-    'fork_agent.c', 'hydra.c', 'relay.c', 'slurm.c', 'syntax.c',
+  link_with: static_library('launch', launch_sources,
     c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
-    dependencies: [cc.find_library('dl', required: false), client, cupti_finder, options, store],
+    dependencies: launch_dependencies,
   ),
-  dependencies: [cc.find_library('dl', required: false), client, cupti_finder, options, store],
+  dependencies: launch_dependencies,
 )

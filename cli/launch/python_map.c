@@ -4,23 +4,19 @@
  */
 #include "cli/launch/python_map.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/launch/command.h"
+#include "cli/launch/inquiry.h"
 #include "shared/util/file.h"
 #include "shared/util/python.h"
 
 /* Python takes this for 1, and a perfd-run further in knows by it that the user did not set it. */
 #define OWN_VALUE "01"
-#define FIRST_LINE_MAX 256
+#define ANSWER_SIZE 256
 #define SCRIPT_SIZE_MAX (4 * MIB)
 #define ANSWER_TIMEOUT_MS 5000
 #define VERSION(minor, micro) ((minor)*1000 + (micro))
@@ -48,20 +44,16 @@ static char *read_regular(const char *path, size_t size_max)
 /* Returns the program that a script's first line names, behind env if need be; or null. */
 static char *interpreter_of(const char *path)
 {
-    char *line = read_regular(path, FIRST_LINE_MAX);
     text_list words = {0};
     char *name = NULL;
 
-    if (line && text_after(line, "#!")) {
-        line[strcspn(line, "\n")] = '\0';
-        text_split(&words, line + 2, ' ');
-    }
+    if (path)
+        command_read_interpreter(path, &words);
     array_for_each(word, &words) {
         if (!name && **word != '-' && strcmp(basename(*word), "env") != 0)
             name = text_copy(*word);
     }
     text_list_finish(&words);
-    free(line);
     return name;
 }
 
@@ -79,35 +71,10 @@ static bool may_be_asked(const char *name)
     return may;
 }
 
-/* The interpreter answers this before it loads anything. Returns false if it did not. */
-static bool ask_version(const char *name, char *answer, size_t size)
+/* The interpreter answers this before it loads anything. */
+static void print_version(const void *name)
 {
-    char *const arguments[] = {(char *)name, "-VV", NULL};
-    posix_spawn_file_actions_t actions;
-    ssize_t length = 0;
-    int ends[2];
-    pid_t pid;
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return false;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-
-    bool has_started = posix_spawnp(&pid, name, &actions, NULL, arguments, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (has_started) {
-        if (poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, ANSWER_TIMEOUT_MS) > 0)
-            length = read(ends[0], answer, size - 1);
-        else
-            kill(pid, SIGKILL);
-        waitpid(pid, NULL, 0);
-    }
-    close(ends[0]);
-    answer[MAX(length, 0)] = '\0';
-    return length > 0;
+    execlp(name, name, "-VV", NULL);
 }
 
 static bool asks_for_depth(const char *text)
@@ -177,12 +144,14 @@ static bool judge(char *const *command, const char **refusal, bool *is_python)
     char *const *operand = worker ?: python_script(program);
     char *path = command_resolve(program[0]);
     char *name = python_is_interpreter(program[0]) ? text_copy(program[0]) : interpreter_of(path);
-    char answer[FIRST_LINE_MAX] = "";
+    char answer[ANSWER_SIZE] = "";
 
     *is_python = name && python_is_interpreter(name);
+    if (*is_python && may_be_asked(name))
+        inquiry_run(&(struct inquiry){print_version, name, ANSWER_TIMEOUT_MS}, answer,
+                    sizeof(answer) - 1);
 
-    bool has_map = *is_python && may_be_asked(name) && ask_version(name, answer, sizeof(answer)) &&
-                   parse_version(answer);
+    bool has_map = parse_version(answer);
     *refusal = has_map ? find_refusal(answer, program, operand ? *operand : path) : NULL;
     free(name);
     free(path);

@@ -4,11 +4,9 @@
 #include <string.h>
 
 #include "cli/launch/command.h"
-#include "shared/util/file.h"
 #include "shared/util/text.h"
 
 #define UNKNOWN (-1)
-#define INTERPRETER_LINE_MAX 256
 
 /* In these lists each name stands between two blanks. */
 static const char passers[] = " env nice nohup numactl stdbuf taskset time timeout ";
@@ -115,18 +113,13 @@ static bool find_programs(struct launch_line *line, char *const *command)
 
 static bool is_shell_script(const char *file)
 {
-    char *line = file_read(file, INTERPRETER_LINE_MAX, NULL);
     text_list words = {0};
     bool found = false;
 
-    if (line && text_after(line, "#!")) {
-        *strchrnul(line, '\n') = '\0';
-        text_split(&words, line + 2, ' ');
-    }
+    command_read_interpreter(file, &words);
     array_for_each(word, &words)
         found |= is_in(shells, basename(*word));
     text_list_finish(&words);
-    free(line);
     return found;
 }
 

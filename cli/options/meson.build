@@ -1,7 +1,7 @@
 options = declare_dependency(
   link_with: static_library('options',
-    'config.c', 'help.c', 'network.c', 'options.c', 'pattern.c', 'resolve.c', 'table.c',
-    'forward.c',
+    'config.c', 'forward.c', 'help.c', 'instruments.c', 'network.c', 'options.c', 'pattern.c',
+    'recording.c', 'resolve.c', 'table.c', 'values.c',
     dependencies: net,
   ),
   dependencies: net,

@@ -7,11 +7,13 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "cli/options/values.h"
 #include "daemon/net/address.h"
 #include "daemon/net/token.h"
 #include "shared/util/file.h"
 
 #define SPOOL_BYTES_MIN (16 * KIB)
+#define SENDERS_MAX 1000000
 #define WAIT_MAX_NS (3600 * NS_PER_S)
 
 static int replace(char **field, char *value)
@@ -188,6 +190,11 @@ int option_set_advertise(struct options *options, const char *value, struct erro
                              value);
     }
     return replace(&options->collector.advertise, text_copy(value));
+}
+
+int option_set_max_senders(struct options *options, const char *value, struct error *error)
+{
+    return option_parse_number(value, 1, SENDERS_MAX, &options->collector.senders_max, error);
 }
 
 void options_finish_network(struct options *options)

@@ -82,6 +82,11 @@ static int read_flag(const char *command, char ***arguments, setting_list *setti
     return 0;
 }
 
+bool options_word_is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
 /* The operands of attach are gathered at the start of the arguments. */
 static int read_flags(struct options *options, enum options_verb verb, char **arguments,
                       setting_list *settings, struct error *error)
@@ -98,7 +103,7 @@ static int read_flags(struct options *options, enum options_verb verb, char **ar
             *gathered++ = *arguments++;
         else if (strcmp(*arguments, "--") == 0)
             takes_flags = !*arguments++;
-        else if (strcmp(*arguments, "--help") == 0 || strcmp(*arguments, "-h") == 0)
+        else if (options_word_is_help(*arguments))
             options->request = OPTIONS_HELP;
         else if (strcmp(*arguments, "--version") == 0)
             options->request = OPTIONS_VERSION;

@@ -50,4 +50,6 @@ void options_finish(struct options *options);
 /* Starts the clock that --delay and --duration count from. */
 void options_set_start(struct options *options, uint64_t start_ns);
 
+/* Whether it is --help or -h. */
+bool options_word_is_help(const char *word);
 void options_print_help(FILE *stream, enum options_verb verb);

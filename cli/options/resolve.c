@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/options/values.h"
+
 /* The settings in force, from the weakest to the strongest. */
 typedef ARRAY(const struct setting *) selection;
 

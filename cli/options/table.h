@@ -38,6 +38,3 @@ bool option_is_of(const struct option_type *type, enum options_verb verb);
 
 /* Returns the name that `wrong` may be a misspelling of, or null. */
 const char *option_nearest(const char *wrong);
-
-/* "sample,mpi", as a mask. */
-int option_parse_sources(const char *text, uint32_t *sources, struct error *error);

@@ -4,7 +4,7 @@ summary('Live screen of perfd top', ncursesw.found(), bool_yn: true)
 top_dependencies = [attach, views, ncursesw]
 top = declare_dependency(
   link_with: static_library('top',
-    'board.c', 'follower.c', 'keys.c', 'page.c', 'recent.c', 'request.c', 'status.c', 'tap.c',
+    'board.c', 'display.c', 'follower.c', 'keys.c', 'recent.c', 'request.c', 'status.c', 'tap.c',
     'tasks.c', ncursesw.found() ? 'terminal.c' : 'terminal_absent.c',
     dependencies: top_dependencies,
   ),

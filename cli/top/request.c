@@ -169,7 +169,7 @@ int request_parse(struct request *request, char **argv, struct error *error)
 
     *request = (struct request){.rank = -1, .refresh_ns = NS_PER_S};
     for (char **words = argv; *words;) {
-        if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0) {
+        if (options_word_is_help(*words)) {
             request->help = true;
             return 0;
         }

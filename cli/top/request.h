@@ -16,8 +16,7 @@ struct request {
     struct options attach; /* If it attaches. */
 };
 
-/* Fails on wrong usage. It reorders argv and borrows from it, and needs finishing in either case.
- */
+/* Fails on wrong usage. It reorders and borrows from argv, and needs finishing in either case. */
 int request_parse(struct request *request, char **argv, struct error *error);
 void request_finish(struct request *request);
 

@@ -3,7 +3,7 @@
 
 #include "cli/top/board.h"
 
-/* "4 ranks on node7, running for 1:02:03; last 5.0 s". */
+/* "4 ranks on node7 at 1:02:03, last 5.0 s". */
 char *status_headline(const struct board *board);
 
 /* How the ranks differ, or which one is open; or null. */

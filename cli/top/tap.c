@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,46 +13,28 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/launch/folder.h"
 #include "shared/util/file.h"
-
-#define WALK_DESCRIPTORS 4
 
 struct outcome {
     int result;
     struct error error;
 };
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
-                        UNUSED struct FTW *walk)
-{
-    remove(path);
-    return 0;
-}
-
 static void remove_temporary(const struct tap *tap)
 {
     if (tap->temporary)
-        nftw(tap->temporary, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+        file_remove_tree(tap->temporary);
 }
 
 /* Nobody will read its timeline. */
 static int use_temporary(struct tap *tap, struct options *options, struct error *error)
 {
-    const char *base = getenv("TMPDIR");
-
-    /* The name becomes a pattern, in which % has a meaning. */
-    base = base && *base && !strchr(base, '%') ? base : "/tmp";
-
-    char *folder = text_format("%s/perfd-top-XXXXXX", base);
-    if (!mkdtemp(folder)) {
-        error_set(error, errno, "cannot make a folder in %s: %s; set TMPDIR, or name one with -o",
-                  base, strerror(errno));
-        free(folder);
+    tap->temporary = folder_make_temporary("perfd-top", error);
+    if (!tap->temporary)
         return -EIO;
-    }
-    tap->temporary = folder;
     free(options->output);
-    options->output = text_format("%s/top.perfd", folder);
+    options->output = text_format("%s/top.perfd", tap->temporary);
     options->output_is_flag = true;
     options->daemon.timeline = false;
     options->daemon.net.keeps_copy = true;

@@ -81,20 +81,21 @@ static int attributes_of(enum line_style style)
 
 void terminal_draw(struct board *board)
 {
-    struct page page = {(size_t)MAX(COLS, 1), (size_t)MAX(LINES, 1), .is_live = true};
+    struct display display = {(size_t)MAX(COLS, 1), (size_t)MAX(LINES, 1), .is_live = true};
 
-    page_compose(&page, board);
+    display_compose(&display, board);
     erase();
-    for (size_t row = 0; row < page.lines.count; row++) {
-        const struct page_line *line = &page.lines.items[row];
+    for (size_t row = 0; row < display.lines.count; row++) {
+        const struct display_line *line = &display.lines.items[row];
 
         attrset(attributes_of(line->style));
         mvaddstr((int)row, 0, line->text);
-        for (size_t x = words_width(line->text); line->style == LINE_CURSOR && x < page.width; x++)
+        for (size_t x = words_width(line->text); line->style == LINE_CURSOR && x < display.width;
+             x++)
             addch(' ');
     }
     refresh();
-    page_finish(&page);
+    display_finish(&display);
 }
 
 static int translate(int key)

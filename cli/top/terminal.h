@@ -1,7 +1,7 @@
 /* The whole terminal, through ncursesw. */
 #pragma once
 
-#include "cli/top/page.h"
+#include "cli/top/display.h"
 
 #define TERMINAL_NO_KEY (-1)
 #define TERMINAL_GONE (-2)

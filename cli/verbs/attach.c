@@ -1,9 +1,8 @@
 /* perfd attach: records processes that are running already, and leaves them as they were. */
-#include <errno.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "cli/attach/session.h"
+#include "cli/verbs/brief.h"
 #include "cli/verbs/verbs.h"
 #include "shared/util/rank.h"
 
@@ -50,9 +49,9 @@ static int attach(struct options *options, struct error *error)
     bool prints_summary =
         result == 0 && !options->quiet && rank_from_environment(NULL, NULL).rank <= 0;
     if (prints_summary && options->daemon.net.url)
-        report_delivery(&options->daemon.net, &session.delivery, NULL);
+        brief_tell_delivery(&options->daemon.net, &session.delivery, NULL);
     else if (prints_summary)
-        result = report_brief(job_folder_name(&session.job), NULL, stderr, error);
+        result = brief_tell(job_folder_name(&session.job), NULL, error);
     session_finish(&session);
     return result;
 }

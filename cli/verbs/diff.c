@@ -20,19 +20,11 @@ struct diff_options {
 
 static int set_format(void *field, const char *value, struct error *error)
 {
-    struct text_nearest nearest = {.wrong = value};
-
-    for (const struct format *const *format = formats; *format; format++) {
-        *(const struct format **)field = *format;
-        if (strcmp((*format)->name, value) == 0)
-            return 0;
-        text_nearest_consider(&nearest, (*format)->name);
-    }
     if (strcmp(value, html_output.name) == 0)
         return error_set(error, EINVAL,
                          "diff has no html format; choose text, csv or json, or make a page of "
                          "each run with `perfd report --format html`");
-    return verb_refuse_name("format", &nearest, "perfd diff --help", error);
+    return flags_find_format(value, "perfd diff --help", field, error);
 }
 
 static int set_percent(void *field, const char *value, struct error *error)

@@ -35,28 +35,13 @@ static void tell(const char *subject, enum source_state state, char *text)
     free(text);
 }
 
-static void check_sampling(void)
+static void check_source(const char *subject, enum source_state (*probe)(struct error *reason),
+                         const char *how)
 {
     struct error reason = {""};
-    enum source_state state = daemon_probe_sampling(&reason);
+    enum source_state state = probe(&reason);
 
-    tell("sampling", state, text_copy(state == SOURCE_ON ? "through perf_event" : reason.text));
-}
-
-static void check_sched(void)
-{
-    struct error reason = {""};
-    enum source_state state = daemon_probe_sched(&reason);
-
-    tell("scheduler", state, text_copy(state == SOURCE_ON ? "through eBPF" : reason.text));
-}
-
-static void check_probes(void)
-{
-    struct error reason = {""};
-    enum source_state state = daemon_probe_uprobes(&reason);
-
-    tell("probes", state, text_copy(state == SOURCE_ON ? "--probe, through uprobes" : reason.text));
+    tell(subject, state, text_copy(state == SOURCE_ON ? how : reason.text));
 }
 
 static void check_paranoia(void)
@@ -236,7 +221,7 @@ static void check_otf2(void)
 
 int verb_doctor(int argc, char **argv)
 {
-    if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
+    if (argc > 1 && options_word_is_help(argv[1])) {
         puts("Usage: perfd doctor\n\n"
              "Shows what works for this user on this machine, and how to turn on the rest.");
         return EXIT_SUCCESS;
@@ -245,9 +230,9 @@ int verb_doctor(int argc, char **argv)
         log_line("doctor takes no arguments, and was given '%s'", argv[1]);
         return EXIT_USAGE;
     }
-    check_sampling();
-    check_sched();
-    check_probes();
+    check_source("sampling", daemon_probe_sampling, "through perf_event");
+    check_source("scheduler", daemon_probe_sched, "through eBPF");
+    check_source("probes", daemon_probe_uprobes, "--probe, through uprobes");
     check_paranoia();
     check_ptrace();
     check_locked_memory();

@@ -6,6 +6,7 @@
 
 #include "cli/analysis/alignment.h"
 #include "cli/verbs/flags.h"
+#include "cli/verbs/newest.h"
 #include "cli/verbs/verbs.h"
 #include "cli/views/notes.h"
 
@@ -78,7 +79,7 @@ static int run(const struct request *request, struct error *error)
     const struct query *query = &request->query;
     const char *given = request->operands.recordings[0];
     struct export export = {.query = query, .path = request->output, .progress.task = "Exporting"};
-    char *recording = report_choose_recording(given, error);
+    char *recording = newest_unless_given(given, error);
     int result = recording ? profile_load(recording, &export.profile, error) : -ENOENT;
 
     if (result == 0) {

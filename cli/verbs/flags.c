@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/render/render.h"
 #include "cli/verbs/verbs.h"
 
 #define NAME_WIDTH 18
@@ -20,19 +19,18 @@ int flag_set_output(void *field, const char *value, struct error *error)
     return flag_set_text(field, strcmp(value, "-") == 0 ? NULL : value, error);
 }
 
-int flag_set_format(void *field, const char *value, struct error *error)
+int flags_find_format(const char *name, const char *see, const struct format **found,
+                      struct error *error)
 {
-    struct text_nearest nearest = {.wrong = value};
+    struct text_nearest nearest = {.wrong = name};
 
-    if (strcmp(value, html_output.name) == 0)
-        return error_set(error, EINVAL, FLAG_HTML_REFUSAL);
     for (const struct format *const *format = formats; *format; format++) {
-        *(const struct format **)field = *format;
-        if (strcmp((*format)->name, value) == 0)
+        *found = *format;
+        if (strcmp((*format)->name, name) == 0)
             return 0;
         text_nearest_consider(&nearest, (*format)->name);
     }
-    return verb_refuse_name("format", &nearest, "perfd report --help", error);
+    return verb_refuse_name("format", &nearest, see, error);
 }
 
 int flag_set_ranks(void *field, const char *value, struct error *error)
@@ -153,7 +151,7 @@ int flags_parse(const struct flag_table *table, int argc, char **argv, void *opt
             operands->recordings[count++] = word;
         } else if (strcmp(word, "--") == 0) {
             takes_flags = false;
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        } else if (options_word_is_help(word)) {
             operands->help = true;
         } else if (parse_flag(table, argv, &i, options, error) < 0) {
             return -EINVAL;

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "cli/render/render.h"
 #include "cli/views/query.h"
 
 /* Its error need not name the flag. */
@@ -33,12 +34,8 @@ int flags_parse(const struct flag_table *table, int argc, char **argv, void *opt
                 struct operands *operands, struct error *error);
 void flags_print(const struct flag_table *table, FILE *stream);
 
-#define FLAG_HTML_REFUSAL "only `perfd report` writes html; choose text, csv or json"
-
 /* For a string. "-" as an output is null, for standard output. */
 flag_setter flag_set_text, flag_set_output;
-/* For a pointer to a struct format. */
-flag_setter flag_set_format;
 /* For a struct query, whose window starts as WINDOW_WHOLE. */
 flag_setter flag_set_ranks, flag_set_region, flag_set_since, flag_set_until;
 
@@ -50,5 +47,9 @@ flag_setter flag_set_ranks, flag_set_region, flag_set_since, flag_set_until;
 #define FLAG_UNTIL(offset) \
     {"--until", "TIME", flag_set_until, offset, "only up to this long after the job's start"}
 /* clang-format on */
+
+/* Among the formats of tables, which html is not. `see` is the command that lists them. */
+int flags_find_format(const char *name, const char *see, const struct format **found,
+                      struct error *error);
 
 int flags_check_window(const struct query *query, struct error *error);

@@ -24,7 +24,7 @@ struct gpu_listing {
 static int list_views(void)
 {
     for (const struct view *const *view = views; *view; view++)
-        printf("%-10s %s\n", (*view)->name, (*view)->description);
+        printf("%-14s %s\n", (*view)->name, (*view)->description);
     return EXIT_SUCCESS;
 }
 
@@ -127,7 +127,7 @@ static int list_gpu_counters(char **words)
 
 int verb_list(int argc, char **argv)
 {
-    if (argc > 1 && (strcmp(argv[argc - 1], "--help") == 0 || strcmp(argv[argc - 1], "-h") == 0)) {
+    if (argc > 1 && options_word_is_help(argv[argc - 1])) {
         puts("Usage: perfd list views\n"
              "       perfd list counters [WORD]\n"
              "       perfd list gpu-counters [--chip CHIP] [WORD]\n\n"

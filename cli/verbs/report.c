@@ -1,69 +1,12 @@
 /* perfd report: loads a recording, runs a view, and draws it. */
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/page/page.h"
+#include "cli/verbs/newest.h"
 #include "cli/verbs/report_options.h"
 #include "cli/verbs/verbs.h"
-
-/* Returns when a recording's files were last written, or 0 if it has none. */
-static uint64_t last_written_ns(const char *recording)
-{
-    DIR *folder = opendir(recording);
-    uint64_t latest_ns = 0;
-    struct stat status;
-
-    if (!folder)
-        return 0;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        if (!text_ends_with(entry->d_name, STORE_FILE_SUFFIX) ||
-            fstatat(dirfd(folder), entry->d_name, &status, 0) < 0)
-            continue;
-
-        uint64_t written_ns =
-            (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
-        latest_ns = MAX(latest_ns, MAX(written_ns, 1));
-    }
-    closedir(folder);
-    return latest_ns;
-}
-
-char *report_find_newest(void)
-{
-    DIR *folder = opendir(".");
-    char *newest = NULL;
-    uint64_t newest_ns = 0;
-
-    if (!folder)
-        return NULL;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        const char *name = entry->d_name;
-        uint64_t written_ns = text_ends_with(name, STORE_FOLDER_SUFFIX) ? last_written_ns(name) : 0;
-
-        if (written_ns > newest_ns ||
-            (newest && written_ns == newest_ns && strverscmp(name, newest) > 0)) {
-            free(newest);
-            newest = text_copy(name);
-            newest_ns = written_ns;
-        }
-    }
-    closedir(folder);
-    return newest;
-}
-
-char *report_choose_recording(const char *given, struct error *error)
-{
-    char *recording = given ? text_copy(given) : report_find_newest();
-
-    if (!recording)
-        error_set(error, ENOENT,
-                  "there is no recording (*" STORE_FOLDER_SUFFIX
-                  ") here; name one, or make one with `perfd-run -- COMMAND`");
-    return recording;
-}
 
 static FILE *open_output(const struct report_options *options, struct error *error)
 {
@@ -181,7 +124,7 @@ int report_run(const struct report_options *options, struct error *error)
         return EXIT_USAGE;
     }
 
-    char *recording = report_choose_recording(options->recording, error);
+    char *recording = newest_unless_given(options->recording, error);
     if (!recording)
         return EXIT_FAILURE;
 
@@ -202,16 +145,4 @@ int verb_report(int argc, char **argv)
         log_line("%s", error.text);
     report_options_finish(&options);
     return status;
-}
-
-int report_brief(const char *recording, const char *remedy, FILE *stream, struct error *error)
-{
-    struct profile *profile = NULL;
-    int result = profile_load(recording, &profile, error);
-
-    if (result < 0)
-        return result;
-    brief_print(profile, recording, remedy, stream);
-    profile_destroy(profile);
-    return 0;
 }

@@ -37,7 +37,7 @@ static int set_format(void *field, const char *value, struct error *error)
     text_nearest_consider(&nearest, html_output.name);
     if (nearest.best)
         return verb_refuse_name("format", &nearest, "perfd report --help", error);
-    return flag_set_format(field, value, error);
+    return flags_find_format(value, "perfd report --help", field, error);
 }
 
 static int add_split(struct query *query, const char *name, struct error *error)

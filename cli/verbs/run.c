@@ -1,29 +1,22 @@
 /* perfd run: records a job from its start, and ends as the job did. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/launch/child.h"
 #include "cli/launch/command.h"
-#include "cli/launch/counters.h"
-#include "cli/launch/cuda.h"
 #include "cli/launch/facts.h"
 #include "cli/launch/folder.h"
-#include "cli/launch/gpu_counters.h"
 #include "cli/launch/job.h"
-#include "cli/launch/launcher.h"
 #include "cli/launch/libraries.h"
-#include "cli/launch/nvtx.h"
 #include "cli/launch/python_map.h"
 #include "cli/launch/relay.h"
 #include "cli/launch/slurm.h"
+#include "cli/launch/sources.h"
+#include "cli/verbs/brief.h"
 #include "cli/verbs/verbs.h"
-#include "daemon/daemon.h"
-#include "daemon/sinks/link.h"
-#include "daemon/sources/plugins/check.h"
 #include "daemon/symbols/symbol_files.h"
 #include "shared/segment/clock.h"
 #include "shared/util/rank.h"
@@ -39,23 +32,14 @@ struct run {
     struct job job;
     enum relay_arrival arrival;
     struct relay relay;
-    struct libraries libraries;
+    struct sources sources;
     struct symbol_files symbol_files;
-    uint32_t preloaded_sources;
-    struct error cuda_refusal;
     struct client client;
     struct child child;
     struct delivery delivery;
     bool created_folder;
     bool folder_is_unusable;
 };
-
-/* A launcher repeats perfd-run for every rank, and they all meet the same trouble. */
-static void warn(const struct run *run, const char *cause, const char *consequence)
-{
-    if (run->job.role == JOB_WHOLE || launcher_is_first_on_node())
-        log_line("%s (%s)", cause, consequence);
-}
 
 static void show_daemon_warning(const struct control_reply *reply)
 {
@@ -75,78 +59,6 @@ static int refuse_command(int result, const struct error *error)
 {
     log_line("%s", error->text);
     return result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-}
-
-static int check_required(const struct run *run, enum source_id id, const char *reason,
-                          struct error *error)
-{
-    if (!(run->options.required_sources & 1U << id))
-        return 0;
-    return error_set(error, ENOTSUP, "--require %s is not met: %s", source_name(id), reason);
-}
-
-static int probe_agent(struct run *run, uint32_t wanted, struct error *error)
-{
-    struct error reason;
-    bool has_core = libraries_init(&run->libraries, &reason) == 0;
-
-    for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-        if (!(wanted & 1U << id))
-            continue;
-        if (has_core && libraries_check_source(&run->libraries, id, &reason) == 0)
-            run->preloaded_sources |= 1U << id;
-        else if (check_required(run, id, reason.text, error) < 0)
-            return -ENOTSUP;
-    }
-    if (!has_core)
-        warn(run, reason.text, "regions and MPI calls are not recorded");
-    return 0;
-}
-
-/* Finds out what it can before there is a folder or a daemon to clean up. */
-static int probe_sources(struct run *run, struct error *error)
-{
-    uint32_t wanted = run->options.daemon.sources & SOURCES_OF_AGENT;
-    struct error reason;
-
-    if (run->options.required_sources & 1U << SOURCE_SAMPLE &&
-        daemon_probe_sampling(&reason) == SOURCE_OFF)
-        return check_required(run, SOURCE_SAMPLE, reason.text, error);
-    if (run->options.required_sources & 1U << SOURCE_SCHED &&
-        daemon_probe_sched(&reason) == SOURCE_OFF)
-        return check_required(run, SOURCE_SCHED, reason.text, error);
-    if (counters_check_required(&run->options, error) < 0)
-        return -ENOTSUP;
-    return wanted ? probe_agent(run, wanted, error) : 0;
-}
-
-/* Whether the job will use a GPU is not known, so only --require looks for a driver. */
-static int probe_cuda(struct run *run, struct error *error)
-{
-    struct error *reason = &run->cuda_refusal;
-
-    if (!(run->options.daemon.sources & 1U << SOURCE_CUDA))
-        return 0;
-    if (!run->libraries.core_folder)
-        libraries_init(&run->libraries, reason);
-    if (cuda_check_module(&run->libraries, reason) == 0 &&
-        (!(run->options.required_sources & 1U << SOURCE_CUDA) || cuda_probe(reason) == 0))
-        return 0;
-    run->options.daemon.cuda_refusal = reason->text;
-    return check_required(run, SOURCE_CUDA, reason->text, error);
-}
-
-/* Under an outer perfd-run on this node, that one has said it. */
-static void warn_of_counters(const struct run *run)
-{
-    array_for_each(counter, &run->options.daemon.counters) {
-        if (counter->method != COUNTER_LACKING || run->job.outer_is_here)
-            continue;
-
-        char *cause = text_format("cannot count %s: %s", counter->name, counter->reason);
-        warn(run, cause, "the job runs without it");
-        free(cause);
-    }
 }
 
 static int prepare_folder(void *context, struct error *error)
@@ -189,30 +101,6 @@ static int connect_daemon(struct run *run, struct error *error)
     return 0;
 }
 
-static void export_agent_settings(const struct run *run)
-{
-    const struct agent_settings *agent = &run->options.daemon.agent;
-    char *value = text_format("%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
-                              ",%" PRIu64 ",%s,%s",
-                              agent->flags, agent->ring_bytes, agent->budget_ppm,
-                              agent->window_start_ns, agent->window_end_ns, agent->capture_first,
-                              agent->capture_last, agent->socket, agent->capture_region);
-    setenv(AGENT_SETTINGS_VARIABLE, value, 1);
-    free(value);
-    counters_export(&run->options.daemon);
-}
-
-static void export_libraries(const struct run *run)
-{
-    if (run->preloaded_sources & 1U << SOURCE_REGIONS && !nvtx_export(&run->libraries))
-        warn(run, NVTX_VARIABLE " names another tool",
-             "NVTX ranges go to that one; unset it to record them");
-    if (run->options.daemon.sources & 1U << SOURCE_CUDA && !run->options.daemon.cuda_refusal)
-        cuda_export(&run->libraries);
-    if (run->preloaded_sources)
-        libraries_preload(&run->libraries, run->preloaded_sources);
-}
-
 static void export_settings(struct run *run)
 {
     bool has_settings = run->job.outer_is_here && getenv(AGENT_SETTINGS_VARIABLE);
@@ -222,10 +110,10 @@ static void export_settings(struct run *run)
     if (has_settings && libraries_are_preloaded())
         return;
     if (!has_settings || !run->arrival)
-        export_agent_settings(run);
+        sources_export_settings(&run->options.daemon);
     /* A launcher would carry their paths to nodes that may not have them. */
     if (!run->relay.is_in_command)
-        export_libraries(run);
+        sources_export_libraries(&run->sources);
 }
 
 /* Fails only if the job must not run. */
@@ -237,13 +125,13 @@ static int await_join(struct run *run, struct error *error)
     if (result < 0 && run->options.required_sources)
         return result;
     if (result < 0) {
-        warn(run, error->text, "the job runs, but may not be recorded");
+        job_warn(&run->job, error->text, "the job runs, but may not be recorded");
         return 0;
     }
     for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
         /* The daemon hears of a GPU only once the job uses one. */
         if (id != SOURCE_CUDA && !(reply.working_sources & 1U << id) &&
-            check_required(run, id, reply.reasons[id], error) < 0)
+            sources_check_required(&run->options, id, reply.reasons[id], error) < 0)
             return -ENOTSUP;
     }
     show_daemon_warning(&reply);
@@ -283,7 +171,7 @@ static bool report_end(struct run *run, struct control_request end)
         slurm_find_exhausted_limit(end.time_limit, sizeof(end.time_limit));
 
     if (client_report_end(&run->client, end, &reply, &error) < 0) {
-        warn(run, error.text, "the recording may lack its end");
+        job_warn(&run->job, error.text, "the recording may lack its end");
         return false;
     }
     client_close(&run->client);
@@ -313,9 +201,9 @@ static int supervise(struct run *run, int *wait_status)
     /* A rank cannot tell the missing from the late. */
     const char *remedy = run->job.role == JOB_WHOLE ? run->relay.remedy : NULL;
     if (prints_summary(run) && run->options.daemon.net.url)
-        report_delivery(&run->options.daemon.net, &run->delivery, remedy);
-    else if (prints_summary(run) &&
-             report_brief(job_folder_name(&run->job), remedy, stderr, &error) < 0 && complete)
+        brief_tell_delivery(&run->options.daemon.net, &run->delivery, remedy);
+    else if (prints_summary(run) && brief_tell(job_folder_name(&run->job), remedy, &error) < 0 &&
+             complete)
         log_line("%s", error.text);
     *wait_status = end.wait_status;
     return 0;
@@ -337,7 +225,7 @@ static int run_unrecorded(struct run *run, struct error *error)
     if (run->options.required_sources || (run->folder_is_unusable && run->job.role == JOB_WHOLE))
         return refuse(error);
     python_map_withdraw();
-    warn(run, error->text, "the job runs, but is not recorded here");
+    job_warn(&run->job, error->text, "the job runs, but is not recorded here");
     return become_job(run, error);
 }
 
@@ -359,17 +247,9 @@ static int pass_through(struct run *run, struct error *error)
     run->options.required_sources = 0;
     if (job_init(&run->job, &run->options, error) == 0)
         client_pass_by(run->job.socket);
-    if (!libraries_are_preloaded() && probe_sources(run, error) == 0 && probe_cuda(run, error) == 0)
-        export_libraries(run);
+    if (!libraries_are_preloaded() && sources_probe(&run->sources, error) == 0)
+        sources_export_libraries(&run->sources);
     return become_job(run, error);
-}
-
-static int check_options(struct daemon_options *daemon, struct error *error)
-{
-    if ((daemon->net.url && link_check(&daemon->net, error) < 0) ||
-        plugins_check(daemon, error) < 0 || counters_check(daemon, error) < 0)
-        return -EINVAL;
-    return gpu_counters_check(&daemon->gpu_counters, error);
 }
 
 /* Returns 0 with the job's wait status, or perfd-run's own exit code. */
@@ -385,7 +265,7 @@ static int record(struct run *run, uint64_t start_ns, int *wait_status)
         return run_without_options(run, &error);
     if (run->arrival == RELAY_BELOW && getenv(AGENT_SETTINGS_VARIABLE))
         return pass_through(run, &error);
-    if (check_options(&run->options.daemon, &error) < 0)
+    if (sources_check_options(&run->options.daemon, &error) < 0)
         return adopts ? run_without_options(run, &error) : refuse(&error);
     if (symbol_files_init(&run->symbol_files, &run->options.daemon.symbols, adopts, &error) < 0)
         return refuse(&error);
@@ -395,9 +275,9 @@ static int record(struct run *run, uint64_t start_ns, int *wait_status)
     run->folder_is_unusable = job_init(&run->job, &run->options, &error) < 0;
     if (run->folder_is_unusable)
         return run_unrecorded(run, &error);
-    if (probe_sources(run, &error) < 0 || probe_cuda(run, &error) < 0)
+    if (sources_probe(&run->sources, &error) < 0)
         return refuse(&error);
-    warn_of_counters(run);
+    sources_warn_of_counters(&run->sources);
     if (connect_daemon(run, &error) < 0)
         return run_unrecorded(run, &error);
     /* The daemon has its own copy. */
@@ -445,6 +325,7 @@ int verb_run(int argc, char **argv)
     int code = EXIT_SUCCESS;
 
     reserve_standard_streams();
+    sources_init(&run.sources, &run.options, &run.job);
     if (run.arrival && argc > 2) {
         run.options.operands = argv + 2;
         code = record(&run, start_ns, &wait_status);
@@ -461,7 +342,7 @@ int verb_run(int argc, char **argv)
         code = record(&run, start_ns, &wait_status);
     }
     relay_finish(&run.relay);
-    libraries_finish(&run.libraries);
+    sources_finish(&run.sources);
     symbol_files_finish(&run.symbol_files);
     job_finish(&run.job);
     options_finish(&run.options);

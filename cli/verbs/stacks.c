@@ -1,13 +1,12 @@
 /* perfd stacks: where every thread is now, from a growing recording or from the processes. */
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/attach/session.h"
 #include "cli/launch/folder.h"
-#include "cli/verbs/flags.h"
 #include "cli/verbs/report_options.h"
 #include "cli/verbs/verbs.h"
+#include "shared/util/file.h"
 
 /* A running thread has a sample within this time, at this rate. */
 #define SAMPLING_TIME "3ms"
@@ -59,25 +58,19 @@ static void sort_words(char **words, word_list *targets, word_list *others)
 static int report_on_session(struct session *session, struct report_options *report,
                              struct error *error)
 {
-    int result = session_record(session, error);
-
-    if (result < 0)
+    if (session_record(session, error) < 0)
         return EXIT_FAILURE;
 
     report->recording = session->job.folder;
     report->title = "This node";
-
-    int status = report_run(report, error);
-    session->job.role = JOB_WHOLE;
-    folder_discard(&session->job, true);
-    return status;
+    return report_run(report, error);
 }
 
 /* It is a very short attachment, to a folder that does not last. */
 static int report_on_processes(const word_list *targets, struct report_options *report,
                                struct error *error)
 {
-    char *folder = text_format("%s/perfd-stacks-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    char *folder = folder_make_temporary("perfd-stacks", error);
     char *const fixed[] = {"--output",   folder,        "--rate",       SAMPLING_RATE,
                            "--duration", SAMPLING_TIME, "--timeline",   "off",
                            "--without",  "sched,node",  "--hang-after", "off"};
@@ -86,11 +79,8 @@ static int report_on_processes(const word_list *targets, struct report_options *
     struct session session = {0};
     int status = EXIT_USAGE;
 
-    if (!mkdtemp(folder)) {
-        error_set(error, errno, "cannot make %s: %s; set TMPDIR", folder, strerror(errno));
-        free(folder);
+    if (!folder)
         return EXIT_FAILURE;
-    }
     for (size_t i = 0; i < LENGTH(fixed); i++)
         array_append(&words, fixed[i]);
     array_for_each(word, targets)
@@ -100,11 +90,9 @@ static int report_on_processes(const word_list *targets, struct report_options *
         int result = session_init(&session, &options, error);
 
         session.looks = true;
-        status = result == 0         ? report_on_session(&session, report, error)
-                 : result == -EINVAL ? EXIT_USAGE
-                                     : EXIT_FAILURE;
+        status = result == 0 ? report_on_session(&session, report, error) : verb_exit_code(result);
     }
-    rmdir(folder);
+    file_remove_tree(folder);
     session_finish(&session);
     options_finish(&options);
     array_finish(&words);
@@ -119,7 +107,8 @@ static int run(const word_list *targets, struct report_options *report, struct e
         return EXIT_SUCCESS;
     }
     if (report->format == &html_output) {
-        error_set(error, EINVAL, "--format: " FLAG_HTML_REFUSAL);
+        error_set(error, EINVAL,
+                  "--format: only `perfd report` writes html; choose text, csv or json");
         return EXIT_USAGE;
     }
     if (!targets->count)

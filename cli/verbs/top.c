@@ -9,6 +9,7 @@
 #include "cli/top/request.h"
 #include "cli/top/tap.h"
 #include "cli/top/terminal.h"
+#include "cli/verbs/newest.h"
 #include "cli/verbs/verbs.h"
 #include "shared/segment/clock.h"
 
@@ -68,7 +69,7 @@ static int await_attachment(struct top *top, struct error *error)
 static int print_once(struct top *top, struct error *error)
 {
     struct screen screen = screen_of(stdout);
-    struct page page = {.width = screen.width};
+    struct display display = {.width = screen.width};
     struct board *board = &top->board;
     int result = top->tap ? 0 : board_refresh(board, error);
 
@@ -77,9 +78,9 @@ static int print_once(struct top *top, struct error *error)
     if (board->is_open && board->moment.has_totals && board_find_opened(board) < 0)
         return error_set(error, ENOENT, "--open: there is no rank %d; leave it out to list them",
                          top->request->rank);
-    page_compose(&page, board);
-    page_print(&page, screen.colour, stdout);
-    page_finish(&page);
+    display_compose(&display, board);
+    display_print(&display, screen.colour, stdout);
+    display_finish(&display);
     if (fflush(stdout) != 0 || ferror(stdout))
         return error_set(error, EIO, "cannot write to standard output: %s", strerror(errno));
     return 0;
@@ -195,7 +196,7 @@ static int run(struct request *request, struct error *error)
     if (request->attaches)
         return attach_and_show(request, error);
 
-    char *recording = request->recording ? text_copy(request->recording) : report_find_newest();
+    char *recording = request->recording ? text_copy(request->recording) : newest_find();
     if (!recording)
         return error_set(error, ENOENT,
                          "there is no recording (*" STORE_FOLDER_SUFFIX
@@ -221,5 +222,5 @@ int verb_top(int argc, char **argv)
     /* Ctrl-C is a way to quit. */
     if (ending && ending != SIGINT)
         raise(ending);
-    return result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return verb_exit_code(result);
 }

@@ -21,7 +21,7 @@ int verb_with_options(enum options_verb verb, char **arguments, const char *help
     if (result < 0)
         log_line("%s", error.text);
     options_finish(&options);
-    return result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    return verb_exit_code(result);
 }
 
 int verb_refuse_name(const char *kind, const struct text_nearest *nearest, const char *see,
@@ -33,18 +33,7 @@ int verb_refuse_name(const char *kind, const struct text_nearest *nearest, const
     return error_set(error, EINVAL, "unknown %s '%s'; see `%s`", kind, nearest->wrong, see);
 }
 
-/* The collector's folder is often on a file system that this node has too. */
-void report_delivery(const struct net_options *net, const struct delivery *delivery,
-                     const char *remedy)
+int verb_exit_code(int result)
 {
-    struct error ignored;
-    bool is_shown =
-        *delivery->folder && report_brief(delivery->folder, remedy, stderr, &ignored) == 0;
-
-    if (!delivery->has_arrived)
-        return;
-    if (is_shown || !*delivery->folder)
-        log_line("Sent to %s.", net->url);
-    else
-        log_line("Sent to %s. There, read it with: perfd report %s", net->url, delivery->folder);
+    return result == -EINVAL ? EXIT_USAGE : result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

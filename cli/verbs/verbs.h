@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "cli/options/options.h"
-#include "daemon/sinks/remote.h"
 
 #define EXIT_USAGE 2
 
@@ -28,16 +27,5 @@ int verb_with_options(enum options_verb verb, char **arguments, const char *help
 int verb_refuse_name(const char *kind, const struct text_nearest *nearest, const char *see,
                      struct error *error);
 
-/* Returns the recording that was given, or else the newest, allocated; or null. */
-char *report_choose_recording(const char *given, struct error *error);
-/* Returns the name of the newest recording in the working folder, allocated, or null. */
-char *report_find_newest(void);
-
-/*
- * Prints the few lines with which perfd-run ends, from the recording's totals alone. With a
- * `remedy` the whole job has ended, so ranks that are not there are missing.
- */
-int report_brief(const char *recording, const char *remedy, FILE *stream, struct error *error);
-/* The same for one that was streamed, as far as it can be read from here; and where it went. */
-void report_delivery(const struct net_options *net, const struct delivery *delivery,
-                     const char *remedy);
+/* The exit code for a result: -EINVAL stands for wrong usage. */
+int verb_exit_code(int result);

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
 
+#define OPEN_FOLDERS_MAX 4
 #define DESCRIPTORS_KEPT_FREE 8
 
 char *file_read(const char *path, size_t size_max, size_t *size)
@@ -73,6 +75,18 @@ int file_replace_private(const char *path, const void *data, size_t size)
         unlink(draft);
     free(draft);
     return result;
+}
+
+static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
+                        struct FTW *place UNUSED)
+{
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
 }
 
 bool file_is_among_last(int fd)

@@ -17,6 +17,9 @@ int file_write(int fd, const void *data, size_t size);
 /* Gives a file new content in one step, on disk, and for its owner alone. */
 int file_replace_private(const char *path, const void *data, size_t size);
 
+/* Removes a folder and all that is in it, as far as it can. It follows no link. */
+void file_remove_tree(const char *path);
+
 /* Does this new descriptor leave so few that it must not be kept? Brief uses need the last ones. */
 bool file_is_among_last(int fd);
 

@@ -131,6 +131,18 @@ def test_every_thread_is_shown_and_none_is_disturbed(space, program, flags):
     job.finish()
 
 
+@pytest.mark.parametrize("name", ["", "100%"])
+def test_stacks_of_a_process_are_shown_whatever_tmpdir_is(space, program, name):
+    folder = space.path / name
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o777)
+    job = space.start(program("blocked.c", flags=["-O0"]))
+    wait_for(lambda: "in_epoll" in space.perfd("stacks", job.pid,
+                                               env={"TMPDIR": name and folder}).stdout)
+    job.write("\n")
+    job.finish()
+
+
 def test_debugger_that_is_attached_is_named(space, program):
     job = space.start(program("blocked.c", flags=["-O0"]))
     tracer = space.start("gdb", "-q", "-nx", "-p", job.pid, "-ex", "echo holding\\n")

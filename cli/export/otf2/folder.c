@@ -1,7 +1,6 @@
 /* Has the trace written in a folder of its own, and moves it into place once it is whole. */
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,8 +10,7 @@
 #include "cli/export/otf2/trace.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
-
-#define OPEN_FOLDERS_MAX 4
+#include "shared/util/file.h"
 
 /* Readers start from the last, so it moves last. */
 static const char *const parts[] = {TRACE_NAME, TRACE_NAME ".def", TRACE_NAME ".marker",
@@ -22,12 +20,6 @@ static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};
 const char *otf2_version(struct error *error UNUSED)
 {
     return OTF2_VERSION;
-}
-
-static int refuse_write(const struct export *export, const char *cause, struct error *error)
-{
-    return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", export->path,
-                     cause);
 }
 
 static int check_vacant(const struct export *export, struct error *error)
@@ -57,18 +49,11 @@ static int move_parts(const struct export *export, const char *stage, struct err
         char *to = text_format("%s/%s", export->path, parts[i]);
 
         if (rename(from, to) < 0 && !(errno == ENOENT && text_ends_with(from, ".marker")))
-            result = refuse_write(export, strerror(errno), error);
+            result = export_fail(export->path, strerror(errno), error);
         free(from);
         free(to);
     }
     return result;
-}
-
-static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
-                        struct FTW *place UNUSED)
-{
-    remove(path);
-    return 0;
 }
 
 static void open_spool(struct spool *spool, const char *stage)
@@ -89,7 +74,7 @@ static int judge(const struct trace *trace, struct error *error)
     if (trace_signal)
         return error_set(error, EINTR, "the export was interrupted, and nothing was written");
     if (trace->spool.code || trace->failure)
-        return refuse_write(export, trace->failure ?: strerror(trace->spool.code), error);
+        return export_fail(export->path, trace->failure ?: strerror(trace->spool.code), error);
     if (trace->event_count == 0 && export->query->options)
         return error_set(error, ENODATA,
                          "the timeline has nothing for these ranks at this time; widen --rank, "
@@ -128,7 +113,7 @@ static void add_notes(const struct trace *trace)
         notes_add(notes, "There are too many peers and tags to check them all, so tools may pair "
                          "the wrong messages; select fewer with --rank.");
     notes_add(notes, "Wrote %s/" TRACE_NAME ".otf2, with %s event%s.", trace->export->path,
-              words_count(trace->event_count).text, trace->event_count == 1 ? "" : "s");
+              words_count(trace->event_count).text, words_plural(trace->event_count));
 }
 
 static int write_staged(struct trace *trace, struct error *error)
@@ -137,7 +122,7 @@ static int write_staged(struct trace *trace, struct error *error)
     char *stage = text_format("%s/unfinished-XXXXXX", export->path);
 
     if (!mkdtemp(stage)) {
-        int result = refuse_write(export, strerror(errno), error);
+        int result = export_fail(export->path, strerror(errno), error);
 
         free(stage);
         return result;
@@ -150,7 +135,7 @@ static int write_staged(struct trace *trace, struct error *error)
     int result = judge(trace, error) ?: move_parts(export, stage, error);
     if (result == 0)
         add_notes(trace);
-    nftw(stage, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    file_remove_tree(stage);
     free(stage);
     return result;
 }

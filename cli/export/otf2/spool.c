@@ -5,18 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/export/wire.h"
 #include "shared/util/file.h"
 
 #define BLOCK_BYTES (16 * KIB)
-#define ENTRY_BYTES_MAX ((size_t)10 * (EVENT_VALUES_MAX + 3))
-
-static uint8_t *put_number(uint8_t *next, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        *next++ = (uint8_t)(number | 0x80);
-    *next++ = (uint8_t)number;
-    return next;
-}
+#define ENTRY_BYTES_MAX ((size_t)WIRE_VARINT_MAX * (EVENT_VALUES_MAX + 3))
 
 static uint64_t take_number(const uint8_t **next, const uint8_t *end)
 {
@@ -51,10 +44,11 @@ void spool_put(struct spool *spool, struct spool_queue *queue, const struct spoo
     if (used + ENTRY_BYTES_MAX > queue->tail.capacity)
         array_resize(&queue->tail, used + ENTRY_BYTES_MAX);
 
-    uint8_t *next = put_number(queue->tail.items + used, entry->kind << 4 | entry->count);
-    next = put_number(next, entry->time_ns - queue->time_ns);
+    uint8_t *next = queue->tail.items + used;
+    next += wire_encode(next, entry->kind << 4 | entry->count);
+    next += wire_encode(next, entry->time_ns - queue->time_ns);
     for (uint32_t i = 0; i < entry->count; i++)
-        next = put_number(next, entry->values[i]);
+        next += wire_encode(next, entry->values[i]);
     queue->tail.count = (size_t)(next - queue->tail.items);
     queue->time_ns = entry->time_ns;
     queue->count++;

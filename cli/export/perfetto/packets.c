@@ -95,7 +95,8 @@ static size_t open_entry(struct packets *packets, enum interned_table table, uin
     return entry;
 }
 
-uint32_t packet_intern_text(struct packets *packets, enum interned_table table, const char *text)
+/* A text is known by its address. */
+static uint32_t intern_text(struct packets *packets, enum interned_table table, const char *text)
 {
     struct recent_text *recent = &packets->recent_texts[(uintptr_t)text % (RECENT_TEXT_COUNT - 1)];
 
@@ -116,7 +117,7 @@ static uint32_t intern_mapping(struct packets *packets, const char *module)
     uint32_t iid;
 
     if (find_iid(packets, INTERNED_MAPPINGS, (uintptr_t)module, &iid)) {
-        uint32_t path = packet_intern_text(packets, INTERNED_MAPPING_PATHS, module);
+        uint32_t path = intern_text(packets, INTERNED_MAPPING_PATHS, module);
         size_t entry = open_entry(packets, INTERNED_MAPPINGS, iid);
 
         wire_number(&packets->interned, MAPPING_PATH_STRING_IDS, path);
@@ -131,7 +132,7 @@ static uint32_t intern_frame(struct packets *packets, const struct profile *prof
     uint32_t iid;
 
     if (find_iid(packets, INTERNED_FRAMES, index, &iid)) {
-        uint32_t function = packet_intern_text(packets, INTERNED_FUNCTION_NAMES, name->text);
+        uint32_t function = intern_text(packets, INTERNED_FUNCTION_NAMES, name->text);
         uint32_t mapping = intern_mapping(packets, name->module);
         size_t entry = open_entry(packets, INTERNED_FRAMES, iid);
 
@@ -164,9 +165,9 @@ uint32_t packet_intern_stack(struct packets *packets, const struct profile *prof
 void packet_name(struct packets *packets, const char *category, const char *name)
 {
     wire_number(&packets->wire, TRACK_EVENT_CATEGORY_IIDS,
-                packet_intern_text(packets, INTERNED_CATEGORIES, category));
+                intern_text(packets, INTERNED_CATEGORIES, category));
     wire_number(&packets->wire, TRACK_EVENT_NAME_IID,
-                packet_intern_text(packets, INTERNED_EVENT_NAMES, name));
+                intern_text(packets, INTERNED_EVENT_NAMES, name));
 }
 
 static size_t open_annotation(struct packets *packets, const char *key)
@@ -174,7 +175,7 @@ static size_t open_annotation(struct packets *packets, const char *key)
     size_t annotation = wire_open(&packets->wire, TRACK_EVENT_ANNOTATIONS);
 
     wire_number(&packets->wire, ANNOTATION_NAME_IID,
-                packet_intern_text(packets, INTERNED_ANNOTATION_NAMES, key));
+                intern_text(packets, INTERNED_ANNOTATION_NAMES, key));
     return annotation;
 }
 

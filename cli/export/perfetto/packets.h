@@ -49,8 +49,7 @@ void packet_name(struct packets *packets, const char *category, const char *name
 void packet_add_number(struct packets *packets, const char *key, uint64_t number);
 void packet_add_text(struct packets *packets, const char *key, const char *text);
 
-/* These return an iid, for the open packet or later ones. A text is known by its address. */
-uint32_t packet_intern_text(struct packets *packets, enum interned_table table, const char *text);
+/* Returns an iid, for the open packet or later ones. */
 uint32_t packet_intern_stack(struct packets *packets, const struct profile *profile,
                              uint32_t stack);
 

@@ -1,5 +1,5 @@
 /* Lays the board out as lines. */
-#include "cli/top/page.h"
+#include "cli/top/display.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -23,7 +23,7 @@
 #define SECONDS_WIDTH 7
 
 PRINTF_LIKE(3)
-static void add_line(struct page *page, enum line_style style, const char *format, ...)
+static void add_line(struct display *display, enum line_style style, const char *format, ...)
 {
     char *text = NULL;
     va_list arguments;
@@ -31,39 +31,40 @@ static void add_line(struct page *page, enum line_style style, const char *forma
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    *array_push(&page->lines) =
-        (struct page_line){words_clip(memory_check(length < 0 ? NULL : text), page->width), style};
+    *array_push(&display->lines) = (struct display_line){
+        words_clip(memory_check(length < 0 ? NULL : text), display->width), style};
     free(text);
 }
 
-static void add_alert(struct page *page, const char *alert)
+static void add_alert(struct display *display, const char *alert)
 {
-    for (size_t lines = 1; lines < ALERT_LINES_MAX && words_width(alert) > page->width; lines++) {
-        const char *blank = memrchr(alert, ' ', page->width);
+    for (size_t lines = 1; lines < ALERT_LINES_MAX && words_width(alert) > display->width;
+         lines++) {
+        const char *blank = memrchr(alert, ' ', display->width);
 
         if (!blank)
             break;
-        add_line(page, LINE_ALERT, "%.*s", (int)(blank - alert), alert);
+        add_line(display, LINE_ALERT, "%.*s", (int)(blank - alert), alert);
         alert = blank + 1;
     }
-    add_line(page, LINE_ALERT, "%s", alert);
+    add_line(display, LINE_ALERT, "%s", alert);
 }
 
-static void add_status(struct page *page, const struct board *board)
+static void add_status(struct display *display, const struct board *board)
 {
     char *headline = status_headline(board);
     char *subject = board->moment.has_totals ? status_subject(board) : NULL;
-    size_t room = subtract_capped(page->width, words_width(headline) + strlen(": "));
+    size_t room = subtract_capped(display->width, words_width(headline) + strlen(": "));
     char *title =
         words_shorten(board->title ?: board->moment.profile->name, MAX(room, TITLE_WIDTH_MIN));
     text_list alerts = {0};
 
-    add_line(page, LINE_BOLD, "%s: %s", title, headline);
+    add_line(display, LINE_BOLD, "%s: %s", title, headline);
     status_alerts(board, &alerts);
     for (size_t i = 0; i < MIN(alerts.count, ALERTS_MAX); i++)
-        add_alert(page, alerts.items[i]);
+        add_alert(display, alerts.items[i]);
     if (subject)
-        add_line(page, LINE_PLAIN, "%s", subject);
+        add_line(display, LINE_PLAIN, "%s", subject);
     text_list_finish(&alerts);
     free(title);
     free(subject);
@@ -88,7 +89,7 @@ static const char *name_pane(const struct board *board, enum pane_id id)
     }
 }
 
-static void add_pane_title(struct page *page, const struct board *board, enum pane_id id)
+static void add_pane_title(struct display *display, const struct board *board, enum pane_id id)
 {
     const struct pane *pane = &board->panes[id];
     size_t count = table_row_count(&pane->table);
@@ -98,14 +99,14 @@ static void add_pane_title(struct page *page, const struct board *board, enum pa
     if (pane->height < count)
         snprintf(range, sizeof(range), ", %zu-%zu of %zu", pane->first_row + 1,
                  pane->first_row + pane->height, count);
-    add_line(page, LINE_BOLD, "%s%s%s%s%s%s%s%s", name_pane(board, id),
+    add_line(display, LINE_BOLD, "%s%s%s%s%s%s%s%s", name_pane(board, id),
              is_narrowed ? " of those" : "", *pane->filter ? " matching " : "", pane->filter,
              pane->sort ? ", by " : "", pane->sort ?: "", pane->is_reversed ? ", reversed" : "",
              range);
 }
 
 /* Returns the grid of the rows that are on the screen, allocated. */
-static char *draw_rows(const struct page *page, const struct pane *pane)
+static char *draw_rows(const struct display *display, const struct pane *pane)
 {
     struct table part = {0};
     char *text = NULL;
@@ -122,7 +123,7 @@ static char *draw_rows(const struct page *page, const struct pane *pane)
     }
     table_add_cells(&part, table_row(&pane->table, pane->first_row),
                     pane->height * part.columns.count);
-    grid_print(&part, &(struct screen){page->width, SIZE_MAX, false}, INDENT, false, stream);
+    grid_print(&part, &(struct screen){display->width, SIZE_MAX, false}, INDENT, false, stream);
     fclose(stream);
     table_finish(&part);
     return memory_check(text);
@@ -138,7 +139,7 @@ static const char *explain_empty(const struct board *board, enum pane_id id)
                                                 : "No samples in this time.";
 }
 
-static void add_pane(struct page *page, struct board *board, enum pane_id id)
+static void add_pane(struct display *display, struct board *board, enum pane_id id)
 {
     struct pane *pane = &board->panes[id];
     size_t count = table_row_count(&pane->table);
@@ -146,20 +147,20 @@ static void add_pane(struct page *page, struct board *board, enum pane_id id)
     pane->first_row = MIN(MIN(pane->first_row, pane->cursor), count - pane->height);
     if (pane->height > 0)
         pane->first_row = MAX(pane->first_row, subtract_capped(pane->cursor + 1, pane->height));
-    add_pane_title(page, board, id);
+    add_pane_title(display, board, id);
     if (count == 0) {
-        add_line(page, LINE_FAINT, INDENT "%s", explain_empty(board, id));
+        add_line(display, LINE_FAINT, INDENT "%s", explain_empty(board, id));
         return;
     }
 
-    char *grid = draw_rows(page, pane);
+    char *grid = draw_rows(display, pane);
     char *rest = grid;
-    add_line(page, LINE_FAINT, "%s", strsep(&rest, "\n"));
+    add_line(display, LINE_FAINT, "%s", strsep(&rest, "\n"));
     for (size_t row = pane->first_row; rest && *rest; row++) {
         char *line = strsep(&rest, "\n");
-        bool is_chosen = page->is_live && id == board->focus && row == pane->cursor;
+        bool is_chosen = display->is_live && id == board->focus && row == pane->cursor;
 
-        add_line(page, is_chosen ? LINE_CURSOR : LINE_PLAIN, "%c%s", is_chosen ? '>' : ' ',
+        add_line(display, is_chosen ? LINE_CURSOR : LINE_PLAIN, "%c%s", is_chosen ? '>' : ' ',
                  line + (*line != '\0'));
     }
     free(grid);
@@ -199,75 +200,76 @@ static void place_panes(struct board *board, bool *placed, size_t room, size_t g
     deal_rows(board, placed, room);
 }
 
-static void add_panes(struct page *page, struct board *board)
+static void add_panes(struct display *display, struct board *board)
 {
     bool placed[PANE_COUNT] = {0};
-    bool has_gaps = !page->is_live || page->height >= ROOMY_HEIGHT;
+    bool has_gaps = !display->is_live || display->height >= ROOMY_HEIGHT;
 
-    for (size_t id = 0; id < PANE_COUNT && !page->is_live; id++) {
+    for (size_t id = 0; id < PANE_COUNT && !display->is_live; id++) {
         struct pane *pane = &board->panes[id];
 
         placed[id] = pane->is_shown;
         pane->height =
             MIN(table_row_count(&pane->table), id > PANE_THREADS ? PRINTED_ROWS : SIZE_MAX);
     }
-    if (page->is_live)
-        place_panes(board, placed, subtract_capped(page->height, page->lines.count + 1), has_gaps);
+    if (display->is_live)
+        place_panes(board, placed, subtract_capped(display->height, display->lines.count + 1),
+                    has_gaps);
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
         if (placed[id] && has_gaps)
-            add_line(page, LINE_PLAIN, "%s", "");
+            add_line(display, LINE_PLAIN, "%s", "");
         if (placed[id])
-            add_pane(page, board, id);
+            add_pane(display, board, id);
     }
 }
 
-static void add_keys(struct page *page, const struct board *board)
+static void add_keys(struct display *display, const struct board *board)
 {
-    while (page->lines.count + 1 < page->height)
-        add_line(page, LINE_PLAIN, "%s", "");
-    while (page->lines.count > 1 && page->lines.count >= page->height)
-        free(page->lines.items[--page->lines.count].text);
+    while (display->lines.count + 1 < display->height)
+        add_line(display, LINE_PLAIN, "%s", "");
+    while (display->lines.count > 1 && display->lines.count >= display->height)
+        free(display->lines.items[--display->lines.count].text);
     if (board->shows_help)
-        add_line(page, LINE_FAINT, "Press any key to go back.");
+        add_line(display, LINE_FAINT, "Press any key to go back.");
     else if (board->edits_filter)
-        add_line(page, LINE_BOLD, "Filter (Enter keeps, Esc drops): %s_",
+        add_line(display, LINE_BOLD, "Filter (Enter keeps, Esc drops): %s_",
                  board->panes[board->focus].filter);
     else
-        add_line(page, LINE_FAINT, "? help  q quit  %s  Tab table  s sort  / filter  w %s",
+        add_line(display, LINE_FAINT, "? help  q quit  %s  Tab table  s sort  / filter  w %s",
                  board->is_open ? "Esc back" : "Enter open",
                  board->moment.is_whole_run ? "last seconds" : "whole run");
 }
 
-void page_compose(struct page *page, struct board *board)
+void display_compose(struct display *display, struct board *board)
 {
     if (board->shows_help) {
-        add_line(page, LINE_BOLD, "Keys and columns");
+        add_line(display, LINE_BOLD, "Keys and columns");
         for (const char *const *line = keys_help; *line; line++)
-            add_line(page, LINE_PLAIN, INDENT "%s", *line);
+            add_line(display, LINE_PLAIN, INDENT "%s", *line);
     } else {
-        add_status(page, board);
+        add_status(display, board);
         if (board->moment.has_totals)
-            add_panes(page, board);
+            add_panes(display, board);
     }
-    if (page->is_live)
-        add_keys(page, board);
+    if (display->is_live)
+        add_keys(display, board);
 }
 
-void page_print(const struct page *page, bool colour, FILE *stream)
+void display_print(const struct display *display, bool colour, FILE *stream)
 {
     static const char *const styles[LINE_CURSOR + 1] = {
         [LINE_BOLD] = STYLE_BOLD, [LINE_FAINT] = STYLE_FAINT, [LINE_ALERT] = STYLE_ALERT};
 
-    array_for_each(line, &page->lines) {
+    array_for_each(line, &display->lines) {
         const char *style = colour ? styles[line->style] : NULL;
 
         fprintf(stream, "%s%s%s\n", style ?: "", line->text, style ? STYLE_PLAIN : "");
     }
 }
 
-void page_finish(struct page *page)
+void display_finish(struct display *display)
 {
-    array_for_each(line, &page->lines)
+    array_for_each(line, &display->lines)
         free(line->text);
-    array_finish(&page->lines);
+    array_finish(&display->lines);
 }

@@ -13,19 +13,19 @@ enum line_style {
     LINE_CURSOR,
 };
 
-struct page_line {
+struct display_line {
     char *text;
     enum line_style style;
 };
 
-struct page {
+struct display {
     size_t width;
     size_t height;
     bool is_live; /* It has a cursor, and the keys in its last line. Else it has every rank. */
-    ARRAY(struct page_line) lines;
+    ARRAY(struct display_line) lines;
 };
 
 /* Fills the lines, and scrolls each pane to its cursor. */
-void page_compose(struct page *page, struct board *board);
-void page_print(const struct page *page, bool colour, FILE *stream);
-void page_finish(struct page *page);
+void display_compose(struct display *display, struct board *board);
+void display_print(const struct display *display, bool colour, FILE *stream);
+void display_finish(struct display *display);

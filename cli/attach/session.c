@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/launch/counters.h"
@@ -12,6 +13,21 @@
 #include "cli/launch/sources.h"
 #include "daemon/daemon.h"
 #include "shared/segment/injection.h"
+
+char *session_make_temporary(const char *prefix, struct error *error)
+{
+    const char *base = getenv("TMPDIR");
+
+    /* In --output, % has a meaning. */
+    base = base && *base && !strchr(base, '%') ? base : "/tmp";
+
+    char *folder = text_format("%s/%s-XXXXXX", base, prefix);
+    if (mkdtemp(folder))
+        return folder;
+    error_set(error, errno, "cannot make a folder in %s: %s; set TMPDIR", base, strerror(errno));
+    free(folder);
+    return NULL;
+}
 
 static int name_job(struct session *session, struct error *error)
 {

@@ -17,6 +17,9 @@ struct session {
     bool looks; /* Set it to end with the stack of every thread. */
 };
 
+/* Makes a new folder under TMPDIR, whose path can be given to --output. Returns that, or null. */
+char *session_make_temporary(const char *prefix, struct error *error);
+
 /*
  * Finds the processes that the options name, checks what can be checked, and makes the folder.
  * Fails with -EINVAL for wrong usage. Finish the session even on failure.

@@ -138,21 +138,6 @@ int folder_prepare(const struct job *job, bool force, bool *created, struct erro
     return *created ? 0 : clear_other_jobs(job, force, error);
 }
 
-char *folder_make_temporary(const char *prefix, struct error *error)
-{
-    const char *base = getenv("TMPDIR");
-
-    /* In --output, % has a meaning. */
-    base = base && *base && !strchr(base, '%') ? base : "/tmp";
-
-    char *folder = text_format("%s/%s-XXXXXX", base, prefix);
-    if (mkdtemp(folder))
-        return folder;
-    error_set(error, errno, "cannot make a folder in %s: %s; set TMPDIR", base, strerror(errno));
-    free(folder);
-    return NULL;
-}
-
 void folder_discard(const struct job *job, bool created)
 {
     text_list paths = {0};

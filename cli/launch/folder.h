@@ -8,8 +8,5 @@
 /* Refuses a folder with another job's files, or with `force` removes those and nothing else. */
 int folder_prepare(const struct job *job, bool force, bool *created, struct error *error);
 
-/* Makes a new folder under TMPDIR, whose path can be given to --output. Returns that, or null. */
-char *folder_make_temporary(const char *prefix, struct error *error);
-
 /* For a job that never ran: removes its files, and the folder too if it was `created`. */
 void folder_discard(const struct job *job, bool created);

@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/launch/folder.h"
 #include "shared/util/file.h"
 
 struct outcome {
@@ -30,7 +29,7 @@ static void remove_temporary(const struct tap *tap)
 /* Nobody will read its timeline. */
 static int use_temporary(struct tap *tap, struct options *options, struct error *error)
 {
-    tap->temporary = folder_make_temporary("perfd-top", error);
+    tap->temporary = session_make_temporary("perfd-top", error);
     if (!tap->temporary)
         return -EIO;
     free(options->output);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/attach/session.h"
-#include "cli/launch/folder.h"
 #include "cli/verbs/report_options.h"
 #include "cli/verbs/verbs.h"
 #include "shared/util/file.h"
@@ -70,7 +69,7 @@ static int report_on_session(struct session *session, struct report_options *rep
 static int report_on_processes(const word_list *targets, struct report_options *report,
                                struct error *error)
 {
-    char *folder = folder_make_temporary("perfd-stacks", error);
+    char *folder = session_make_temporary("perfd-stacks", error);
     char *const fixed[] = {"--output",   folder,        "--rate",       SAMPLING_RATE,
                            "--duration", SAMPLING_TIME, "--timeline",   "off",
                            "--without",  "sched,node",  "--hang-after", "off"};

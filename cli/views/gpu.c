@@ -209,6 +209,6 @@ static void fill_calls(const struct profile *profile, const struct query *query,
 const struct view gpu_view =
     GPU_VIEW("gpu", "kernels, copies and idle time of each GPU", fill_operations);
 const struct view gpu_paths_view = GPU_VIEW(
-    "gpu-paths", "the same, for each path that launched them or left a GPU idle", fill_paths);
+    "gpu-paths", "the paths that launched work on a GPU, or left it idle", fill_paths);
 const struct view gpu_calls_view = GPU_VIEW(
     "gpu-calls", "the host's calls of CUDA, its waits, and the cost of tracing", fill_calls);

@@ -1,17 +1,18 @@
 /*
  * Heat spreads along a ring that is shared out among the ranks. The last rank's part also holds a
- * chemical reaction, so the others wait for it in every step. Runs for about two seconds.
+ * chemical reaction, so the others wait for it in every step. It ends when a cell ignites, after
+ * some two seconds. docs/tutorial.md finds the fault and fixes it.
  *
  *     mpicc -O2 -g examples/imbalance.c -o imbalance -lm
- *     perfd-run -- mpirun -np 4 ./imbalance
+ *     perfd-run -- mpirun -np 2 ./imbalance
  */
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
 
-#define CELLS 100000
+#define CELLS 200000
 #define SWEEPS_PER_STEP 4
-#define RUN_TIME_S 2.0
+#define IGNITION_HEAT 1.1
 
 /* Keeps a function out of its caller, so that it has its own line in a profile. */
 #define SEPARATE __attribute__((noinline))
@@ -49,10 +50,10 @@ static SEPARATE void compute_reaction(void)
     }
 }
 
-/* Returns whether any rank's time is up, so that all stop after the same step. */
-static SEPARATE int agree_to_stop(double start_s)
+/* Returns whether any rank's part has ignited, so that all stop after the same step. */
+static SEPARATE int agree_to_stop(void)
 {
-    int stop = MPI_Wtime() - start_s > RUN_TIME_S;
+    int stop = heat[CELLS / 2] > IGNITION_HEAT;
 
     MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
     return stop;
@@ -66,9 +67,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     for (int cell = 1; cell <= CELLS; cell++)
-        heat[cell] = 1 + rank;
-
-    double start_s = MPI_Wtime();
+        heat[cell] = 1;
 
     do {
         exchange_halos((rank + ranks - 1) % ranks, (rank + 1) % ranks);
@@ -76,10 +75,11 @@ int main(int argc, char **argv)
         if (rank == ranks - 1)
             compute_reaction();
         steps++;
-    } while (!agree_to_stop(start_s));
+    } while (!agree_to_stop());
 
     if (rank == 0)
-        printf("%d steps on %d ranks; the first cell has heat %.3f\n", steps, ranks, heat[1]);
+        printf("Ignition after %d steps on %d ranks; the first cell has heat %.3f\n", steps, ranks,
+               heat[1]);
     MPI_Finalize();
     return 0;
 }

@@ -1,5 +1,4 @@
-/* The stand-in for the two functions of the runtime that a profiler follows: shared, or linked in.
- */
+/* The stand-in for the two functions of the runtime that a profiler follows, shared or not. */
 #include "cuda_double.h"
 
 static int call_driver(CUpti_CallbackId runtime_call, CUpti_CallbackId driver_call)

@@ -1,6 +1,6 @@
 /*
- * For programs that are built with -finstrument-functions and run the scenario that their first
- * argument names. A scenario is a function, and so the root of its paths.
+ * What the test programs share. With MAIN, one runs the scenario that its first argument names. A
+ * scenario is a function, and so under -finstrument-functions the root of its paths.
  */
 #pragma once
 
@@ -34,10 +34,9 @@ struct scenario {
     void (*run)(void);
 };
 
-#define SCENARIO(name) \
-    {                  \
-#name, name    \
-    }
+/* clang-format off */
+#define SCENARIO(name) {#name, name}
+/* clang-format on */
 
 #define MAIN(...)                                           \
     PLAIN int main(int count, char **arguments)             \
@@ -51,6 +50,14 @@ struct scenario {
         all[index].run();                                   \
         return puts("done") < 0;                            \
     }
+
+PLAIN static inline double read_s(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 /* Uses at least this much CPU time, nearly all of it in the caller's own code: so it is a macro. */
 #define burn_ms(milliseconds)                                                                \

@@ -1,5 +1,4 @@
-/* A job's own PMPI tool. It prints what it saw, and builds its MPI_Sendrecv from other MPI calls.
- */
+/* A job's own PMPI tool. It prints what it saw, and builds MPI_Sendrecv from other calls. */
 #include <mpi.h>
 #include <stdio.h>
 

@@ -19,14 +19,6 @@
 #define WIDE(text) EVENT(NVTX_MESSAGE_TYPE_UNICODE, unicode, text)
 #define REGISTERED(handle) EVENT(NVTX_MESSAGE_TYPE_REGISTERED, registered, handle)
 
-PLAIN static double now_s(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* A range whose time lies between two that the program measures, and prints. */
 struct watched {
     const char *name;
@@ -37,20 +29,21 @@ struct watched {
 
 PLAIN static struct watched start_watched(const char *name)
 {
-    struct watched range = {.name = name, .before_s = now_s()};
+    struct watched range = {.name = name, .before_s = read_s(CLOCK_MONOTONIC)};
 
     range.id = nvtxRangeStartA(name);
-    range.after_s = now_s();
+    range.after_s = read_s(CLOCK_MONOTONIC);
     return range;
 }
 
 PLAIN static void *end_watched(void *argument)
 {
     const struct watched *range = argument;
-    double least_s = now_s() - range->after_s;
+    double least_s = read_s(CLOCK_MONOTONIC) - range->after_s;
 
     nvtxRangeEnd(range->id);
-    fprintf(stderr, "%s %.9f %.9f\n", range->name, least_s, now_s() - range->before_s);
+    fprintf(stderr, "%s %.9f %.9f\n", range->name, least_s,
+            read_s(CLOCK_MONOTONIC) - range->before_s);
     return NULL;
 }
 

@@ -3,7 +3,7 @@
  *
  *     +NAME, -NAME        begins or ends a region; with no name, passes a null pointer
  *     mark:TEXT, add:NAME, pause, resume
- *     burn:MS, sleep:MS   uses CPU time in a function that has the name of the word, or sleeps
+ *     burn:MS, sleep:MS   uses CPU time in the function burn, or sleeps
  *     idle_burn:MS        the same, in another function
  *     say:TEXT            prints a line
  *     fork                goes on in a child, for which the parent waits

@@ -31,15 +31,12 @@ static void work(void)
 /* Ends at a set time, however little of a CPU it gets. */
 static void timed(void)
 {
-    struct timespec start;
-    struct timespec now;
+    double end_s = read_s(CLOCK_MONOTONIC) + TIMED_S;
 
-    clock_gettime(CLOCK_MONOTONIC, &start);
-    do {
+    while (read_s(CLOCK_MONOTONIC) < end_s) {
         REPEAT(200000)
             continue;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-    } while (now.tv_sec - start.tv_sec - (now.tv_nsec < start.tv_nsec) < TIMED_S);
+    }
 }
 
 static void crash(void)

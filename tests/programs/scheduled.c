@@ -15,14 +15,6 @@
 
 #include "measured.h"
 
-static double read_s(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* Prints the region's name, its wall time and its CPU time. */
 static void measure(const char *name, void (*run)(long), long amount)
 {

@@ -49,6 +49,12 @@ def program(installation):
 
 
 @pytest.fixture(scope="session")
+def puppet(program):
+    """Calls the C interface as it is told: see tests/programs/puppet.c."""
+    return program("puppet.c", perfd=True)
+
+
+@pytest.fixture(scope="session")
 def gpu(installation):
     """Runs scripts on a stand-in for a GPU: see harness/gpu.py."""
     return Gpu(installation)

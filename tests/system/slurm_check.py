@@ -5,15 +5,14 @@ import shlex
 
 import pytest
 
-from harness import HYDRA, LAUNCHERS, OPEN_MPI, Workspace, wait_for
+from harness import HYDRA, OPEN_MPI, Workspace, each_mpi, wait_for
 from harness.cluster import compile_for_nodes
 from harness.collector import Collector
-from harness.lammps import EXAMPLE, thermodynamics
+from harness.lammps import MELT, thermodynamics
 from harness.slurm import HEAD, Slurm
+from harness.waits import assert_all_matched
 from test_remote_launch import REMEDY, hidden, ranks, script
-from test_waits_applications import assert_all_matched
 
-LAMMPS = "lmp", "-log", "none", "-in", EXAMPLE
 PMI = {OPEN_MPI: "--mpi=pmix", HYDRA: "--mpi=pmi2"}
 ON_ONE_NODE = {(HEAD, 0), (HEAD, 1)}
 ON_TWO_NODES = {(HEAD, 0), ("node2", 1)}
@@ -62,7 +61,7 @@ def limited_jobs(installation, slurm):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_lammps_on_one_node(space, slurm, form):
-    job = slurm.run(space, *launch(form, "-n2", PMI[OPEN_MPI]), *LAMMPS)
+    job = slurm.run(space, *launch(form, "-n2", PMI[OPEN_MPI]), *MELT)
     print(job.stderr)
     assert len(thermodynamics(job.stdout)) == 6
     recording = space.recording()
@@ -76,7 +75,7 @@ def test_lammps_on_one_node(space, slurm, form):
     assert not re.search("missing|without perfd", job.stderr)
 
 
-@pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+@each_mpi
 @pytest.mark.parametrize("form", FORMS)
 def test_mpi_on_two_nodes(space, slurm, program, form, mpi):
     slurm.run(space, *launch(form, "-p", "two", "--nodes", "2", PMI[mpi]),

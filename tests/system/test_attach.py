@@ -28,11 +28,6 @@ def calls(recording, *options):
 
 
 @pytest.fixture
-def puppet(program):
-    return program("puppet.c", perfd=True)
-
-
-@pytest.fixture
 def spawner(space, program):
     def start(*arguments, **options):
         job = space.start(program("spawner.c"), *arguments, **options)
@@ -169,7 +164,7 @@ def test_guest_that_falls_behind_counts_a_gap_and_keeps_exact_totals(space, pupp
     attached.signal(signal.SIGSTOP)
     tell(job, "+many -many " * 2000)
     attached.signal(signal.SIGCONT)
-    wait_for(lambda: attached.recording.named("sources", key="source")["regions"]["lost"])
+    wait_for(lambda: attached.recording.sources()["regions"]["lost"])
     tell(job, "+last -last")
     recording = detach(attached)
     assert calls(recording) == {"first": 1, "many": 2000, "last": 1}

@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from harness import process_state, wait_for
-from harness.calls import INSTRUMENT, calls_by_name, calls_by_path, summary, timeline_calls
+from harness.calls import (INSTRUMENT, calls_by_name, calls_by_path, kept_and_lost, summary,
+                           timeline_calls)
 from harness.processes import read_proc
 
 BRIEF_CALLS = {"brief": 1, "tiny": 2_000_000}
@@ -21,11 +22,6 @@ def hot(program):
 @pytest.fixture(scope="module")
 def huge(module_space, hot):
     return module_space.record(hot, "huge")
-
-
-def events(recording):
-    source = recording.named("sources", key="source")["regions"]
-    return source["kept"], source["lost"]
 
 
 def estimated(recording):
@@ -45,7 +41,7 @@ def test_slow_neighbour_is_timed_on_every_call(huge):
 
 
 def test_thinned_function_leaves_the_timeline(huge):
-    kept, lost = events(huge)
+    kept, lost = kept_and_lost(huge)
     assert kept + lost < 4_000_000
 
 
@@ -75,20 +71,20 @@ def test_thinned_function_comes_back_when_it_cools(space, hot):
 def test_hot_region_leaves_the_timeline_and_stays_timed(space, hot):
     recording = space.record(hot, "hot_region")
     assert calls_by_name(recording)["region"] == 5_000_000 and not estimated(recording)
-    assert sum(events(recording)) < 2_000_000
+    assert sum(kept_and_lost(recording)) < 2_000_000
     assert "The timeline leaves out" in summary(recording)
 
 
 def test_budget_off_thins_nothing(space, hot):
     recording = space.record(hot, "brief", options=["--budget", "off"])
     assert calls_by_name(recording) == BRIEF_CALLS and not estimated(recording)
-    assert sum(events(recording)) == 2 * sum(BRIEF_CALLS.values())
+    assert sum(kept_and_lost(recording)) == 2 * sum(BRIEF_CALLS.values())
     assert "Thinned" not in summary(recording)
 
 
 def test_lossless_keeps_every_event(space, hot):
     recording = space.record(hot, "brief", options=["--lossless", "--ring-size", "64K"])
-    assert events(recording) == (2 * sum(BRIEF_CALLS.values()), 0)
+    assert kept_and_lost(recording) == (2 * sum(BRIEF_CALLS.values()), 0)
     assert timeline_calls(recording) == calls_by_name(recording) == BRIEF_CALLS
 
 
@@ -111,7 +107,7 @@ def test_lossless_job_waits_for_a_stopped_daemon(space, waiting_job):
     os.kill(daemon, signal.SIGCONT)
     job.finish()
     space.wait_until_idle()
-    assert events(job.recording) == (2 * sum(ON_CUE_CALLS.values()), 0)
+    assert kept_and_lost(job.recording) == (2 * sum(ON_CUE_CALLS.values()), 0)
 
 
 def test_lossless_job_does_not_wait_for_a_dead_daemon(waiting_job):

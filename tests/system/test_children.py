@@ -3,7 +3,6 @@ import signal
 
 import pytest
 
-from harness import wait_for
 from harness.calls import (INSTRUMENT, calls_by_name, calls_by_path, open_paths, printed_counts,
                            record_unharmed)
 
@@ -45,7 +44,7 @@ def test_child_that_outlives_its_parent_is_followed(space, children):
     assert job.wait() == 0
     assert not job.recording.json("processes")["complete"]
     job.close_input()
-    wait_for(lambda: not job.processes())
+    job.wait_until_idle()
     assert calls_by_name(job.recording) == {"outlived": 1, "in_parent": 1, "child": 1,
                                             "in_child": 7}
     assert job.recording.json("processes")["complete"]

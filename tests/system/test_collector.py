@@ -13,45 +13,10 @@ import pytest
 from harness import OPEN_MPI, wait_for
 from harness.collector import Collector, contents
 from harness.installation import run_tool
-from harness.lammps import EXAMPLE
+from harness.lammps import MELT
 from harness.processes import read_proc
-from test_waits_applications import assert_all_matched
-
-
-class Streaming:
-    """A job that makes calls when it is told to."""
-
-    def __init__(self, space, program, *options, before=()):
-        self.job = space.start(*before, "perfd-run", *options, "--",
-                               program("puppet.c", perfd=True))
-        self.calls = 0
-
-    def work(self, calls=200):
-        """It returns, whatever has become of the collector."""
-        count = self.job.stdout.count("done") + 1
-        self.job.write("+step -step " * calls + "say:done\n")
-        self.job.wait_for_output("done", count)
-        self.calls += calls
-
-    def await_arrival(self, recording):
-        wait_for(lambda: steps(recording) == self.calls,
-                 lambda: f"{self.calls} calls of {self.job}")
-
-
-def steps(recording, *options):
-    report = recording.workspace.perfd("report", recording, "--view", "regions", "--format", "csv",
-                                       *options, status=None).stdout
-    found = re.search(r"^step,[^,]*,[^,]*,(\d+)", report, re.MULTILINE)
-    return int(found[1]) if found else 0
-
-
-def assert_equal_copies(space, collector, name="copy.perfd"):
-    assert contents(collector.folder / name) == contents(space.path / name)
-    assert collector.recording(name).json()["complete"]
-
-
-def local_names(space):
-    return [path.name for path in space.path.glob("*.perfd")]
+from harness.streaming import Streaming, assert_equal_copies, local_names, steps
+from harness.waits import assert_all_matched
 
 
 def test_config_file_is_the_whole_setup_and_the_job_is_read_while_it_runs(space, program):
@@ -177,7 +142,7 @@ def test_full_spool_sheds_and_counts_timeline_and_the_totals_arrive(space, progr
     collector.start()
     ending = streaming.job.finish().stderr
 
-    source = recording.named("sources", key="source")["regions"]
+    source = recording.sources()["regions"]
     assert steps(recording) == streaming.calls
     assert source["lost"] > 0 and source["kept"] + source["lost"] == 2 * streaming.calls
     assert "raise --spool-size" in ending and "raise --spool-size" in recording.text()
@@ -212,7 +177,7 @@ def test_collector_that_stands_still_is_not_waited_for(space, program):
     job = space.perfd_run(*collector.options, "--send-wait", "200ms", "sh", "-c", "exit 3",
                           status=3)
     assert "it does not answer" in job.stderr and "perfd send" in job.stderr
-    wait_for(lambda: not job.processes())
+    job.wait_until_idle()
     assert space.recording().json()["complete"]
 
 
@@ -266,8 +231,7 @@ def test_attach_streams_too(space, program):
 
 def test_lammps_across_two_nodes_arrives_as_one_recording(space, cluster):
     collector = Collector(space, "--listen", ":0", before=cluster.on("login"))
-    space.run(*cluster.open_mpi("node1", "node2"), "perfd-run", *collector.options, "--",
-              "lmp", "-log", "none", "-in", EXAMPLE)
+    space.run(*cluster.open_mpi("node1", "node2"), "perfd-run", *collector.options, "--", *MELT)
     recording = collector.recording()
     assert [path.name for path in recording.files()] == ["node1.0.pb.zst", "node2.0.pb.zst"]
     assert recording.json("processes")["complete"] and not local_names(space)

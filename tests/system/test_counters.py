@@ -46,7 +46,7 @@ def near(pages):
 
 
 def sources(recording):
-    return recording.named("sources", key="source")
+    return recording.sources()
 
 
 @pytest.fixture

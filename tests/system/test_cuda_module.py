@@ -15,7 +15,7 @@ AT_MOST_LENT = 256
 
 
 def source(recording):
-    return recording.named("sources", key="source")["cuda"]
+    return recording.sources()["cuda"]
 
 
 def calls(recording, view="gpu"):

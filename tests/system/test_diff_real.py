@@ -19,7 +19,7 @@ def build(program, percent=100):
 
 def finish(job):
     job.finish()
-    wait_for(lambda: not job.processes())
+    job.wait_until_idle()
     return job.recording
 
 
@@ -116,7 +116,7 @@ def test_run_whose_file_is_cut_never_passes(runs, space):
 
 
 def test_lammps_is_compared_across_rank_counts(space):
-    one, two = (space.record(*OPEN_MPI.run(ranks), "lmp", "-log", "none", "-in", lammps.EXAMPLE)
+    one, two = (space.record(*OPEN_MPI.run(ranks), *lammps.MELT)
                 for ranks in (1, 2))
     diff = Diff(one, two)
     assert diff.facts["ranks"] == ("1", "2")

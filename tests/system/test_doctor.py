@@ -18,7 +18,7 @@ def copy_without(space, installation, pattern):
 
 def test_doctor_agrees_with_a_recording(space, installation):
     found = diagnosis(space.perfd("doctor"))
-    sampling = space.record("true").named("sources", key="source")["sample"]["state"]
+    sampling = space.record("true").sources()["sample"]["state"]
     assert found["sampling"][0] == {"on": "ok", "fallback": "limited", "off": "off"}[sampling]
     for subject in "agent", "Open MPI", "MPICH":
         state, path = found[subject]

@@ -6,7 +6,7 @@ import pytest
 
 from harness import OPEN_MPI
 from harness.handmade import CHECKPOINT, File, at, frame, ns, save
-from harness.lammps import EXAMPLE
+from harness.lammps import MELT
 from harness.perfetto import Trace
 
 CALLS = "mpi", "region", "function"
@@ -17,8 +17,7 @@ WORLD = 1
 
 @pytest.fixture(scope="module")
 def lammps(module_space):
-    return module_space.record(*OPEN_MPI.run(2), "lmp", "-log", "none", "-in", EXAMPLE,
-                               options=["--lossless"])
+    return module_space.record(*OPEN_MPI.run(2), *MELT, options=["--lossless"])
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 from harness import OPEN_MPI
 from harness.handmade import File, save
-from harness.lammps import EXAMPLE
+from harness.lammps import MELT
 
 FORMATS = ["folded", "pprof"]
 # Each with its frame in folded stacks.
@@ -20,8 +20,7 @@ HOSTILE = {
 
 @pytest.fixture(scope="module")
 def lammps(module_space):
-    return module_space.record(*OPEN_MPI.run(2), "lmp", "-log", "none", "-in", EXAMPLE,
-                               options=["--rate", 999])
+    return module_space.record(*OPEN_MPI.run(2), *MELT, options=["--rate", 999])
 
 
 @pytest.fixture(scope="module")

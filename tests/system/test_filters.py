@@ -10,11 +10,6 @@ EVERYTHING = {"run": 1, "run/io.read": 1, "run/io.read/parse": 1, "run/solve": 1
               "run/solve/io.log": 1, "run/solve/kernel": 1}
 
 
-@pytest.fixture
-def puppet(program):
-    return program("puppet.c", perfd=True)
-
-
 def regions_of_burn(recording):
     return [row["region"] for row in recording.rows("hotspots", "--by", "region")
             if row["name"] == "burn"]
@@ -56,7 +51,7 @@ def test_excluded_function_stops_filling_the_ring(space, program):
     job = program("hot.c", flags=INSTRUMENT, perfd=True)
     recording = space.record(job, "huge", options=["--exclude", "tiny", "--lossless"])
     assert calls_by_path(recording) == {"huge": 1, "huge/slow": 200}
-    assert recording.named("sources", key="source")["regions"]["kept"] < 40_000_000
+    assert recording.sources()["regions"]["kept"] < 40_000_000
 
 
 def test_filters_spare_mpi_calls(space, program):

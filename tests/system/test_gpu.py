@@ -73,7 +73,7 @@ def test_counts_bytes_paths_and_idle_time_are_exact(space, gpu, script):
     calls = recording.named("gpu-calls")
     assert calls["cudaLaunchKernel"]["calls"] == 13
     assert [row["calls"] for row in calls.values() if row["kind"] == "sync"] == [1]
-    source = recording.named("sources", key="source")["cuda"]
+    source = recording.sources()["cuda"]
     assert (source["state"], source["lost"]) == ("on", 0)
 
 
@@ -166,7 +166,7 @@ def test_memory_has_its_peak_its_leak_and_its_level_over_time(space, gpu):
 
 def test_dropped_records_are_counted_and_said_to_matter(space, gpu):
     recording = gpu.record(space, "kernel axpy 1 2\ndrop 7\nsettle\ndrop 5")
-    assert recording.named("sources", key="source")["cuda"]["lost"] == 12
+    assert recording.sources()["cuda"]["lost"] == 12
     assert "GPU tracing lost 12 records" in recording.text("gpu")
 
 
@@ -256,6 +256,6 @@ def test_paused_launches_are_left_out(space, gpu):
 
 def test_job_with_no_gpu_code_is_not_told_about_gpus(space):
     recording = space.record("true")
-    source = recording.named("sources", key="source")["cuda"]
+    source = recording.sources()["cuda"]
     assert source["state"] == "off" and source["reason"]
     assert "cuda" not in recording.text() + recording.job.stderr

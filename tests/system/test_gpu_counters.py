@@ -52,7 +52,7 @@ def gpus(space, program, toolkit):
 
 
 def source_of(recording):
-    return recording.named("sources", key="source").get("gpu-counters", {})
+    return recording.sources().get("gpu-counters", {})
 
 
 def counters(recording, *options):
@@ -68,14 +68,14 @@ def calls(space, name):
 def start(space, options=BOTH, command=WAIT, **start_options):
     job = space.start_recording(*command, options=options, **start_options)
     job.wait_for_output("ready")
-    wait_for(lambda: space.perfd("report", job.recording, status=None).returncode == 0)
+    job.recording.wait_until_readable()
     return job
 
 
 def finish(job, *awaited):
     wait_for(lambda: set(awaited) <= set(counters(job.recording)))
     job.finish(3)
-    wait_for(lambda: not job.processes())
+    job.wait_until_idle()
     return job.recording
 
 

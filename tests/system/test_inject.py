@@ -88,7 +88,7 @@ def test_killing_attach_even_while_it_injects_leaves_the_job_right(space, restle
         if turn == 29:
             wait_for(lambda: is_injected(job.pid))
         attached.signal_group(signal.SIGKILL)
-        wait_for(lambda: not attached.processes())
+        attached.wait_until_idle()
         assert process_state(job.pid) in "RSD"
         outcomes.add(job.finish().stdout)
     assert "ready\ninjected\n" in outcomes

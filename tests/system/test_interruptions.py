@@ -51,7 +51,7 @@ def test_job_keeps_its_own_fault_handler(space, interruptions):
 def test_blocking_calls_are_never_interrupted(space, interruptions):
     recording = record_unharmed(space, interruptions, "blocking_calls", options=["--rate", 5000])
     assert calls_by_name(recording) == {"blocking_calls": 1, "leaf": 30}
-    assert recording.named("sources", key="source")["sample"]["kept"] > 0
+    assert recording.sources()["sample"]["kept"] > 0
 
 
 @each_compiler

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LAUNCHERS
+from harness import each_mpi
 from harness.calls import record_unharmed, summary
 
 IO = ["--with", "io"]
@@ -100,7 +100,7 @@ def test_killed_job_keeps_its_bytes_by_region_without_the_paused(space, writer):
     assert header["total_s"] == pytest.approx(call["total_s"], rel=0.01, abs=1e-8)
 
 
-@pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+@each_mpi
 def test_ranks_have_their_own_bytes_also_through_mpi_io(space, program, mpi):
     recording = space.record(*mpi.run(2), program("mpi_files.c", compiler=mpi.compiler), options=IO)
     assert {(row["file"], row["rank"]): row["written_bytes"]

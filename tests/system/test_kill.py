@@ -5,13 +5,13 @@ import struct
 
 import pytest
 
-from harness import LAUNCHERS, wait_for
+from harness import each_mpi, wait_for
 
 STEPS = 25
 LAUNCHER_NAMES = {"openmpi": "mpirun.openmpi", "hydra": "mpiexec.hydra"}
 
 pytestmark = [
-    pytest.mark.parametrize("mpi", LAUNCHERS, ids=str),
+    each_mpi,
     pytest.mark.parametrize("form", ["around_mpirun", "around_ranks"]),
 ]
 

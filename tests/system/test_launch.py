@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import LAUNCHERS, OTHER_USER, needs_root, wait_for
+from harness import OTHER_USER, each_mpi, needs_root, wait_for
 
 # Ranks with one job id share a daemon, even if they belong to tests that run side by side.
 SLURM_JOB = os.getpid()
@@ -42,7 +42,7 @@ def assert_refused(space, job, *words):
 # One job
 
 
-@pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+@each_mpi
 @pytest.mark.parametrize("form", ["{run} {mpirun}", "{mpirun} {run}", "{run} {mpirun} {run}"],
                          ids=["around_mpirun", "around_ranks", "around_both"])
 def test_each_launch_form_gives_one_recording_and_one_summary(space, program, mpi, form):
@@ -61,7 +61,7 @@ def test_each_launch_form_gives_one_recording_and_one_summary(space, program, mp
     space.wait_until_idle()
 
 
-@pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+@each_mpi
 def test_two_launches_of_one_command_get_two_recordings(space, mpi):
     for _ in range(2):
         space.run(*mpi.run(2), "perfd-run", "true")
@@ -165,7 +165,7 @@ def test_unwritable_folder_stops_a_whole_job(space):
     assert_refused(space, job, "output folder", "Permission denied", "-o")
 
 
-@pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+@each_mpi
 def test_unwritable_folder_costs_ranks_one_warning(space, mpi):
     (space.path / "closed").mkdir(mode=0o555)
     job = space.run(*mpi.run(3), "perfd-run", "-o", "closed/out", "echo", "ran")

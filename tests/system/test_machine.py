@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness import OTHER_USER, needs_root, process_state, wait_for
-from harness.calls import INSTRUMENT, calls_by_name, summary, timeline_calls
+from harness.calls import INSTRUMENT, calls_by_name, kept_and_lost, summary, timeline_calls
 
 EVERY_EVENT = ["--budget", "off"]
 
@@ -32,7 +32,7 @@ class Stepper:
     def finish(self):
         self.job.close_input()
         self.job.finish()
-        wait_for(lambda: not self.job.processes())
+        self.job.wait_until_idle()
         return self.recording
 
 
@@ -57,11 +57,6 @@ def unshare(space):
     if space.run(*words, "true", status=None).returncode != 0:
         pytest.skip("needs the privilege to create user namespaces")
     return words
-
-
-def events(recording):
-    row = recording.named("sources", key="source")["regions"]
-    return row["kept"], row["lost"]
 
 
 def stop(pid):
@@ -89,13 +84,13 @@ def test_stopped_daemon_costs_only_a_counted_gap(start, ends_meanwhile):
 
     late = {} if ends_meanwhile else {"late": 10}
     assert calls_by_name(recording) == {"step": 1001000, "busy": 1, **late}
-    kept, lost = events(recording)
+    kept, lost = kept_and_lost(recording)
     assert lost > 1000000 and kept + lost == 2 * sum(calls_by_name(recording).values())
     assert timeline_calls(recording).get("late") == late.get("late")
     assert sum(timeline_calls(recording).values()) == (kept + 1) // 2
     assert recording.json()["timeline_coverage"] < 1
     assert f"{lost:,} events" in summary(recording)
-    assert recording.named("sources", key="source")["sample"]["lost"] > 0
+    assert recording.sources()["sample"]["lost"] > 0
     assert recording.columns("processes", "state exit_code") == [("exited", 0)]
 
 
@@ -161,7 +156,7 @@ def test_orphan_whose_start_was_lost_is_sampled_once(space, stepper, program):
     (space.path / "over").touch()
     recording = job.finish()
 
-    sample = recording.named("sources", key="source")["sample"]
+    sample = recording.sources()["sample"]
     assert sample["lost"] > 0
     assert recording.hotspots("orphan")["burn"]["total_cpu_s"] == pytest.approx(0.5, rel=0.4)
 
@@ -254,7 +249,7 @@ def test_timeline_past_the_size_limit_keeps_its_start_and_its_end(start):
 
     assert calls_by_name(recording) == {"step": 3000000, "late": 10}
     assert sum(file.stat().st_size for file in recording.files()) <= 1 << 20
-    kept, lost = events(recording)
+    kept, lost = kept_and_lost(recording)
     assert lost > 0 and kept + lost == 2 * 3000010
     assert timeline_calls(recording)["late"] == 10
     assert timeline_calls(recording)["step"] > 100000
@@ -285,7 +280,7 @@ def test_full_disk_costs_the_timeline_and_not_the_totals(space, stepper, unshare
     assert job.stdout == "ok 1\n" and "No space left on device" in job.stderr
     assert calls_by_name(recording) == {"step": 3000000}
     assert recording.json()["complete"]
-    kept, lost = events(recording)
+    kept, lost = kept_and_lost(recording)
     assert kept > 0 and lost > 0 and kept + lost == 6000000
     assert "No space left on device" in summary(recording)
 

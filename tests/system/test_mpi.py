@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from harness import LAUNCHERS, ROOT
+from harness import ROOT, each_mpi
 
-pytestmark = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+pytestmark = each_mpi
 
 START_AND_END = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize"}
 
@@ -37,10 +37,6 @@ def messages(recording):
 
 def plain(**counts):
     return {name: (count, 0, 0) for name, count in counts.items()}
-
-
-def notes(recording):
-    return "\n".join(recording.json("summary")["notes"])
 
 
 # The calls of rank 0, those of rank 1, and the messages.
@@ -106,7 +102,7 @@ def test_job_view_names_the_library(record, mpi):
 def test_freed_receive_is_counted_by_its_sender_with_a_note(record):
     recording = record("mpi_messages.c", "freed_receive")
     assert messages(recording) == {(0, 1): (1, 7)}
-    assert "MPI_Request_free before it completed" in notes(recording)
+    assert "MPI_Request_free before it completed" in recording.notes()
 
 
 def test_receive_costs_the_same_behind_30000_others(record):

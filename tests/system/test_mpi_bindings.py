@@ -4,10 +4,9 @@ import sys
 
 import pytest
 
-from harness import HYDRA, LAUNCHERS, OPEN_MPI, PROGRAMS
-from test_mpi import POINT_TO_POINT, calls, messages, notes, plain
+from harness import HYDRA, OPEN_MPI, PROGRAMS, each_mpi
+from test_mpi import POINT_TO_POINT, calls, messages, plain
 
-each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
 each_linking = pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now -fno-plt",
                                                  "-no-pie -fno-pic"])
 
@@ -94,7 +93,7 @@ def test_unknown_mpi_is_passed_through_with_a_note(space, program, stub):
     recording = space.record(job)
     assert recording.job.stdout == space.run(job).stdout
     assert recording.rows("mpi") == []
-    assert f"MPI calls into {stub} are not measured" in notes(recording)
+    assert f"MPI calls into {stub} are not measured" in recording.notes()
 
 
 @each_mpi

@@ -8,13 +8,13 @@ import stat
 from pathlib import Path
 
 import pytest
-from test_collector import Streaming, assert_equal_copies, local_names, steps
 
 from harness import wait_for
 from harness.collector import Collector, contents
 from harness.handmade import TIMELINE, File, frame, save
 from harness.installation import run_tool
 from harness.nats import FRAMES, OWNERS, Nats, messages_of, recording_id, subject_of
+from harness.streaming import Streaming, assert_equal_copies, local_names, steps
 
 PATIENT = "--send-wait", "80s"
 
@@ -144,7 +144,7 @@ def test_full_stream_fills_the_spool_and_the_totals_still_arrive(space, program)
     nats.await_empty()
 
     recording = collector.recording()
-    source = recording.named("sources", key="source")["regions"]
+    source = recording.sources()["regions"]
     assert steps(recording) == streaming.calls and recording.json()["complete"]
     assert source["lost"] > 0 and source["kept"] + source["lost"] == 2 * streaming.calls
     assert "lacks" not in collector.job.stderr and not local_names(space)

@@ -3,8 +3,6 @@ import socket
 import subprocess
 
 import pytest
-from test_collector import Streaming
-from test_nats import make_frames
 
 from harness import wait_for
 from harness.collector import Collector
@@ -12,6 +10,8 @@ from harness.handmade import save
 from harness.installation import run_tool
 from harness.nats import Nats, NKey
 from harness.processes import TIMEOUT_S, read_proc
+from harness.streaming import Streaming
+from test_nats import make_frames
 
 SECRET = "s3cret-of-the-site"
 CONTENT = b"".join(make_frames(3))

@@ -20,11 +20,11 @@ def totals(recording, *options):
 
 
 def node_source(recording):
-    return recording.named("sources", key="source")["node"]
+    return recording.sources()["node"]
 
 
 def await_recording(space, job):
-    wait_for(lambda: space.perfd("report", job.recording, status=None).returncode == 0)
+    job.recording.wait_until_readable()
     wait_for(lambda: job.recording.rows("processes"))
     return job.recording
 

@@ -10,11 +10,11 @@ from harness import HYDRA, OPEN_MPI, wait_for
 from harness.cluster import MONOTONIC_OFFSETS_S, compile_for_nodes
 from harness.delays import KEEP_FRAMES, Delays
 from harness.handmade import ns
-from harness.lammps import EXAMPLE, thermodynamics
+from harness.lammps import MELT, thermodynamics
 from harness.rewrite import rewrite
+from harness.waits import assert_all_matched
 from test_stacks import await_story
 from test_waits import BASIC, SAMPLES
-from test_waits_applications import assert_all_matched
 
 PORT = 7000
 LISTEN = f"""
@@ -50,8 +50,7 @@ def test_cut_silences_one_node_until_it_is_mended(space, cluster):
 
 @pytest.fixture(scope="module")
 def lammps(module_space, module_cluster):
-    job = module_space.run(*module_cluster.open_mpi("node1", "node2"), "perfd-run", "--",
-                           "lmp", "-log", "none", "-in", EXAMPLE)
+    job = module_space.run(*module_cluster.open_mpi("node1", "node2"), "perfd-run", "--", *MELT)
     module_space.wait_until_idle()
     assert len(thermodynamics(job.stdout)) == 6
     return module_space.recording()

@@ -53,7 +53,7 @@ def constructs(calls):
 
 
 def source(recording):
-    return recording.named("sources", key="source")["openmp"]
+    return recording.sources()["openmp"]
 
 
 def imbalances(recording):

@@ -53,7 +53,7 @@ def test_options_after_the_command_are_the_commands(space):
 def test_source_that_is_turned_off_records_nothing(space, program):
     one_region = program("one_region.c", perfd=True)
     recording = space.record(one_region, "work", options=["--without", "regions,sample"])
-    states = {name: row["state"] for name, row in recording.named("sources", key="source").items()}
+    states = {name: row["state"] for name, row in recording.sources().items()}
     assert (states["regions"], states["sample"]) == ("off", "off")
     assert recording.rows("regions") == recording.rows("hotspots") == []
 

@@ -9,7 +9,7 @@ from selenium.webdriver.common.keys import Keys
 from harness import OPEN_MPI
 from harness.delays import KEEP_FRAMES
 from harness.handmade import File, save
-from harness.lammps import EXAMPLE
+from harness.lammps import MELT
 from harness.page import all_rows, button, frames, shown_rows, widest_frame
 from harness.scripted import Rank
 
@@ -25,8 +25,7 @@ STRAGGLER = 777
 
 @pytest.fixture(scope="module")
 def lammps(module_space):
-    return module_space.record(*OPEN_MPI.run(2), "lmp", "-log", "none", "-in", EXAMPLE,
-                               options=["--rate", 999])
+    return module_space.record(*OPEN_MPI.run(2), *MELT, options=["--rate", 999])
 
 
 @pytest.fixture(scope="module")

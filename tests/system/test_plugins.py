@@ -20,7 +20,7 @@ def example(kind):
 
 
 def source_of(recording, name="plugin:it.so"):
-    return recording.named("sources", key="source").get(name, {})
+    return recording.sources().get(name, {})
 
 
 def counter(recording, name, *options):
@@ -31,13 +31,13 @@ def start(space, *options):
     """A job that lasts until its input is closed, and whose recording can be read."""
     job = space.start_recording("sh", "-c", "echo ready; cat; exit 3", options=options)
     job.wait_for_output("ready")
-    wait_for(lambda: space.perfd("report", job.recording, status=None).returncode == 0)
+    job.recording.wait_until_readable()
     return job
 
 
 def finish(job):
     job.finish(3)
-    wait_for(lambda: not job.processes())
+    job.wait_until_idle()
     assert job.stdout == "ready\n"
     assert job.recording.json("counters")["complete"]
     return job.recording

@@ -22,10 +22,6 @@ def calls(recording, *options, key="name"):
             for name, row in recording.named("regions", *options, key=key).items()}
 
 
-def notes(recording):
-    return "\n".join(recording.json()["notes"])
-
-
 def serve(job, count):
     done = job.stdout.count("done")
     job.write(f"{count}\n")
@@ -67,7 +63,7 @@ def test_lammps_has_one_call_for_each_time_step(space):
         assert rows["LAMMPS_NS::FixNVE::final_integrate", rank]["calls"] == 60
         # The forces are also computed once before the first step.
         assert rows["LAMMPS_NS::PairLJCut::compute", rank]["calls"] == 61
-    assert "probe:" not in notes(recording)
+    assert "probe:" not in recording.notes()
 
 
 @needs_uprobes
@@ -77,10 +73,10 @@ def test_counts_are_exact_from_constructors_to_threads_and_forks(everything):
         "p_leaf": 1 + 4 + 39 + 1000 + 300, "p_nap": 3, "p_outer": 2, "p_deep": 40, "p_tail": 1,
         "p_away": 5, "p_throws": 100, "p_jumps": 100, "p_loops": 7, "p_reads_itself": 1}
     assert calls(everything, "--by", "thread", key=("name", "thread"))["p_leaf", 1] == 1000
-    source = everything.named("sources", key="source")["probe"]
+    source = everything.sources()["probe"]
     assert (source["state"], source["lost"]) == ("on", 0)
     assert source["kept"] == sum(calls(everything).values())
-    assert "may be missing" not in notes(everything)
+    assert "may be missing" not in everything.notes()
 
 
 @needs_uprobes
@@ -89,7 +85,7 @@ def test_job_that_throws_and_jumps_through_probes_is_unharmed(everything, space,
     assert "caught 50, destroyed 100, jumped 50\nread c3\n" == everything.job.stdout
     assert space.run(probed, "all").stdout == everything.job.stdout
     for name in "p_throws", "p_jumps":
-        assert f"50 of 100 calls of '{name}' are counted and not timed" in notes(everything)
+        assert f"50 of 100 calls of '{name}' are counted and not timed" in everything.notes()
         assert everything.named("regions")[name]["total_s"] > 0
 
 
@@ -102,7 +98,7 @@ def test_calls_nest_and_tail_calls_are_timed_or_said_not_to_be(everything):
     assert rows["p_tail",]["total_s"] >= rows["p_tail", "p_nap"]["total_s"] >= NAP_S
     assert rows["p_outer",]["call_min_s"] >= NAP_S
     assert rows["p_away",]["total_s"] is None
-    assert "5 of 5 calls of 'p_away' are counted and not timed" in notes(everything)
+    assert "5 of 5 calls of 'p_away' are counted and not timed" in everything.notes()
 
 
 @needs_uprobes
@@ -113,10 +109,10 @@ def test_window_of_a_report_says_that_it_lacks_probes(everything, space):
 
 @needs_uprobes
 def test_glob_that_matches_nothing_is_named(everything):
-    for text in everything.job.stderr, notes(everything):
+    for text in everything.job.stderr, everything.notes():
         assert "--probe 'no_such_*' matches no function in the job's" in text
-    assert "the job loaded no program or library 'libnone'" in notes(everything)
-    assert "'p_*'" not in notes(everything)
+    assert "the job loaded no program or library 'libnone'" in everything.notes()
+    assert "'p_*'" not in everything.notes()
 
 
 @needs_uprobes
@@ -125,7 +121,7 @@ def test_library_with_a_path_is_probed_before_dlopen_returns(space, program, pro
     recording = space.record(probed, library, user="root",
                              options=["--probe", f"{library}:p_leaf"])
     assert calls(recording) == {"p_leaf": 1 + 50}
-    assert "may be missing" not in notes(recording)
+    assert "may be missing" not in recording.notes()
 
 
 @needs_uprobes
@@ -139,7 +135,7 @@ def test_static_program_is_exact_by_its_path_and_else_said_to_be_late(space, pro
     wait_for(lambda: not code_is_untouched(late.processes("probed")[0], static))
     late.finish()
     space.wait_until_idle()
-    assert f"give the path: --probe {static}:GLOB" in notes(late.recording)
+    assert f"give the path: --probe {static}:GLOB" in late.recording.notes()
 
 
 @needs_uprobes
@@ -162,7 +158,7 @@ def test_calls_outside_the_window_are_left_out(space, probed):
     recording = space.record(probed, "serve", user="root",
                              options=["--probe", "p_leaf", "--delay", "1h"])
     assert calls(recording) == {}
-    assert "No probed function was called" in notes(recording)
+    assert "No probed function was called" in recording.notes()
 
 
 @needs_uprobes
@@ -186,7 +182,7 @@ def test_attach_counts_its_own_process_and_leaves_no_trace(space, probed):
 def test_without_root_the_job_runs_and_perfd_says_why_it_has_no_probes(space, probed):
     recording = space.record(probed, "all", options=["--probe", "p_*"])
     assert recording.job.stdout.startswith("caught 50")
-    source = recording.named("sources", key="source")["probe"]
+    source = recording.sources()["probe"]
     assert source["state"] == "off" and "--probe needs root" in source["reason"]
     assert "perfd: --probe needs root" in recording.job.stderr
     assert "Source 'probe' was off: --probe needs root" in space.perfd("report", recording).stdout

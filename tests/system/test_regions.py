@@ -13,11 +13,6 @@ def regions(program):
     return program("regions.c", perfd=True)
 
 
-@pytest.fixture
-def puppet(program):
-    return program("puppet.c", perfd=True)
-
-
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "g++"])
 def test_regions_have_exact_paths(space, program, compiler):
     job = program("regions.c", compiler=compiler, perfd=True)

@@ -9,17 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import HYDRA, LAUNCHERS, OPEN_MPI, ROOT, wait_for
+from harness import HYDRA, OPEN_MPI, ROOT, each_mpi, wait_for
 from harness.cluster import LOGIN, compile_for_nodes
 from harness.collector import Collector
 from harness.installation import run_tool
 from harness.nats import Nats
 from harness.processes import read_proc
-from test_waits_applications import assert_all_matched
+from harness.waits import assert_all_matched
 
 SHOW_RANK = "echo ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
 REMEDY = "This form reaches every rank: "
-each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def record(space, program):
 
 
 def sample_source(recording):
-    return recording.named("sources", key="source")["sample"]
+    return recording.sources()["sample"]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

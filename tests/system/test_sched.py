@@ -69,7 +69,7 @@ def check_states(recording):
 @each_tap
 def test_sleep_is_blocked_and_work_is_running(space, job, user):
     recording = space.record(job, "states", user=user)
-    source = recording.named("sources", key="source")["sched"]
+    source = recording.sources()["sched"]
     assert (source["state"], source["lost"]) == ("on" if user else "fallback", 0)
     assert len(measured(recording)) == 5
     check_states(recording)
@@ -84,7 +84,7 @@ def test_sleep_is_blocked_and_work_is_running(space, job, user):
 def test_threads_are_found_from_inside_a_pid_namespace(space, job):
     recording = space.record(job, "states", user="root",
                              launcher=["unshare", "--pid", "--fork", "--mount-proc"])
-    assert recording.named("sources", key="source")["sched"]["state"] == "on"
+    assert recording.sources()["sched"]["state"] == "on"
     check_states(recording)
 
 
@@ -218,7 +218,7 @@ def test_lost_switches_are_counted_and_the_states_recover(space, job, user):
     running.wait_for_output("calm")
     os.kill(daemon, signal.SIGCONT)
     recording = running.recording
-    wait_for(lambda: recording.named("sources", key="source")["sched"]["lost"])
+    wait_for(lambda: recording.sources()["sched"]["lost"])
     running.write("\n")
     running.finish()
     space.wait_until_idle()

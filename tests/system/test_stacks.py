@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LAUNCHERS, OPEN_MPI, PROGRAMS, process_state, wait_for
+from harness import OPEN_MPI, PROGRAMS, each_mpi, process_state, wait_for
 
-each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
 each_way = pytest.mark.parametrize("way", ["recording", "pid"])
 
 
@@ -187,7 +186,7 @@ def test_hang_is_said_once_and_its_stacks_outlast_it(space, program, around_rank
 @pytest.mark.parametrize("scenario", ["keep_talking", "come_late"])
 def test_job_in_which_one_rank_gets_on_is_no_hang(space, stuck, scenario):
     job = stuck(scenario, options=["--hang-after", "2s", "--quiet"])
-    wait_for(lambda: space.perfd("report", job.recording, status=None).returncode == 0)
+    job.recording.wait_until_readable()
     start_s = wait_for(lambda: job.recording.rows("ranks"))[0]["wall_s"]
     wait_for(lambda: job.recording.rows("ranks")[0]["wall_s"] > start_s + 3)
     (space.path / "go").touch()

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import LAUNCHERS, OPEN_MPI, PROGRAMS
+from harness import OPEN_MPI, PROGRAMS, each_mpi
 from harness.delays import KEEP_FRAMES, Delays, names, total_s
 
 BUILDS = {"unmodified": [], "regions": ["-DREGIONS"], "functions": ["-finstrument-functions"]}
@@ -47,7 +47,6 @@ TRIPLES = {
     "inter_collective": ("collective", "MPI_Allreduce"),
 }
 
-each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
 each_build = pytest.mark.parametrize("build", BUILDS)
 
 
@@ -114,7 +113,7 @@ def test_folded_polls_are_counted_and_do_not_fill_the_ring(plant, mpi):
     for pattern in "test_loop", "probe_loop":
         polls = sum(round.polls for round in delays.rounds[pattern, 0])
         assert calls[PAIRS[pattern][1]]["calls"] == polls
-    source = delays.recording.named("sources", key="source")["mpi"]
+    source = delays.recording.sources()["mpi"]
     polled_s = delays.measured_s("test_loop", 0, 1) + delays.measured_s("probe_loop", 0, 1)
     assert source["lost"] == 0 and source["kept"] < 2000 + 2000 * polled_s
 

@@ -4,23 +4,14 @@ from pathlib import Path
 
 from harness import OPEN_MPI
 from harness.gromacs import prepare_water
-from test_lammps import EXAMPLE, thermodynamics
+from harness.lammps import MELT, thermodynamics
+from harness.waits import assert_all_matched
 
 HPCC_EXAMPLE = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
-def assert_all_matched(recording, least):
-    waits = recording.json("waits")
-    analysis = waits["analysis"]
-    sent = sum(row["messages"] for row in recording.rows("messages"))
-    assert analysis["matched_messages"] == analysis["messages"] == sent >= least
-    assert analysis["matched_collectives"] == analysis["collectives"] > 0
-    in_mpi_s = sum(row["total_s"] for row in recording.rows("mpi"))
-    assert 0 < sum(row["wait_s"] for row in waits["rows"]) < in_mpi_s
-
-
 def test_lammps(space):
-    lammps = [*OPEN_MPI.run(4), "lmp", "-log", "none", "-in", EXAMPLE]
+    lammps = [*OPEN_MPI.run(4), *MELT]
     plain = thermodynamics(space.run(*lammps).stdout)
     recording = space.record(*lammps)
     assert plain and thermodynamics(recording.job.stdout) == plain

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import LAUNCHERS, OPEN_MPI, process_state, wait_for
+from harness import OPEN_MPI, each_mpi, process_state, wait_for
 from harness.delays import KEEP_FRAMES, Delays
 from harness.timeline import message_sizes
 
@@ -59,7 +59,7 @@ def test_matching_resumes_after_one_rank_was_paused(space, delays_job):
     assert analysis["matched_collectives"] < analysis["collectives"]
 
 
-@pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+@each_mpi
 def test_one_recorded_rank_changes_nothing_and_blames_nobody(space, program, mpi):
     job = [program("mpi_delays.c", compiler=mpi.compiler), 1, "long", "receive", "fence",
            "duplicate", "nonblocking_collective"]

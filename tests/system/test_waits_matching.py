@@ -1,10 +1,10 @@
 """Each receive is paired with the send whose message it got."""
 import pytest
 
-from harness import LAUNCHERS
+from harness import each_mpi
 from harness.timeline import message_sizes
 
-pytestmark = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)
+pytestmark = each_mpi
 
 
 @pytest.mark.parametrize("scenario, count", [("exact", 360), ("wildcards", 360), ("matched", 360),

@@ -6,11 +6,6 @@ from harness.calls import calls_by_name, calls_by_path, open_paths, summary, tim
 
 
 @pytest.fixture
-def puppet(program):
-    return program("puppet.c", perfd=True)
-
-
-@pytest.fixture
 def play(space, puppet):
     return lambda script, *options: space.record(puppet, *script.split(), options=options)
 

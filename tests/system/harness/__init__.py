@@ -16,12 +16,12 @@ To run some: BUILD_DIR=build-test python3 -m pytest tests/system -k killed [--ke
 """
 from .installation import PROGRAMS, ROOT, Installation
 from .job import Job
-from .launchers import HYDRA, LAUNCHERS, OPEN_MPI
+from .launchers import HYDRA, LAUNCHERS, OPEN_MPI, each_mpi
 from .processes import is_running, process_state, wait_for
 from .recording import Recording
 from .workspace import OTHER_USER, Workspace, needs_root
 
 __all__ = [
     "HYDRA", "LAUNCHERS", "OPEN_MPI", "OTHER_USER", "PROGRAMS", "ROOT", "Installation", "Job",
-    "Recording", "Workspace", "is_running", "needs_root", "process_state", "wait_for",
+    "Recording", "Workspace", "each_mpi", "is_running", "needs_root", "process_state", "wait_for",
 ]

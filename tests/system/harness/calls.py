@@ -28,6 +28,12 @@ def timeline_calls(recording, since_s=0):
     return calls_by_name(recording, "--since", f"{since_s:.9f}s", "--until", "24h")
 
 
+def kept_and_lost(recording):
+    """How many events of functions and regions reached the timeline, and how many did not."""
+    source = recording.sources()["regions"]
+    return source["kept"], source["lost"]
+
+
 def summary(recording):
     """The summary's text, as one line."""
     return " ".join(recording.text().split())

@@ -98,6 +98,10 @@ class Job:
         return [pid for pid in find_processes({self.pid}, self._mark)
                 if name in (None, process_name(pid))]
 
+    def wait_until_idle(self, timeout_s=TIMEOUT_S):
+        """Waits until all of it has ended, the daemon included."""
+        wait_for(lambda: not self.processes(), lambda: f"the last process of {self}", timeout_s)
+
     def daemon_pid(self):
         """Waits until the job has started its daemon."""
         return wait_for(lambda: self.processes("perfd-daemon"), lambda: f"a daemon of {self}")[0]

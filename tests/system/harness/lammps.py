@@ -6,6 +6,7 @@ from pathlib import Path
 from .launchers import OPEN_MPI
 
 EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
+MELT = "lmp", "-log", "none", "-in", EXAMPLE
 THERMODYNAMICS = r"^ +\d+(?: +-?[\d.]+){5} *$"
 
 

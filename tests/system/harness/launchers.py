@@ -1,4 +1,5 @@
 """The MPIs that tests run under, kept to this machine."""
+import pytest
 
 
 class Launcher:
@@ -27,5 +28,6 @@ HYDRA = Launcher(
     "hydra", "mpicc.mpich", "mpifort.mpich", "PMI_RANK",
     "mpiexec.hydra -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -genv UCX_TLS self,sm")
 
-# For @pytest.mark.parametrize("mpi", LAUNCHERS, ids=str).
 LAUNCHERS = [OPEN_MPI, HYDRA]
+
+each_mpi = pytest.mark.parametrize("mpi", LAUNCHERS, ids=str)

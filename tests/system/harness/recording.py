@@ -2,6 +2,8 @@
 import json
 import shlex
 
+from .processes import wait_for
+
 
 class Recording:
     def __init__(self, workspace, path):
@@ -16,6 +18,9 @@ class Recording:
 
     def files(self):
         return sorted(self.path.glob("*.pb.zst"))
+
+    def wait_until_readable(self):
+        wait_for(lambda: self.workspace.perfd("report", self.path, status=None).returncode == 0)
 
     def text(self, view="summary", *options):
         return self.workspace.perfd("report", self.path, "--view", view, *options).stdout
@@ -52,6 +57,13 @@ class Recording:
         """That binary's sampled functions by name, and perfd's own entries, such as "[kernel]"."""
         return {row["name"]: row for row in self.rows("hotspots")
                 if row["module"] in (module, None)}
+
+    def sources(self):
+        """The rows of a recording of one host, by source."""
+        return self.named("sources", key="source")
+
+    def notes(self, view="summary"):
+        return "\n".join(self.json(view)["notes"])
 
     def facts(self):
         return {row["key"]: row["value"] for row in self.rows("job")}

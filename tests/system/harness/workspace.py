@@ -91,7 +91,7 @@ class Workspace:
     def record(self, *command, status=0, timeout_s=TIMEOUT_S, **recording_options):
         """The same, until the daemon too has ended. Returns the recording, which has a `job`."""
         job = self.start_recording(*command, **recording_options).finish(status, timeout_s)
-        wait_for(lambda: not job.processes(), lambda: f"the last process of {job}", timeout_s)
+        job.wait_until_idle(timeout_s)
         return job.recording
 
     def start_attached(self, *arguments, before=(), **start_options):

@@ -6,7 +6,6 @@
 #include "cli/views/sampled.h"
 #include "shared/util/memory.h"
 
-#define AGENT_MODULE_PREFIX "libperfd"
 /* The unit in which /proc accounts kernel time that was not sampled. */
 #define ACCOUNTING_TICK_S 0.01
 
@@ -176,7 +175,7 @@ static void add_sample(struct reduction *reduction, const struct sample *sample)
     run->sampled_s += time_s / run->rank_count;
     if (!sampled_selects(&reduction->grouping, sample) || run->waits[sample->origin.path] ||
         sampled_may_be_mpi(profile, sample) ||
-        text_after(profile->names.items[name].module, AGENT_MODULE_PREFIX))
+        module_is_of_perfd(profile->names.items[name].module))
         return;
     if (!reduction->name_items[name])
         reduction->name_items[name] = add_item(run, PART_HOTSPOTS, &profile->names.items[name]);

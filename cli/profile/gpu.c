@@ -70,8 +70,7 @@ static void link_devices(struct profile *profile, struct file *file, const struc
 static void link_total(struct profile *profile, struct file *file, const Perfd__V1__GpuTotal *row)
 {
     struct gpu_work work = {
-        .origin = {link_thread(profile, file, row->thread),
-                   link_path(profile, file, row->path).node, 0},
+        .origin = link_origin(profile, file, row->thread, row->path),
         .kind = (enum gpu_work_kind)row->kind,
         .name = link_name(profile, file, row->site),
         .device = look_up(file, ID_DEVICE, row->device),
@@ -115,8 +114,7 @@ void gpu_link(struct profile *profile, struct file *file, const struct rows *row
         bool is_heap = strcmp(profile->names.items[space].text, "heap") == 0;
 
         *array_push(&profile->allocations) = (struct allocations){
-            .origin = {link_thread(profile, file, row->thread),
-                       link_path(profile, file, row->path).node, 0},
+            .origin = link_origin(profile, file, row->thread, row->path),
             .stack = is_heap ? link_stack(profile, file, row->stack).node
                              : link_callers(profile, file, row->stack),
             .space = space,

@@ -22,7 +22,12 @@ void link_init(struct profile *profile);
 
 /* Times stay on the file's clock, for clocks_align. */
 void link_file(struct profile *profile, struct file *file, struct rows *rows);
+/* Its first two steps. */
+void link_code(struct profile *profile, struct file *file, struct rows *rows);
+void link_tasks(struct profile *profile, struct file *file, struct rows *rows);
 
+struct origin link_origin(struct profile *profile, struct file *file, uint32_t thread,
+                          uint32_t path);
 uint32_t link_process(struct profile *profile, struct file *file, uint32_t id);
 uint32_t link_thread(struct profile *profile, struct file *file, uint32_t id);
 /* Returns PROFILE_NONE for one that is not defined. */

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "cli/profile/measures.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
 
@@ -17,8 +16,6 @@ void profile_destroy(struct profile *profile)
         array_finish(&file->sources);
         array_finish(&file->notes);
         map_finish(&file->ids);
-        map_finish(&file->series);
-        map_finish(&file->thieves);
         map_finish(&file->gpu_ids);
     }
     array_for_each(process, &profile->processes)
@@ -187,6 +184,11 @@ uint64_t process_recorded_ns(const struct process *process, struct span span)
         recorded_ns -= subtract_capped(MIN(pauses[i].end_ns, span.end_ns),
                                        MAX(pauses[i].start_ns, span.start_ns));
     return recorded_ns;
+}
+
+bool module_is_of_perfd(const char *module)
+{
+    return text_after(module, "libperfd");
 }
 
 char *process_program(const struct process *process)

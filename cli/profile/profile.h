@@ -7,12 +7,11 @@
  */
 #pragma once
 
-#include "cli/profile/clock.h"
+#include "cli/profile/file.h"
+#include "cli/profile/measures.h"
 #include "cli/profile/rows.h"
 #include "cli/profile/tree.h"
-#include "shared/store/reader.h"
 #include "shared/util/error.h"
-#include "shared/util/number.h"
 
 #define PROFILE_FILES_MAX 65536
 #define PROFILE_NONE UINT32_MAX
@@ -45,57 +44,6 @@ struct location {
     uint32_t is_of_library; /* It is inlined from a library's header. A bool would leave padding. */
 };
 
-/* A place in sampled code. */
-struct frame {
-    uint32_t stack;
-    uint32_t location;
-};
-
-struct span {
-    uint64_t start_ns;
-    uint64_t end_ns;
-};
-
-typedef ARRAY(struct span) span_list;
-
-enum file_state {
-    FILE_FINISHED,
-    FILE_GROWING,
-    FILE_ENDED_EARLY,
-    FILE_EMPTY, /* Not one frame of totals is whole. */
-    FILE_UNREADABLE,
-};
-
-struct wall_reading {
-    uint64_t time_ns;
-    uint64_t realtime_ns;
-};
-
-typedef ARRAY(struct wall_reading) wall_reading_list;
-
-struct file {
-    char *path;
-    const char *name;
-    const char *failure; /* Why it is FILE_UNREADABLE. */
-    enum file_state state;
-    struct store_health health;
-    bool overflowed; /* It has more rows than a reader keeps. */
-    uint32_t host;
-    Perfd__V1__Node node;
-    uint64_t delay_ns;              /* From the job's start to node.start_ns. */
-    const struct clock *bent_clock; /* Its clock, unless that delay holds throughout. */
-    uint32_t clock;
-    uint64_t lag_ns;            /* The clock's local time at node.start_ns. */
-    wall_reading_list readings; /* Until the clocks are aligned. */
-    ARRAY(Perfd__V1__Fact) facts;
-    ARRAY(Perfd__V1__Source) sources;
-    ARRAY(Perfd__V1__Note) notes;
-    struct map ids;    /* See link.h. */
-    struct map series; /* From an id to an index plus 1, like the next. */
-    struct map thieves;
-    struct map gpu_ids;
-};
-
 struct process {
     Perfd__V1__Process row;
     uint32_t file;
@@ -123,127 +71,12 @@ struct rank {
     uint32_t process; /* The one that does its work. */
 };
 
-/* Who measured something, and where. */
-struct origin {
-    uint32_t thread;
-    uint32_t path;
-    uint32_t interval; /* 0 unless the timeline was replayed by intervals. */
-};
-
-/* One per origin. */
-struct call {
-    struct origin origin;
-    bool timed;
-    bool estimated;
-    bool self_estimated; /* Its own time or a child's is estimated. */
-    uint64_t calls;
-    uint64_t open;
-    uint64_t total_ns;
-    uint64_t self_ns;
-    uint64_t min_ns; /* Valid if max_ns is not 0. */
-    uint64_t max_ns;
-};
-
-struct sample {
-    struct origin origin;
-    uint32_t stack; /* Of real functions alone, like the location. */
-    uint32_t location;
-    uint64_t samples;
-    uint64_t cpu_ns;
-    struct frame inner; /* The same, with the inlined functions. */
-};
-
-struct traffic {
-    struct origin origin;
-    Perfd__V1__TrafficTotal__Kind kind;
-    int32_t peer; /* Or -1. */
-    uint64_t count;
-    uint64_t bytes;
-};
-
-struct counter {
-    struct origin origin;
-    uint32_t name;
-    bool added;
-    uint64_t count;
-    double sum;
-    double min;
-    double max;
-    bool read; /* See perfd.v1.CounterTotal. */
-    bool estimated;
-};
-
-/* perfd.v1.IoTotal explains the fields. */
-struct io {
-    struct origin origin;
-    uint32_t file;   /* A name. */
-    uint32_t caller; /* The function that makes the call, or NAME_UNKNOWN. */
-    bool is_write;
-    bool is_tiny;
-    uint64_t calls;
-    uint64_t transfers;
-    uint64_t bytes;
-    uint64_t time_ns;
-};
-
-/* As perfd.v1.SchedTotal.State. */
-enum spell_state {
-    SPELL_RUNNING,
-    SPELL_RUNNABLE,
-    SPELL_BLOCKED,
-};
-
-/* The time in one state of the scheduler. */
-struct spell {
-    struct origin origin;
-    enum spell_state state;
-    uint32_t subject; /* A CPU; a thief or PROFILE_NONE; or a perfd.v1.SchedTotal.Block. */
-    uint64_t time_ns;
-    uint64_t preemptions;
-    uint64_t migrations;
-};
-
-typedef ARRAY(struct spell) spell_list;
-
 struct thief {
     Perfd__V1__Thief__Kind kind;
     const char *command;
     uint32_t pid;
     uint32_t host;
     uint32_t process; /* If it is the job's; or PROFILE_NONE. */
-};
-
-/* As perfd.v1.GpuTotal.Kind. A settled profile has no GPU_WORK_IDLE_SAMPLE. */
-enum gpu_work_kind {
-    GPU_WORK_KERNEL,
-    GPU_WORK_COMMUNICATION,
-    GPU_WORK_COPY,
-    GPU_WORK_SET,
-    GPU_WORK_IDLE,
-    GPU_WORK_IDLE_SAMPLE,
-    GPU_WORK_CALL,
-    GPU_WORK_SYNC,
-    GPU_WORK_OVERHEAD,
-};
-
-/* perfd.v1.GpuTotal explains the fields. */
-struct gpu_work {
-    struct origin origin;
-    enum gpu_work_kind kind;
-    uint32_t stack;
-    uint32_t name;
-    uint32_t device; /* Or PROFILE_NONE, like the next. */
-    uint32_t shape;
-    uint32_t stream;
-    bool is_pageable;
-    uint64_t count;
-    uint64_t time_ns;
-    uint64_t bytes;
-    uint64_t max_ns;
-    uint64_t graph_count;
-    uint64_t guessed_count;
-    uint64_t tiny_count;
-    uint64_t starved_ns;
 };
 
 struct device {
@@ -272,32 +105,6 @@ struct series {
     uint32_t thread;  /* PROFILE_NONE for a whole process's, or the node's. */
     bool is_level;    /* Or else it is an amount. */
     bool estimated;
-};
-
-/* The readings of a series in one interval. All zeros is an empty one. See series.h. */
-struct series_sum {
-    uint32_t series;
-    uint32_t interval;
-    bool known;
-    uint64_t count;
-    double sum; /* Of the amounts, or of each level times the seconds for which it held. */
-    double min; /* Of a level. */
-    double max;
-    double covered_ns;
-    double spanned_ns; /* The same, with pauses and holes. */
-    struct span extent;
-};
-
-/* What views add up. The lists with origins, but the last, go by rank, thread and interval. */
-struct measures {
-    ARRAY(struct call) calls;
-    ARRAY(struct sample) samples;
-    ARRAY(struct traffic) traffic;
-    ARRAY(struct counter) counters;
-    ARRAY(struct io) io;
-    ARRAY(struct series_sum) series;
-    spell_list spells;
-    ARRAY(struct gpu_work) gpu_work;
 };
 
 struct mark {
@@ -363,8 +170,7 @@ struct profile {
     struct tree stacks;            /* Sampled calls, by function. A cut one starts at NAME_CUT. */
     ARRAY(bool) real_frames;       /* By stack: see profile_frame_is_inlined(). */
     struct measures measures;
-    double
-        replayed_share; /* After a replay of samples: the share of all that the timeline holds. */
+    double replayed_share; /* After a replay of samples: the share that the timeline holds. */
     ARRAY(struct mark) marks;
     ARRAY(struct series) series;
     ARRAY(struct thief) thieves;
@@ -410,30 +216,11 @@ struct cost profile_cost(const struct profile *profile);
 /* Returns the first file's value of a fact, or null. */
 const char *profile_fact(const struct profile *profile, const char *key);
 
-/* Converts a point on a file's monotonic clock to its host's local time: see clock.h. */
-static inline uint64_t file_local_ns(const struct file *file, uint64_t monotonic_ns)
-{
-    return add_capped(subtract_capped(monotonic_ns, file->node.start_ns), file->lag_ns);
-}
-
-/* Converts it to the job's time. */
-static inline uint64_t file_time_ns(const struct file *file, uint64_t monotonic_ns)
-{
-    if (UNLIKELY(file->bent_clock))
-        return clock_job_ns(file->bent_clock, file_local_ns(file, monotonic_ns));
-    return add_capped(subtract_capped(monotonic_ns, file->node.start_ns), file->delay_ns);
-}
-
-/* Returns the time whose timeline was not stored because of the size limit; it may be empty. */
-struct span file_timeline_cut(const struct file *file);
-
-static inline uint64_t span_length_ns(struct span span)
-{
-    return subtract_capped(span.end_ns, span.start_ns);
-}
-
 /* Returns how much of a span lies outside a process's pauses. */
 uint64_t process_recorded_ns(const struct process *process, struct span span);
+
+/* Whether a binary, by its file name, is one of perfd's own libraries. */
+bool module_is_of_perfd(const char *module);
 
 /* Returns the file name of the process's program, allocated. */
 char *process_program(const struct process *process);
@@ -502,16 +289,4 @@ static inline uint32_t io_region(const struct profile *profile, const struct io 
     return path && profile_path_name(profile, path)->kind == PERFD__V1__SITE__KIND__IO
                ? profile->paths.nodes.items[path].parent
                : path;
-}
-
-static inline bool traffic_is_sent(const struct traffic *traffic)
-{
-    return traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__SENT ||
-           traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__COLLECTIVE_SENT;
-}
-
-static inline bool traffic_is_received(const struct traffic *traffic)
-{
-    return traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__RECEIVED ||
-           traffic->kind == PERFD__V1__TRAFFIC_TOTAL__KIND__COLLECTIVE_RECEIVED;
 }

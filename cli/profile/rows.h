@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "cli/profile/text_pool.h"
 #include "proto/perfd.pb-c.h"
 #include "shared/util/array.h"
 #include "shared/util/macros.h"
@@ -10,19 +11,6 @@
 
 /* Per file and kind of row. */
 #define ROWS_MAX ((size_t)1 << 24)
-/* Of all the distinct strings of a recording. */
-#define TEXT_POOL_BYTES_MAX (512 * MIB)
-
-/* Keeps each string once, as valid UTF-8, so that equal strings have equal addresses. */
-struct text_pool {
-    struct map texts;
-    size_t size_bytes;
-    bool overflowed;
-};
-
-const char *text_pool_keep(struct text_pool *pool, const char *text)
-    __attribute__((returns_nonnull));
-void text_pool_finish(struct text_pool *pool);
 
 struct rows {
     ARRAY(Perfd__V1__Node) nodes;

@@ -3,12 +3,8 @@
 
 #include <math.h>
 
+#include "cli/profile/ids.h"
 #include "cli/profile/link.h"
-
-static uint32_t find_series(const struct file *file, uint32_t id)
-{
-    return (uint32_t)map_get(&file->series, &id, sizeof(id)).number - 1;
-}
 
 void series_link(struct profile *profile, struct file *file, const struct rows *rows)
 {
@@ -23,10 +19,10 @@ void series_link(struct profile *profile, struct file *file, const struct rows *
         };
 
         array_append(&profile->series, series);
-        map_put(&file->series, &row->id, sizeof(row->id))->number = profile->series.count;
+        ids_define(file, ID_SERIES, row->id, profile->series.count - 1, 0);
     }
     array_for_each(total, &rows->series_totals) {
-        uint32_t index = find_series(file, total->series);
+        uint32_t index = ids_find(file, ID_SERIES, total->series).index;
         struct span extent = {total->start_ns, total->end_ns};
 
         if (index == PROFILE_NONE)
@@ -137,7 +133,7 @@ void series_read(const struct file *file, const Perfd__V1__SeriesChunk *chunk,
         monotonic_ns += (uint64_t)chunk->delta_ns[i];
 
         struct timeline_reading entry = {
-            find_series(file, chunk->series[i]),
+            ids_find(file, ID_SERIES, chunk->series[i]).index,
             {file_time_ns(file, subtract_capped(monotonic_ns, chunk->span_ns[i])),
              file_time_ns(file, monotonic_ns)},
             chunk->values[i],

@@ -1,6 +1,7 @@
 /* Links, replays and divides spells. */
 #include "cli/profile/spells.h"
 
+#include "cli/profile/ids.h"
 #include "cli/profile/link.h"
 #include "shared/util/memory.h"
 
@@ -9,8 +10,7 @@ static bool link_spell(struct profile *profile, struct file *file, const Perfd__
                        struct spell *spell)
 {
     *spell = (struct spell){
-        .origin = {link_thread(profile, file, row->thread),
-                   link_path(profile, file, row->path).node, 0},
+        .origin = link_origin(profile, file, row->thread, row->path),
         .state = (enum spell_state)row->state,
         .subject = row->subject,
         .time_ns = row->time_ns,
@@ -18,8 +18,7 @@ static bool link_spell(struct profile *profile, struct file *file, const Perfd__
         .migrations = row->migrations,
     };
     if (spell->state == SPELL_RUNNABLE)
-        spell->subject =
-            (uint32_t)map_get(&file->thieves, &row->subject, sizeof(row->subject)).number - 1;
+        spell->subject = ids_find(file, ID_THIEF, row->subject).index;
     return (uint32_t)row->state <= SPELL_BLOCKED;
 }
 
@@ -35,7 +34,7 @@ void spells_link(struct profile *profile, struct file *file, const struct rows *
             .host = file->host,
             .process = row->process ? link_process(profile, file, row->process) : PROFILE_NONE,
         };
-        map_put(&file->thieves, &row->id, sizeof(row->id))->number = profile->thieves.count;
+        ids_define(file, ID_THIEF, row->id, profile->thieves.count - 1, 0);
     }
     array_for_each(total, &rows->sched_totals) {
         if (link_spell(profile, file, total, &spell))

@@ -1,4 +1,4 @@
-/* A tree of names. It may be deep, so nothing here recurses. */
+/* A tree of names. It may be as deep as TREE_DEPTH_MAX. */
 #include "cli/profile/tree.h"
 
 #include "shared/util/memory.h"

@@ -22,7 +22,7 @@ bool heap_path_is_of_perfd(const struct profile *profile, const struct allocatio
 {
     uint32_t caller = find_caller(profile, row->stack);
 
-    return caller && text_after(frame_name(profile, caller)->module, "libperfd");
+    return caller && module_is_of_perfd(frame_name(profile, caller)->module);
 }
 
 /* Adds the frames under `root`, without perfd's own. Under a region, start-up is left out too. */
@@ -34,7 +34,7 @@ static uint32_t add_frames(const struct profile *profile, uint32_t stack, struct
 
     const struct tree_node *frame = &profile->stacks.nodes.items[stack];
     uint32_t node = add_frames(profile, frame->parent, tree, root);
-    if (text_after(frame_name(profile, stack)->module, "libperfd"))
+    if (module_is_of_perfd(frame_name(profile, stack)->module))
         return node;
     return tree_child(tree, node, frame->name);
 }

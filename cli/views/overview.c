@@ -12,7 +12,6 @@
 /* A function that explains less of the difference than this may be chance. */
 #define CAUSE_SHARE_MIN 0.1
 #define CAUSE_WIDTH 60
-#define AGENT_MODULE_PREFIX "libperfd"
 
 char *overview_size(const struct profile *profile)
 {
@@ -61,7 +60,7 @@ static bool is_own_code(const struct table *hotspots, size_t row)
     struct cell module = table_get(hotspots, row, "module");
 
     return table_get(hotspots, row, "self_cpu_s").number > 0 &&
-           !(module.known && text_after(module.text, AGENT_MODULE_PREFIX));
+           !(module.known && module_is_of_perfd(module.text));
 }
 
 void overview_init(struct overview *overview, const struct profile *profile,

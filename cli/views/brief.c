@@ -1,12 +1,9 @@
 /* The few lines with which perfd-run ends. */
-#include <string.h>
-
 #include "cli/profile/gpu.h"
 #include "cli/profile/roles.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
-#include "shared/util/memory.h"
 
 #define LINES_MAX 8
 #define LINE_WIDTH_MAX 300
@@ -76,22 +73,11 @@ static void add_mpi(const struct overview *overview, text_list *lines)
 /* Returns a word that a shell reads as this path, allocated. */
 static char *quote_path(const char *path)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,%=";
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = memory_check(open_memstream(&text, &size));
-    const char *quote = path[strspn(path, plain)] ? "'" : "";
+    char *relative = text_format("%s%s", path[0] == '-' ? "./" : "", path);
+    char *word = text_quote(relative);
 
-    fprintf(stream, "%s%s", quote, path[0] == '-' ? "./" : "");
-    for (; *path; path++) {
-        if (*path == '\'')
-            fputs("'\\'", stream);
-        fputc(*path, stream);
-    }
-    fputs(quote, stream);
-    fclose(stream);
-    return memory_check(text);
+    free(relative);
+    return word;
 }
 
 static void print_line(const char *line, size_t width, FILE *stream)

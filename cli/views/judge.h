@@ -23,6 +23,8 @@ void judge_job(const struct profile *profile, const struct analysis *analysis,
 void findings_finish(finding_list *findings);
 
 /* Parts of judge_job(). */
+void judge_mpi(const struct profile *profile, const struct analysis *analysis,
+               const struct hindrance *threads, finding_list *findings);
 void judge_gpus(const struct profile *profile, finding_list *findings);
 void judge_io(const struct profile *profile, finding_list *findings);
 void judge_threads(const struct profile *profile, finding_list *findings);

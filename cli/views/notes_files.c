@@ -1,26 +1,11 @@
 /* Sentences about what a recording's files lack. */
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "cli/profile/roles.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"
 #include "cli/views/rank_text.h"
-#include "shared/util/memory.h"
 
 #define FILES_NAMED_MAX 4
 #define RANKS_WIDTH_MAX 60
-
-void notes_add(text_list *notes, const char *format, ...)
-{
-    char *text = NULL;
-    va_list arguments;
-
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    array_append(notes, memory_check(length < 0 ? NULL : text));
-}
 
 static void note_damage(const struct file *file, text_list *notes)
 {

@@ -1,9 +1,9 @@
 /* Puts a profile's trees into tables. */
 #include "cli/views/paths.h"
 
-#include "cli/render/words.h"
 #include <string.h>
 
+#include "cli/render/words.h"
 #include "shared/util/memory.h"
 
 bool paths_is_start_up(const struct name *name)

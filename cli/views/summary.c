@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/render/words.h"
+#include "cli/views/excerpt.h"
 #include "cli/views/groups.h"
 #include "cli/views/notes.h"
 #include "cli/views/overview.h"
@@ -11,21 +12,10 @@
 #define COMMAND_WIDTH 100
 #define RANKS_SHOWN 8
 #define RANKS_AT_EACH_END 3
-/* Rows below this share of their table are left out, except the first few. */
-#define SHARE_MIN 0.005
-#define ROWS_MIN 3
 #define LEFT_OUT_SHARE_MIN 0.02
 /* Ranks are idle below this share of a CPU, if that costs each more than starting up does. */
 #define BUSY_SHARE_MIN 0.75
 #define IDLE_MIN_S 0.5
-
-/* The part of a view that the screen shows. */
-struct excerpt {
-    const char *title;
-    const char *columns[10]; /* "share" is computed. */
-    const char *measure;     /* What the rows are sorted by, and "share" is a share of. */
-    size_t rows;
-};
 
 static const struct excerpt hotspots_excerpt = {
     "Hotspots, by sampled CPU time",
@@ -96,67 +86,10 @@ static struct table add_view(const struct summary *summary, const struct view *v
     return section->table;
 }
 
-static bool is_shown(const struct summary *summary, const char *column)
-{
-    bool is_spread = text_after(column, "rank_") || strcmp(column, "slowest_rank") == 0;
-
-    if (strcmp(column, "host") == 0)
-        return summary->profile->hosts.count > 1;
-    /* The share and the spread say more, and names need the room. */
-    if (strcmp(column, "self_cpu_s") == 0)
-        return summary->profile->ranks.count < 2;
-    return !is_spread || summary->profile->ranks.count > 1;
-}
-
-static struct section *start_excerpt(const struct summary *summary, const struct excerpt *excerpt,
-                                     const struct table *source)
-{
-    struct section *section = array_push(&summary->document->sections);
-
-    *section = (struct section){.name = excerpt->title, .audience = FOR_PEOPLE};
-    for (const char *const *name = excerpt->columns; *name; name++) {
-        int index = table_find_column(source, *name);
-        struct column column = {*name, COLUMN_FRACTION, 0};
-
-        if (index >= 0)
-            column = source->columns.items[index];
-        /* Names are shortened before these few columns are given up. */
-        column.flags = 0;
-        if (is_shown(summary, *name))
-            table_add_columns(&section->table, &column, 1);
-    }
-    return section;
-}
-
-static void add_row(struct section *section, const struct table *source, size_t row, double share)
-{
-    array_for_each(column, &section->table.columns) {
-        table_add(&section->table, column->type == COLUMN_FRACTION
-                                       ? cell_number(share)
-                                       : table_get(source, row, column->name));
-    }
-}
-
-/*
- * Shows the first rows of a table, and finishes it. Shares are of `whole`, if that is not 0.
- * Returns null if it has no rows.
- */
 static struct section *add_excerpt(const struct summary *summary, const struct excerpt *excerpt,
                                    struct table source, double whole)
 {
-    size_t count = MIN(table_row_count(&source), excerpt->rows);
-    struct section *section = count ? start_excerpt(summary, excerpt, &source) : NULL;
-
-    if (excerpt->measure)
-        table_sort(&source, (size_t)table_find_column(&source, excerpt->measure));
-    for (size_t row = 0; row < count; row++) {
-        double share = whole > 0 ? table_get(&source, row, excerpt->measure).number / whole : 1;
-
-        if (share >= SHARE_MIN || row < ROWS_MIN)
-            add_row(section, &source, row, share);
-    }
-    table_finish(&source);
-    return section;
+    return excerpt_add(summary->document, summary->profile, excerpt, source, whole);
 }
 
 static void remark_on_idle_ranks(const struct table *ranks, text_list *remarks)
@@ -187,14 +120,15 @@ static void add_ranks(const struct summary *summary)
     if (count == 0)
         return;
 
-    struct section *section = start_excerpt(summary, &ranks_excerpt, &ranks);
+    struct section *section =
+        excerpt_start(summary->document, summary->profile, &ranks_excerpt, &ranks);
     struct table sorted = table_copy(&ranks, NULL);
     if (count > RANKS_SHOWN)
         table_sort(&sorted, (size_t)table_find_column(&sorted, has_mpi ? "compute_s" : "cpu_s"));
     for (size_t row = 0; row < count; row++) {
         if (count <= RANKS_SHOWN || row < RANKS_AT_EACH_END || row == count / 2 ||
             row >= count - RANKS_AT_EACH_END)
-            add_row(section, &sorted, row, 0);
+            excerpt_add_row(section, &sorted, row, 0);
     }
     if (count > RANKS_SHOWN)
         section->name = has_mpi

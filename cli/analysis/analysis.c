@@ -202,51 +202,48 @@ static int compare_times(const void *left, const void *right)
                                           : COMPARE(one->rank, other->rank);
 }
 
+/* Adds up the rows that have equal keys. A row starts with its key, and ends with its time. */
+static size_t merge_rows(void *rows, size_t count, size_t size, size_t key_size)
+{
+    struct map merged = {0};
+    char *end = rows;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *row = (const char *)rows + i * size;
+        union map_value *past = map_put(&merged, row, key_size);
+
+        if (past->pointer) {
+            ((uint64_t *)past->pointer)[-1] += ((const uint64_t *)(row + size))[-1];
+        } else {
+            memmove(end, row, size);
+            past->pointer = end += size;
+        }
+    }
+    count = merged.count;
+    map_finish(&merged);
+    return count;
+}
+
 /* Rows that began under a bare call site join those under its whole stack. */
 static void improve_waits(struct analysis *analysis, struct places *places)
 {
-    struct map rows = {0};
-    size_t kept = 0;
-
     array_for_each(wait, &analysis->waits) {
         wait->place = places_improve(places, wait->place);
         wait->cause_place = places_improve(places, wait->cause_place);
-
-        const uint32_t key[] = {(uint32_t)wait->rank, wait->place << 2 | wait->kind,
-                                (uint32_t)wait->cause_rank, wait->cause_place};
-        union map_value *index = map_put(&rows, key, sizeof(key));
-        if (index->number) {
-            analysis->waits.items[index->number - 1].wait_ns += wait->wait_ns;
-        } else {
-            analysis->waits.items[kept] = *wait;
-            index->number = ++kept;
-        }
     }
-    analysis->waits.count = kept;
+    analysis->waits.count =
+        merge_rows(analysis->waits.items, analysis->waits.count, sizeof(struct wait),
+                   offsetof(struct wait, cause_place) + sizeof(uint32_t));
     array_sort(&analysis->waits, compare_waits);
-    map_finish(&rows);
 }
 
 static void improve_times(rank_time_list *times, struct places *places)
 {
-    struct map rows = {0};
-    size_t kept = 0;
-
-    array_for_each(time, times) {
+    array_for_each(time, times)
         time->place = places_improve(places, time->place);
-
-        const uint32_t key[] = {(uint32_t)time->rank, time->place};
-        union map_value *index = map_put(&rows, key, sizeof(key));
-        if (index->number) {
-            times->items[index->number - 1].time_ns += time->time_ns;
-        } else {
-            times->items[kept] = *time;
-            index->number = ++kept;
-        }
-    }
-    times->count = kept;
+    times->count = merge_rows(times->items, times->count, sizeof(struct rank_time),
+                              offsetof(struct rank_time, time_ns));
     array_sort(times, compare_times);
-    map_finish(&rows);
 }
 
 static int run_pass(struct profile *profile, const struct analysis_request *request,

@@ -127,8 +127,7 @@ static bool is_inside(struct arrival arrival, struct span span)
            arrival.time_ns <= span.end_ns;
 }
 
-/* A large message may also need its receiver to be inside MPI, long after the receive was posted.
- */
+/* A large message may also need its receiver to be inside MPI, long after it has posted. */
 static struct arrival find_receiver(const struct side *receive, struct span call)
 {
     if (is_inside(receive->start, call))

@@ -95,8 +95,7 @@ void critical_add_wait(struct critical *critical, uint32_t thread, uint64_t end_
 static uint64_t time_within(const struct entry *entry, const struct window *window)
 {
     uint64_t length_ns = span_length_ns(entry->span);
-    uint64_t shown_ns = span_length_ns((struct span){MAX(entry->span.start_ns, window->since_ns),
-                                                     MIN(entry->span.end_ns, window->until_ns)});
+    uint64_t shown_ns = span_length_ns(window_clip(window, entry->span));
 
     if (shown_ns == length_ns)
         return entry->work_ns;

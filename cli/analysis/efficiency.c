@@ -27,7 +27,7 @@ uint64_t *efficiency_mpi_times(const struct profile *profile)
 }
 
 /* Returns them by process, allocated. */
-static struct process_times *add_up(const struct profile *profile, uint64_t *mpi_calls)
+static struct process_times *add_up(const struct profile *profile)
 {
     struct process_times *times = memory_new(profile->processes.count, sizeof(*times));
     uint64_t *thread_ns = efficiency_mpi_times(profile);
@@ -43,7 +43,6 @@ static struct process_times *add_up(const struct profile *profile, uint64_t *mpi
 
         if (!profile_path_is_mpi(profile, call->origin.path))
             continue;
-        *mpi_calls += call->calls;
         if (text_after(name, "MPI_Init"))
             own->init_ns += call->total_ns;
         else if (strcmp(name, "MPI_Finalize") == 0)
@@ -56,7 +55,7 @@ static struct process_times *add_up(const struct profile *profile, uint64_t *mpi
 struct efficiency efficiency_measure(const struct profile *profile)
 {
     struct efficiency efficiency = {0};
-    struct process_times *times = add_up(profile, &efficiency.mpi_calls);
+    struct process_times *times = add_up(profile);
     double useful_sum_ns = 0;
 
     array_for_each(rank, &profile->ranks) {

@@ -11,7 +11,6 @@ struct efficiency {
     int32_t busiest_rank;
     uint64_t cpu_ns; /* Of the ranks for which it is known, like the next. */
     uint64_t life_ns;
-    uint64_t mpi_calls; /* Of all ranks. */
 };
 
 /* Returns each thread's time inside MPI, allocated. */

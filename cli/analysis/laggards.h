@@ -1,12 +1,12 @@
-/* The ranks that make others wait more than their peers do, grouped by the code that delays them.
- */
+/* The ranks that make others wait more than their peers do, by the code that delays them. */
 #pragma once
 
 #include "cli/analysis/analysis.h"
+#include "cli/profile/numbers.h"
 
 struct laggards {
     uint32_t place;
-    ARRAY(int32_t) ranks; /* In order. */
+    number_list ranks; /* In order. */
     int32_t worst_rank;
     uint64_t worst_ns;
     uint64_t wait_ns; /* That they cause beyond what the others do, summed over the waiters. */

@@ -125,8 +125,7 @@ void matching_post(struct matching *matching, const struct caller *caller, const
 void matching_number(struct matching *matching, const struct caller *caller,
                      const uint64_t *values);
 
-/* Call it when the call that waits for the meeting ends, and every earlier arrival has been seen.
- */
+/* The call that waits for the meeting ends. Every earlier arrival must have been seen. */
 void matching_leave(struct matching *matching, struct meeting *meeting, uint64_t enter_ns);
 
 /* Whether more may yet be learned of what a call waited for. */

@@ -11,25 +11,23 @@
 /* A daemon gives out fewer. */
 #define PATH_ID_MAX (1U << 20)
 
-/* Each list has the starts of file names, or of function names, and ends with null. */
-static const char *const mpi_modules[] = {"libmpi",         "libfmpich",    "libperfd",
-                                          "mpi-openmpi.so", "mpi-mpich.so", NULL};
-static const char *const own_modules[] = {"libperfd", "mpi-openmpi.so", "mpi-mpich.so", NULL};
-static const char *const system_modules[] = {"libc.so",  "libc-2",     "libm.so",     "libm-2",
-                                             "ld-",      "[vdso]",     "libperfd",    "libstdc++",
-                                             "libgcc_s", "libpthread", "libgfortran", NULL};
+/* Each list has the starts of file names. */
+static const char *const mpi_modules[] = {"libmpi", "libfmpich", "libperfd", "mpi-openmpi.so",
+                                          "mpi-mpich.so"};
+static const char *const own_modules[] = {"libperfd", "mpi-openmpi.so", "mpi-mpich.so"};
+static const char *const system_modules[] = {"libc.so",  "libc-2",     "libm.so",    "libm-2",
+                                             "ld-",      "[vdso]",     "libperfd",   "libstdc++",
+                                             "libgcc_s", "libpthread", "libgfortran"};
 
-static bool starts_with_any(const char *text, const char *const *starts)
+static bool is_of_mpi(const char *module)
 {
-    while (*starts && !text_after(text, *starts))
-        starts++;
-    return *starts;
+    return text_starts_with_any(module, mpi_modules, LENGTH(mpi_modules));
 }
 
 bool places_name_is_of_system(const struct name *name)
 {
     return name->kind == PERFD__V1__SITE__KIND__SPECIAL ||
-           starts_with_any(name->module, system_modules);
+           text_starts_with_any(name->module, system_modules, LENGTH(system_modules));
 }
 
 void places_init(struct places *places, struct profile *profile, struct tree *tree)
@@ -110,7 +108,7 @@ const struct path_place *places_resolve_path(struct places *places, uint32_t fil
         uint32_t caller = link_caller_name(profile, &profile->files.items[file], id);
 
         /* Fortran calls through a binding in the library, which leaves only samples to go by. */
-        if (starts_with_any(profile->names.items[caller].module, mpi_modules))
+        if (is_of_mpi(profile->names.items[caller].module))
             caller = NAME_UNKNOWN;
         path.caller = tree_child(places->tree, 0, caller);
         path.place = tree_child(places->tree, caller == NAME_UNKNOWN ? 0 : path.caller, node.name);
@@ -135,9 +133,10 @@ uint32_t places_of_work(struct places *places, uint32_t stack)
     for (uint32_t node = stack; node; node = profile->stacks.nodes.items[node].parent) {
         const char *module = name_of(profile, node)->module;
 
-        if (starts_with_any(module, mpi_modules))
-            own = starts_with_any(module, own_modules) ? profile->stacks.nodes.items[node].parent
-                                                       : node;
+        if (is_of_mpi(module))
+            own = text_starts_with_any(module, own_modules, LENGTH(own_modules))
+                      ? profile->stacks.nodes.items[node].parent
+                      : node;
     }
     while (own && places_name_is_of_system(name_of(profile, own)))
         own = profile->stacks.nodes.items[own].parent;
@@ -151,7 +150,7 @@ uint32_t places_of_call(struct places *places, const struct path_place *call, ui
     uint32_t caller = 0;
 
     for (uint32_t node = stack; node; node = nodes[node].parent) {
-        if (starts_with_any(name_of(profile, node)->module, mpi_modules))
+        if (is_of_mpi(name_of(profile, node)->module))
             caller = nodes[node].parent;
     }
     if (!caller || nodes[caller].name == NAME_CUT)

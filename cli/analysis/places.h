@@ -40,8 +40,7 @@ struct places {
     ARRAY(uint32_t) of_paths; /* By the profile's path; 0 until it is needed, like the next. */
     ARRAY(uint32_t) of_stacks;
     ARRAY(uint32_t) of_work;
-    ARRAY(uint32_t)
-    sampled; /* By a call site's place: a whole stack that a sample found it under. */
+    ARRAY(uint32_t) sampled; /* By a call site's place: a whole stack that a sample had. */
 };
 
 /* Whether a function is of libc, a language's run time or perfd, and so not the job's own. */

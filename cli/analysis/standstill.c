@@ -57,11 +57,6 @@ static bool has_come(const struct graph *graph, const struct position *own, int3
            (other->number == own->number && call_of(graph, other) == call);
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static struct awaited list_awaited(struct graph *graph, const struct position *position)
 {
     bool is_collective = position->wait == PERFD__V1__POSITION__WAIT__COLLECTIVE;
@@ -83,7 +78,7 @@ static struct awaited list_awaited(struct graph *graph, const struct position *p
                 array_append(&set.ranks, (int32_t)rank);
         }
     }
-    array_sort(&set.ranks, compare_ranks);
+    array_sort(&set.ranks, numbers_compare);
     return set;
 }
 
@@ -132,8 +127,7 @@ static bool awaits(const struct graph *graph, const struct position *position, i
     const struct awaited *set =
         &standstill->sets.items[standstill->set_of[position - graph->positions]];
 
-    return set->ranks.count &&
-           bsearch(&rank, set->ranks.items, set->ranks.count, sizeof(rank), compare_ranks);
+    return numbers_contain(&set->ranks, rank);
 }
 
 /* Whether it and a peer may be in the middle of one message. */
@@ -260,7 +254,7 @@ void standstill_init(struct standstill *standstill, const struct profile *profil
 
     *standstill = (struct standstill){
         profile, positions, .set_of = memory_new(graph.count, sizeof(*standstill->set_of)),
-        .verdicts = memory_new(graph.count, sizeof(*standstill->verdicts))};
+        .outlooks = memory_new(graph.count, sizeof(*standstill->outlooks))};
     for (size_t i = 0; i < graph.count; i++) {
         int32_t rank = rank_of(&graph, i);
 
@@ -279,9 +273,9 @@ void standstill_init(struct standstill *standstill, const struct profile *profil
 
         if (standstill->set_of[i] == PROFILE_NONE || !*graph.positions[i].peers)
             continue;
-        standstill->verdicts[i] = is_stuck(&certain, rank)    ? VERDICT_DEADLOCKED
-                                  : is_stuck(&possible, rank) ? VERDICT_UNKNOWN
-                                                              : VERDICT_FREE;
+        standstill->outlooks[i] = is_stuck(&certain, rank)    ? OUTLOOK_DEADLOCKED
+                                  : is_stuck(&possible, rank) ? OUTLOOK_UNKNOWN
+                                                              : OUTLOOK_FREE;
     }
     free(graph.errors_ns);
     map_finish(&certain);
@@ -296,5 +290,5 @@ void standstill_finish(struct standstill *standstill)
         array_finish(&set->ranks);
     array_finish(&standstill->sets);
     free(standstill->set_of);
-    free(standstill->verdicts);
+    free(standstill->outlooks);
 }

@@ -1,6 +1,7 @@
 /* Who waits for whom at one moment, and who can therefore never go on. */
 #pragma once
 
+#include "cli/profile/numbers.h"
 #include "cli/profile/profile.h"
 
 /* A wait that is younger says nothing: the threads were not all looked at in the same instant. */
@@ -8,14 +9,14 @@
 
 /* The ranks that some calls wait for. */
 struct awaited {
-    ARRAY(int32_t) ranks; /* In order. It is empty if they are not known, or all are there. */
-    bool needs_all;       /* Or else one of them may be enough. */
+    number_list ranks; /* In order. It is empty if they are not known, or all are there. */
+    bool needs_all;    /* Or else one of them may be enough. */
 };
 
-enum verdict {
-    VERDICT_UNKNOWN,
-    VERDICT_FREE,
-    VERDICT_DEADLOCKED, /* It is in a cycle of waiting ranks, or waits for one. */
+enum outlook {
+    OUTLOOK_UNKNOWN,
+    OUTLOOK_FREE,
+    OUTLOOK_DEADLOCKED, /* It is in a cycle of waiting ranks, or waits for one. */
 };
 
 struct standstill {
@@ -23,7 +24,7 @@ struct standstill {
     const position_list *positions;
     ARRAY(struct awaited) sets;
     uint32_t *set_of;       /* By position; PROFILE_NONE for one that does not wait. */
-    enum verdict *verdicts; /* By position. */
+    enum outlook *outlooks; /* By position. */
 };
 
 void standstill_init(struct standstill *standstill, const struct profile *profile,

@@ -139,8 +139,7 @@ static void report_burst(struct walker *walker, const struct walk *walk)
         burst_shorten(&walker->burst, walker->place, polled_ns);
         walker->call_start_ns -= polled_ns;
 
-        /* A loop may poll for several things, and the one that ends it need not be the costly one.
-         */
+        /* Of the things that a loop polls for, the one that ends it may not be the costly one. */
         const struct path_place *most =
             places_path(walk->bursts.places, walker->file_index, polls->main_id);
         if (most->is_poll && polls->lead_ns)

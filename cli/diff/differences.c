@@ -6,8 +6,7 @@
 #include "shared/util/memory.h"
 
 #define BUILD_ID_PREFIX "build_id."
-/* A binary is known only if something was recorded in it, so the absence of a minor one is chance.
- */
+/* A binary is known only by what was recorded in it, so a minor one may be absent by chance. */
 #define MAJOR_BINARY_SHARE 0.1
 #define MAJOR_BINARY_SAMPLES 20
 

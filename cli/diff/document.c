@@ -1,5 +1,4 @@
-/* Puts a comparison into tables: one with every row for programs, and a few short ones for people.
- */
+/* Puts a comparison into tables: a whole one for programs, and a few short ones for people. */
 #include <math.h>
 #include <string.h>
 
@@ -39,7 +38,7 @@ static const struct column columns[] = {
     {"new_value", COLUMN_TEXT, 0},
 };
 
-/* The last two are for facts alone. */
+/* All but the view, the name and a fact's two values. */
 #define NUMBER_COLUMN_COUNT (LENGTH(columns) - 4)
 
 static struct cell cell_runnable(bool known, const struct amount *amount)

@@ -146,7 +146,7 @@ static void tell_scaling(const struct diff *diff, text_list *findings)
               new_count, new_count == 1 ? "" : "s", old_count,
               diff->old.wall.time_s / diff->new.wall.time_s, new_count / old_count);
     array_for_each(change, &diff->changes) {
-        double growth_s = change->new->self_s *new_count - change->old->self_s *old_count;
+        double growth_s = new_count * change->new->self_s - old_count * change->old->self_s;
 
         if (change->is_known && growth_s > most_s) {
             most_s = growth_s;

@@ -65,8 +65,7 @@ static double find_spare_s(const struct profile *profile, double wall_s)
     return most_s;
 }
 
-/* From the first process's start to the last one's end: perfd's own start and end vary with load.
- */
+/* Of the processes alone, since perfd's own start and end vary with load. */
 static double find_lifetime_s(const struct profile *profile)
 {
     struct span life = {UINT64_MAX, 0};

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/page/reduction.h"
+#include "cli/page/script.h"
 #include "cli/render/json.h"
 #include "shared/util/memory.h"
 
@@ -203,37 +204,18 @@ static char *spell_report(const struct page_contents *contents, unsigned halving
         "paths", encoder.paths,
         "views", parts));
     /* clang-format on */
-    char *text = memory_check(json_dumps(report, JSON_SPELLING | JSON_COMPACT));
-    json_decref(report);
-    return text;
-}
-
-/* In JSON this character is always within a string. Without it, no text can end the element. */
-#define BRACKET_ESCAPED "\\u003c"
-
-static size_t escaped_size(const char *text)
-{
-    size_t size = 0;
-
-    for (; *text; text++)
-        size += *text == '<' ? strlen(BRACKET_ESCAPED) : 1;
-    return size;
+    return script_spell(report, JSON_SPELLING);
 }
 
 void page_encode(const struct page_contents *contents, FILE *stream)
 {
     char *text = spell_report(contents, 0);
 
-    for (unsigned halvings = 1; halvings <= HALVINGS_MAX && escaped_size(text) > SIZE_MAX_BYTES;
+    for (unsigned halvings = 1; halvings <= HALVINGS_MAX && strlen(text) > SIZE_MAX_BYTES;
          halvings++) {
         free(text);
         text = spell_report(contents, halvings);
     }
-    for (const char *next = text; *next; next++) {
-        if (*next == '<')
-            fputs(BRACKET_ESCAPED, stream);
-        else
-            fputc(*next, stream);
-    }
+    fputs(text, stream);
     free(text);
 }

@@ -33,6 +33,7 @@ page_sources = files(
   'encoding.c',
   'page.c',
   'reduction.c',
+  'script.c',
   'timeline.c',
   'timeline/chart.c',
   'timeline/describe.c',

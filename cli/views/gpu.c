@@ -1,5 +1,4 @@
-/* The views of GPUs: what ran on them, which code launched it, and the host's calls of their API.
- */
+/* The views of GPUs: what ran on them, which code launched it, and the host's calls of CUDA. */
 #include "cli/profile/gpu.h"
 #include "cli/views/gpu_place.h"
 #include "cli/views/paths.h"

@@ -130,12 +130,12 @@ struct cell grouping_share(const struct grouping *grouping, const struct group *
     return whole_ns ? cell_number((double)time_ns / (double)whole_ns) : CELL_NULL;
 }
 
-static const rank_numbers *scope_of(const struct grouping *grouping, const struct group *group)
+static const number_list *scope_of(const struct grouping *grouping, const struct group *group)
 {
     return &grouping->scopes[MAX(group->split.host, 0)];
 }
 
-static void close_rank(struct spread *spread, const rank_numbers *scope)
+static void close_rank(struct spread *spread, const number_list *scope)
 {
     if (spread->rank < 0)
         return;
@@ -181,7 +181,7 @@ static const struct column spread_columns[] = {
 static void add_spread_cells(const struct grouping *grouping, const struct group *group,
                              struct table *table)
 {
-    const rank_numbers *scope = scope_of(grouping, group);
+    const number_list *scope = scope_of(grouping, group);
     struct spread spread = group->spread;
 
     close_rank(&spread, scope);

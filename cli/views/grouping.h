@@ -1,6 +1,7 @@
 /* Sorts measures into a view's rows: selects them, splits them, and spreads them over ranks. */
 #pragma once
 
+#include "cli/profile/numbers.h"
 #include "cli/views/view.h"
 
 /* What --by tells apart. A part that is not asked for, or not known, is -1. */
@@ -38,8 +39,6 @@ struct group {
     bool estimated; /* The spread is. */
 };
 
-typedef ARRAY(int32_t) rank_numbers;
-
 struct grouping {
     const struct profile *profile;
     const struct query *query;
@@ -49,8 +48,8 @@ struct grouping {
     uint64_t last_split_id;
     ARRAY(uint64_t) wholes_ns; /* By split id. */
     struct map indexes;
-    bool *inside;         /* By path: whether the query selects it. Null selects all. */
-    rank_numbers *scopes; /* The selected ranks: of the job, or under --by host of each host. */
+    bool *inside;        /* By path: whether the query selects it. Null selects all. */
+    number_list *scopes; /* The selected ranks: of the job, or under --by host of each host. */
     size_t scope_count;
     size_t rank_count; /* In all scopes. */
 };

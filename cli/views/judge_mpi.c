@@ -97,24 +97,13 @@ static char *spell_ranks(const int32_t *ranks, size_t count)
     return text_format("%s ranks", words_count(count).text);
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 /* The waits that some ranks caused, or all waits. */
 struct waiters {
-    ARRAY(int32_t) ranks;
+    number_list ranks;
     uint64_t wait_ns;
     uint32_t place; /* Where they waited most. */
     uint64_t place_ns;
 };
-
-static bool is_among(const struct laggards *laggards, int32_t rank)
-{
-    return bsearch(&rank, laggards->ranks.items, laggards->ranks.count, sizeof(rank),
-                   compare_ranks);
-}
 
 static struct waiters find_waiters(const struct judge *judge, const struct laggards *laggards)
 {
@@ -123,11 +112,11 @@ static struct waiters find_waiters(const struct judge *judge, const struct lagga
     struct map seen = {0};
 
     array_for_each(wait, &judge->analysis->waits) {
-        if (laggards && !is_among(laggards, wait->cause_rank))
+        if (laggards && !numbers_contain(&laggards->ranks, wait->cause_rank))
             continue;
         /* Laggards also wait for each other, but it is the rest whom they hold up. */
         if (laggards && laggards->ranks.count < judge->efficiency.rank_count &&
-            is_among(laggards, wait->rank))
+            numbers_contain(&laggards->ranks, wait->rank))
             continue;
         if (!map_put(&seen, &wait->rank, sizeof(wait->rank))->number++)
             array_append(&waiters.ranks, wait->rank);
@@ -138,7 +127,7 @@ static struct waiters find_waiters(const struct judge *judge, const struct lagga
             waiters.place_ns = by_place[wait->place];
         }
     }
-    array_sort(&waiters.ranks, compare_ranks);
+    array_sort(&waiters.ranks, numbers_compare);
     map_finish(&seen);
     free(by_place);
     return waiters;

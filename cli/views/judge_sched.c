@@ -1,6 +1,7 @@
 /* The findings about the scheduler: intruders, shared cores and frequent migration. */
 #include <string.h>
 
+#include "cli/profile/numbers.h"
 #include "cli/render/words.h"
 #include "cli/views/judge.h"
 #include "cli/views/rank_text.h"
@@ -60,16 +61,11 @@ static uint64_t from_migration(const struct hindrance *thread)
                : 0;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static struct victims find_victims(const struct profile *profile, const struct hindrance *threads,
                                    suffering *score_of)
 {
     struct victims victims = {.worst = PROFILE_NONE};
-    ARRAY(int32_t) ranks = {0};
+    number_list ranks = {0};
 
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
@@ -83,7 +79,7 @@ static struct victims find_victims(const struct profile *profile, const struct h
         victims.worst = score > victims.worst_score ? i : victims.worst;
         victims.worst_score = MAX(victims.worst_score, score);
     }
-    array_sort(&ranks, compare_numbers);
+    array_sort(&ranks, numbers_compare);
     array_for_each(rank, &ranks) {
         victims.rank_count += *rank >= 0 && (rank == ranks.items || *rank != rank[-1]);
         rank_text_add(&victims.ranks, *rank);

@@ -143,8 +143,7 @@ static struct imbalance weigh(const struct profile *profile, const struct waiter
     return imbalance;
 }
 
-/* Whether the slow thread's time in the queue for a CPU, outside its waits, explains the most of
- * it. */
+/* Whether the slow thread was late mostly because it queued for a CPU, outside its waits. */
 static bool lacked_cpu(const struct profile *profile, const struct imbalance *imbalance)
 {
     uint64_t queued_ns = 0;

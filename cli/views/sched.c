@@ -10,7 +10,7 @@ struct sched_sum {
     uint64_t preemptions;
     uint64_t migrations;
     uint64_t thread_count;
-    ARRAY(int32_t) cpus;
+    number_list cpus;
 };
 
 struct sched {
@@ -31,18 +31,13 @@ static const struct column columns[] = {
     {"cpus", COLUMN_RANKS, 0},
 };
 
-static int compare_cpus(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static void add_cells(const void *context, UNUSED const struct group *group, size_t index,
                       struct table *table)
 {
     struct sched_sum *sum = &((const struct sched *)context)->rows.items[index];
     rank_list cpus = {0};
 
-    array_sort(&sum->cpus, compare_cpus);
+    array_sort(&sum->cpus, numbers_compare);
     array_for_each(cpu, &sum->cpus)
         rank_text_add(&cpus, *cpu);
     table_add(table, cell_count(sum->thread_count), cell_seconds(sum->by_state_ns[SPELL_RUNNING]),

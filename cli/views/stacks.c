@@ -9,11 +9,10 @@
 struct place {
     struct position latest; /* Of the thread that was sampled last. */
     uint32_t stack;         /* What all its threads have in common, or 0. */
-    uint32_t caller; /* The stack around the open MPI call; 0 if unknown, or PROFILE_NONE if they
-                        differ. */
+    uint32_t caller;        /* Of the open MPI call; 0 if unknown, PROFILE_NONE if several. */
     rank_list ranks;
-    ARRAY(int32_t) awaited;
-    enum verdict verdict;
+    number_list awaited;
+    enum outlook outlook;
     uint64_t threads;
     uint64_t inside_ns; /* The longest. */
 };
@@ -89,8 +88,7 @@ static uint32_t find_caller(const struct profile *profile, const struct position
     return frame ? profile->stacks.nodes.items[frame].parent : 0;
 }
 
-/* Ranks that wait in one MPI call are caught anywhere in its loop, which must not tell them apart.
- */
+/* Ranks in one MPI call are caught anywhere in its loop, which must not tell them apart. */
 static uint32_t find_telling_stack(const struct profile *profile, const struct position *position)
 {
     if (profile_path_is_mpi(profile, position->origin.path) ||
@@ -105,7 +103,7 @@ static void add_wait(struct stacks *stacks, size_t row, size_t index)
     const uint32_t key[] = {(uint32_t)row, standstill->set_of[index]};
     struct place *place = &stacks->rows.items[row];
 
-    place->verdict = standstill->verdicts[index];
+    place->outlook = standstill->outlooks[index];
     if (key[1] == PROFILE_NONE || map_put(&stacks->added_sets, key, sizeof(key))->number++)
         return;
     array_for_each(rank, &standstill->sets.items[key[1]].ranks)
@@ -120,7 +118,7 @@ static void add_position(struct stacks *stacks, size_t index)
     int32_t rank = profile_process_of(grouping->profile, origin->thread)->rank;
     uint32_t stack = find_telling_stack(grouping->profile, position);
     const uint32_t key[] = {origin->path, stack, position->call_site,
-                            stacks->standstill.verdicts[index]};
+                            stacks->standstill.outlooks[index]};
     union map_value *subject = map_put(&stacks->subjects, key, sizeof(key));
 
     subject->number = subject->number ?: stacks->subjects.count;
@@ -150,11 +148,6 @@ static void add_position(struct stacks *stacks, size_t index)
     add_wait(stacks, row, index);
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 /* One that takes a message from anybody does not wait for itself. */
 static struct cell spell_awaited(const struct stacks *stacks, struct place *place,
                                  struct table *table)
@@ -162,7 +155,7 @@ static struct cell spell_awaited(const struct stacks *stacks, struct place *plac
     int32_t own = profile_process_of(stacks->grouping.profile, place->latest.origin.thread)->rank;
     rank_list awaited = {0};
 
-    array_sort(&place->awaited, compare_ranks);
+    array_sort(&place->awaited, numbers_compare);
     array_for_each(rank, &place->awaited) {
         if (*rank != own || place->threads > 1 || place->awaited.count == 1)
             rank_text_add(&awaited, *rank);
@@ -192,8 +185,8 @@ static void add_cells(const void *context, const struct group *group UNUSED, siz
         place->caller && place->caller != PROFILE_NONE ? paths_cell(stacks->sampled, place->caller)
                                                        : CELL_NULL,
         spell_awaited(stacks, place, table), cell_if(waiting, cell_seconds(place->inside_ns)),
-        cell_if(place->verdict != VERDICT_UNKNOWN,
-                cell_boolean(place->verdict == VERDICT_DEADLOCKED)),
+        cell_if(place->outlook != OUTLOOK_UNKNOWN,
+                cell_boolean(place->outlook == OUTLOOK_DEADLOCKED)),
         cell_if(waiting, cell_boolean(latest->is_polling)),
         cell_if(latest->stack, cell_seconds(subtract_capped(latest->seen_ns, latest->sampled_ns))),
         cell_if(latest->stack, paths_cell(stacks->sampled, latest->stack)));

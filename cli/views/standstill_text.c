@@ -132,14 +132,14 @@ static int32_t choose_next(const struct standstill *standstill, size_t index, bo
         int32_t rank = rank_of(standstill, i);
 
         if (set_of(standstill, i))
-            map_put(&wanted, &rank, sizeof(rank))->number = 1 + standstill->verdicts[i];
+            map_put(&wanted, &rank, sizeof(rank))->number = 1 + standstill->outlooks[i];
     }
     for (size_t i = set->ranks.count; i-- > 0;) {
         int32_t rank = set->ranks.items[i];
         uint64_t state = map_get(&wanted, &rank, sizeof(rank)).number;
 
         if (rank != rank_of(standstill, index) &&
-            state == (is_deadlock ? 1 + VERDICT_DEADLOCKED : 0))
+            state == (is_deadlock ? 1 + OUTLOOK_DEADLOCKED : 0))
             chosen = rank;
     }
     map_finish(&wanted);
@@ -159,7 +159,7 @@ static size_t choose_first(const struct standstill *standstill)
             continue;
 
         uint64_t *score = &scores[standstill->set_of[i]];
-        *score += standstill->verdicts[i] == VERDICT_DEADLOCKED ? UINT32_MAX : 1;
+        *score += standstill->outlooks[i] == OUTLOOK_DEADLOCKED ? UINT32_MAX : 1;
         if (*score >= best) {
             best = *score;
             first = i;
@@ -226,7 +226,7 @@ struct standstill_story standstill_tell(const struct profile *profile,
 
         char *who = spell_ranks(&group);
         char *wait = spell_wait(&standstill, first);
-        story.is_deadlock = standstill.verdicts[first] == VERDICT_DEADLOCKED;
+        story.is_deadlock = standstill.outlooks[first] == OUTLOOK_DEADLOCKED;
         story.waited_ns = positions->items[first].inside_ns;
         story.text = text_format("%s%s %s %s %s %s", story.is_deadlock ? "Deadlock: r" : "R",
                                  who + 1, text_after(who, "ranks") ? "have" : "has",

@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "cli/page/script.h"
 #include "cli/page/timeline/pack.h"
 #include "cli/render/words.h"
 #include "shared/util/memory.h"
@@ -177,30 +178,6 @@ static void note_omissions(const struct chart *chart, json_t *notes)
                                                   words_count(chart->lanes.idle_threads).text));
 }
 
-/* Without this character, no text can end the element. */
-static int write_escaped(const char *text, size_t size, void *stream)
-{
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '<')
-            fputs("\\u003c", stream);
-        else
-            fputc_unlocked(text[i], stream);
-    }
-    return 0;
-}
-
-static char *spell(const json_t *value)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = memory_check(open_memstream(&text, &size));
-
-    json_dump_callback(value, write_escaped, stream,
-                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(LEVEL_DIGITS));
-    fclose(stream);
-    return memory_check(text);
-}
-
 char *chart_describe(struct chart *chart)
 {
     const struct window *window = &chart->selection.window;
@@ -229,7 +206,5 @@ char *chart_describe(struct chart *chart)
         "strips", strips,
         "messages", make_text(pack_messages(chart))));
     /* clang-format on */
-    char *text = spell(value);
-    json_decref(value);
-    return text;
+    return script_spell(value, JSON_REAL_PRECISION(LEVEL_DIGITS));
 }

@@ -133,6 +133,9 @@ struct cost profile_cost(const struct profile *profile)
         sampled_ns += sample->cpu_ns;
     cost.job_cpu_ns =
         profile_late_start_ns(profile) ? sampled_ns : MAX(cost.job_cpu_ns, sampled_ns);
+    /* The estimate may overshoot in a job that does nothing but call perfd. */
+    if (cost.job_cpu_ns)
+        cost.inside_job_ns = MIN(cost.inside_job_ns, cost.job_cpu_ns);
     return cost;
 }
 

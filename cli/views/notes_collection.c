@@ -327,7 +327,14 @@ void notes_on_cost(const struct profile *profile, text_list *notes)
     struct cost cost = profile_cost(profile);
     double cost_ns = (double)cost.daemon_cpu_ns + (double)cost.inside_job_ns;
 
-    if (cost.job_cpu_ns >= COMPARABLE_CPU_NS)
+    /* The daemon's time is no part of the job's, and a share above 100% would look wrong. */
+    if (cost.job_cpu_ns >= COMPARABLE_CPU_NS && cost_ns > (double)cost.job_cpu_ns)
+        notes_add(notes,
+                  "perfd's estimated cost: %s of the job's CPU time (%s), and another %s in the "
+                  "daemon.",
+                  words_percent((double)cost.inside_job_ns / (double)cost.job_cpu_ns).text,
+                  words_time(cost.inside_job_ns).text, words_time(cost.daemon_cpu_ns).text);
+    else if (cost.job_cpu_ns >= COMPARABLE_CPU_NS)
         notes_add(notes,
                   "perfd's estimated cost: %s of the job's CPU time (%s in the job, %s in the "
                   "daemon).",

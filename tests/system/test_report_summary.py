@@ -153,6 +153,16 @@ def test_failed_helper_of_a_job_that_succeeded_is_no_failure(space):
     assert "failed" not in save(space, file).text()
 
 
+@pytest.mark.parametrize("inside, told", [
+    (0.5, "75.0% of the job's CPU time (500 ms in the job, 1.00 s in the daemon)."),
+    (1.5, "75.0% of the job's CPU time (1.50 s), and another 1.00 s in the daemon."),
+    (2.5, "100.0% of the job's CPU time (2.00 s), and another 1.00 s in the daemon.")])
+def test_estimated_cost_is_never_more_than_the_job(space, inside, told):
+    file = File(daemon_cpu_ns=ns(1))
+    file.thread(file.process(cpu=2), cost_ns=ns(inside))
+    assert f"perfd's estimated cost: {told}" in save(space, file).text()
+
+
 def test_summary_says_what_was_dropped_cut_paused_and_misused(space):
     file = File(budget=0.02, timeline_cut_ns=at(3), timeline_resumed_ns=at(8))
     process = file.process(cpu=10)

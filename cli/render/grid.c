@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/render/lookalikes.h"
 #include "cli/render/words.h"
 #include "shared/util/memory.h"
 #include "shared/util/number.h"
@@ -32,6 +33,7 @@ struct grid {
     size_t indent_step;
     size_t depth; /* The greatest in the tree. */
     size_t columns_dropped;
+    ARRAY(struct spelled_path) distinct; /* By line: the cells of the COLUMN_DISTINCT one. */
 };
 
 static bool is_name(enum column_type type)
@@ -223,12 +225,26 @@ static void fit_columns(struct grid *grid, size_t room)
 
 static char *spell_to_fit(const struct grid *grid, const struct line *line, size_t column)
 {
-    char *text = spell(grid, line, column, NAME_WIDTH_MAX);
+    size_t index = (size_t)(line - grid->lines.items);
 
+    if (grid->table->columns.items[column].flags & COLUMN_DISTINCT && index < grid->distinct.count)
+        return text_copy(grid->distinct.items[index].text);
+
+    char *text = spell(grid, line, column, NAME_WIDTH_MAX);
     if (words_width(text) <= grid->limits[column])
         return text;
     free(text);
     return spell(grid, line, column, grid->limits[column]);
+}
+
+static void tell_paths_apart(struct grid *grid, size_t column)
+{
+    array_for_each(line, &grid->lines) {
+        struct spelled_path path = {line->cells[column].path, spell_to_fit(grid, line, column)};
+
+        array_append(&grid->distinct, path);
+    }
+    lookalikes_respell(grid->distinct.items, grid->distinct.count, grid->limits[column]);
 }
 
 static void tighten_column(struct grid *grid, size_t index)
@@ -238,6 +254,8 @@ static void tighten_column(struct grid *grid, size_t index)
     grid->limits[index] = grid->widths[index];
     if (grid->widths[index] == 0 || !is_name(column->type))
         return;
+    if (column->flags & COLUMN_DISTINCT)
+        tell_paths_apart(grid, index);
     grid->widths[index] = strlen(column->name);
     array_for_each(line, &grid->lines) {
         char *text = spell_to_fit(grid, line, index);
@@ -330,6 +348,9 @@ void grid_print(const struct table *table, const struct screen *screen, const ch
     }
     if (says_cut)
         print_cut(&grid, shown, stream);
+    array_for_each(path, &grid.distinct)
+        free(path->text);
+    array_finish(&grid.distinct);
     array_finish(&grid.lines);
     free(grid.widths);
     free(grid.limits);

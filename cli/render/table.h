@@ -30,6 +30,7 @@ enum column_flag {
     COLUMN_RARE = 4,      /* Text leaves it out when it is 0 in every row. */
     COLUMN_DATA_ONLY = 8, /* Text always leaves it out. */
     COLUMN_WEIGHT = 16,   /* A cut keeps the rows where it is largest, and not the first ones. */
+    COLUMN_DISTINCT = 32, /* Where text would cut two paths alike, it shows where they differ. */
 };
 
 struct column {

@@ -262,12 +262,14 @@ char *words_clip(const char *text, size_t width)
     return cut(text_escape(text, TEXT_PRINTABLE), MAX(width, WIDTH_MIN), 0);
 }
 
-static const struct table_path *caller_of(const struct table_path *path)
+static const struct table_path *caller_of(const struct table_path *path,
+                                          const struct table_path *end)
 {
-    return path->parent && !path->parent->start_up ? path->parent : NULL;
+    return path->parent && path->parent != end && !path->parent->start_up ? path->parent : NULL;
 }
 
-char *words_path(const struct table_path *path, size_t width)
+/* Spells the names below `end`, which may be null. */
+static char *spell_path(const struct table_path *path, const struct table_path *end, size_t width)
 {
     const size_t reserve = strlen(ELLIPSIS PATH_SEPARATOR);
 
@@ -275,11 +277,11 @@ char *words_path(const struct table_path *path, size_t width)
         return text_copy("");
     width = MAX(width, WIDTH_MIN + reserve);
 
-    char *text = words_shorten(path->name, width - (caller_of(path) ? reserve : 0));
-    for (path = caller_of(path); path; path = caller_of(path)) {
+    char *text = words_shorten(path->name, width - (caller_of(path, end) ? reserve : 0));
+    for (path = caller_of(path, end); path; path = caller_of(path, end)) {
         char *name = words_shorten(path->name, width / 2);
         size_t needed = words_width(name) + strlen(PATH_SEPARATOR) + words_width(text);
-        bool fits = needed + (caller_of(path) ? reserve : 0) <= width;
+        bool fits = needed + (caller_of(path, end) ? reserve : 0) <= width;
         char *longer = text_format("%s" PATH_SEPARATOR "%s", fits ? name : ELLIPSIS, text);
 
         free(name);
@@ -289,4 +291,27 @@ char *words_path(const struct table_path *path, size_t width)
             break;
     }
     return text;
+}
+
+char *words_path(const struct table_path *path, size_t width)
+{
+    return spell_path(path, NULL, width);
+}
+
+char *words_path_through(const struct table_path *path, const struct table_path *caller,
+                         size_t width)
+{
+    const char *start = caller_of(caller, NULL) ? ELLIPSIS PATH_SEPARATOR : "";
+    char *name = words_shorten(caller->name, width / 3);
+    size_t room =
+        subtract_capped(width, strlen(start) + words_width(name) + strlen(PATH_SEPARATOR));
+    char *rest = spell_path(path, caller, room);
+    char *text = text_format("%s%s" PATH_SEPARATOR "%s", start, name, rest);
+
+    free(name);
+    free(rest);
+    if (words_width(text) <= width)
+        return text;
+    free(text);
+    return words_path(path, width);
 }

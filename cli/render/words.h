@@ -41,3 +41,6 @@ char *words_clip(const char *text, size_t width);
 
 /* Spells "main > solve > MPI_Wait", and gives up the outer names first. */
 char *words_path(const struct table_path *path, size_t width);
+/* The same, but it keeps one of the callers if there is any room for it. */
+char *words_path_through(const struct table_path *path, const struct table_path *caller,
+                         size_t width);

@@ -12,7 +12,7 @@ struct memory {
 };
 
 static const struct column columns[] = {
-    {"path", COLUMN_PATH, 0},
+    {"path", COLUMN_PATH, COLUMN_DISTINCT},
     {"space", COLUMN_TEXT, 0},
     {"allocations", COLUMN_COUNT, 0},
     {"allocated_bytes", COLUMN_BYTES, COLUMN_DETAIL},

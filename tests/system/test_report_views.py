@@ -290,3 +290,16 @@ def test_growing_recording_is_told_from_one_that_ended_early(space, here, recent
     assert recording.columns("processes", "state exit_code wall_s") == [(state, None, 10)]
     assert not recording.json()["complete"]
     assert words in recording.text()
+
+
+def test_memory_rows_that_end_alike_show_where_they_differ(space):
+    file = File()
+    thread, heap = file.rank(0), file.define("sites", kind="SPECIAL", name="heap")
+    shared = "/".join(f"a_layer_with_a_long_name_{depth}" for depth in range(6))
+    for callers in "main/read/grow", "main/solve/grow", "main/write":
+        file.add("memory_totals", thread=thread, space=heap, allocations=1, peak_bytes=8,
+                 stack=file.stack(f"{callers}/{shared}/allocate"))
+    lines = [line for line in save(space, file).text("memory").splitlines()
+             if "allocate " in line]
+    assert [line.split(" > ")[1] for line in lines] == ["read", "solve", "write"]
+    assert max(map(len, lines)) <= 132

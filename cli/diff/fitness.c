@@ -1,6 +1,5 @@
 /* Tells whether a run ended well and was recorded whole. One that did not would look fast. */
 #include <signal.h>
-#include <string.h>
 
 #include "cli/diff/diff.h"
 #include "cli/profile/roles.h"

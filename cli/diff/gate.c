@@ -1,6 +1,4 @@
 /* The verdict: whether both runs can be judged, and whether the new one is slower than allowed. */
-#include <string.h>
-
 #include "cli/diff/diff.h"
 #include "cli/render/words.h"
 #include "cli/views/notes.h"

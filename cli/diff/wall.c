@@ -1,6 +1,4 @@
 /* Divides a job's wall time as its busiest thread spent it, and finds who waited for a CPU. */
-#include <string.h>
-
 #include "cli/diff/run.h"
 #include "shared/util/memory.h"
 

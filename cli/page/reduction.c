@@ -1,8 +1,6 @@
 /* Cuts long tables, and sums large matrices. */
 #include "cli/page/reduction.h"
 
-#include <string.h>
-
 #define TABLE_ROWS_MAX 1024
 #define RANK_ROWS_MAX 4096
 #define TREE_ROWS_MAX 8192

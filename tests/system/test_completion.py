@@ -39,6 +39,8 @@ COMPLETIONS = [
     ("perfd report oth", "er"),
     ("perfd report other/", "inner.perfd"),
     ("perfd report -o no", "tes.txt"),
+    ("perfd report my", r"\ run.perfd"),
+    ("perfd-run --symbols app=no", "tes.txt"),
     ("perfd diff old.perfd n", "ew.perfd"),
     ("perfd diff --format h", ""),
     ("perfd export --format perf", "etto"),
@@ -64,7 +66,7 @@ def shell(request, space, installation):
     share = shutil.copytree(installation.prefix / "share", space.path / "moved", symlinks=True)
     (space.path / "start").write_text(START_FILES[name])
     (space.path / "notes.txt").touch()
-    for folder in "old.perfd", "new.perfd", "other/inner.perfd":
+    for folder in "old.perfd", "new.perfd", "my run.perfd", "other/inner.perfd":
         (space.path / folder).mkdir(parents=True)
     terminal = Terminal(space, 120, 200, env={"XDG_DATA_DIRS": share})
     terminal.run(COMMANDS[name])

@@ -25,8 +25,10 @@ KNOWN_ROWS = [
                                            ("cuda", "node1", "off", 0)]),
     ("clocks", "host basis", [("node1", "reference"), ("node2", "messages")]),
     ("processes", "host pid rank state exit_code threads max_rss_bytes",
-     [("node1", 12270, 0, "exited", 0, 4, 24449024), ("node2", 12272, 1, "exited", 0, 4, 24109056)]),
-    ("ranks", "rank mpi_s sent_bytes received_bytes", [(0, 4.42, 80, 10080), (1, 0.226, 10080, 80)]),
+     [("node1", 12270, 0, "exited", 0, 4, 24449024),
+      ("node2", 12272, 1, "exited", 0, 4, 24109056)]),
+    ("ranks", "rank mpi_s sent_bytes received_bytes",
+     [(0, 4.42, 80, 10080), (1, 0.226, 10080, 80)]),
     ("hotspots", "name module file line samples self_cpu_s",
      [("compute", "model", "/srv/job/format1.c", 33, 39, 0.394)]),
     ("samples", "path samples", [(("main", "step", "compute"), 37)]),
@@ -95,7 +97,8 @@ def test_it_opens_whole(recording):
 def test_view_has_the_known_values(recording, view, columns, known):
     rows = [tuple(map(plain, row)) for row in recording.columns(view, columns)]
     assert [row for row in known if row not in rows] == [], rows
-    assert len(list(csv.DictReader(io.StringIO(recording.text(view, "--format", "csv"))))) == len(rows)
+    table = csv.DictReader(io.StringIO(recording.text(view, "--format", "csv")))
+    assert len(list(table)) == len(rows)
 
 
 def test_its_timeline_replays_to_its_totals(recording):

@@ -47,11 +47,12 @@ def test_config_file_knows_every_name(space):
 def test_every_variable_is_read(space):
     """Most refuse nonsense by their name, and the job view shows the rest."""
     free_text = {"PERFD_INCLUDE": "a*", "PERFD_EXCLUDE": "b*", "PERFD_PROBE": "c*"}
-    nonsense = "=%@,=,"
+    nonsense = '=%"@'
     for name in LISTED["settings variables"]:
         if name not in free_text:
             error = space.perfd_run("true", env={name: nonsense}, status=125).stderr
             assert name in error or nonsense in error
 
     facts = space.record("true", env=free_text).facts()
-    assert {name: facts["option." + name[len("PERFD_"):].lower()] for name in free_text} == free_text
+    for name, value in free_text.items():
+        assert facts[name.replace("PERFD_", "option.").lower()] == value

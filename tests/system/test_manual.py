@@ -67,7 +67,8 @@ def test_every_verb_flag_and_source_is_described(space, pages, manual):
 
 @pytest.mark.parametrize("header", ["perfd.h", "gptl.h"])
 def test_every_function_has_a_page_with_its_prototype(installation, pages, manual, header):
-    code = code_of(installation.prefix / "include" / header).replace("GPTL_COMMUNICATOR", "MPI_Comm")
+    code = code_of(installation.prefix / "include" / header)
+    code = code.replace("GPTL_COMMUNICATOR", "MPI_Comm")
     prototypes = re.findall(r"^(\w+ (\w+)\([^;]*;)", code, re.M)
     assert prototypes
     for prototype, name in prototypes:
@@ -88,7 +89,8 @@ def test_every_constant_and_field_is_described(installation, pages, manual, head
 
 
 def test_references_lead_to_pages(pages, manual):
-    references = {reference for page in pages.values()
-                  for reference in re.findall(r"((?:perfd|gptl|GPTL)[\w-]*)\(([13])\)", page.stdout)}
-    assert references and [name for name, section in references
-                           if not (manual / f"man{section}" / f"{name}.{section}").exists()] == []
+    text = "".join(page.stdout for page in pages.values())
+    references = set(re.findall(r"((?:perfd|gptl|GPTL)[\w-]*)\(([13])\)", text))
+    assert references
+    assert [name for name, section in references
+            if not (manual / f"man{section}" / f"{name}.{section}").exists()] == []

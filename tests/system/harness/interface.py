@@ -47,7 +47,7 @@ def find_constants(recording):
 
 
 def offered(space, *words):
-    """What completion offers for the last word. It reads --help, which the program's tables make."""
+    """What completion offers for the last word. It reads the program's --help."""
     helper = space.installation.prefix / "share" / "perfd" / "complete"
     lines = space.run(helper, space.installation.perfd, *words).stdout.splitlines()
     return [line.split("\t")[0] for line in lines[1:]]

@@ -120,7 +120,7 @@ page, which needs no network.
 	kernels, copies and idle time of each GPU.
 
 *gpu-paths*
-	The same, for each path that launched them or left a GPU idle.
+	The paths that launched work on a GPU, or left it idle.
 
 *gpu-calls*
 	The host's calls of CUDA, its waits, and the cost of tracing.

@@ -92,7 +92,8 @@ static void reply(struct connection *connection, bool with_warning)
 
         answer.working_sources |= (uint32_t)(row->state != PERFD__V1__SOURCE__STATE__OFF) << id;
         snprintf(answer.reasons[id], sizeof(answer.reasons[id]), "%s",
-                 *row->reason ? row->reason : "the job's first perfd-run left it out");
+                 *row->reason ? row->reason
+                              : "it is off; add it to --with of the job's first perfd-run");
     }
     if (with_warning && recorder->shown_warnings < recorder->warnings.count)
         snprintf(answer.warning, sizeof(answer.warning), "%s",

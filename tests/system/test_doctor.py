@@ -47,6 +47,11 @@ def test_missing_agent_is_named_by_doctor_and_by_a_run(space, installation):
     assert job.stderr == f"perfd: --require regions is not met: {reason}\n"
 
 
+def test_requiring_a_source_that_is_off_names_the_remedy(space):
+    assert "add it to --with" in space.perfd_run("--require", "io", "true", status=125).stderr
+    space.perfd_run("--with", "io", "--require", "io", "true")
+
+
 def test_doctor_notices_a_low_limit_on_locked_memory(space):
     state, advice = diagnosis(space.run("sh", "-c", "ulimit -l 64; perfd doctor"))["locked memory"]
     assert state == "limited" and "64 KiB" in advice and "ulimit -l" in advice

@@ -50,6 +50,7 @@ module perfd
       integer(perfd_id) :: counter
     end function perfd_counter_id
 
+    ! Gives a counter its present value, or adds to it.
     subroutine perfd_counter_set(counter, value) bind(c)
       import :: c_double, c_int32_t
       integer(c_int32_t), value :: counter

@@ -12,9 +12,10 @@
 extern "C" {
 #endif
 
+/* A region or a counter. It holds for all threads of its process, and in a forked child. */
 typedef uint32_t perfd_id;
 
-/* The same name gives the same id. The name is copied. */
+/* The same name gives the same id. The name is copied, up to 8,191 bytes. */
 perfd_id perfd_region_id(const char *name);
 
 /* Regions nest, and end on the thread where they began, though not always in the same function. */
@@ -27,10 +28,12 @@ void perfd_end(const char *name);
 
 /* The unit may be null. A counter keeps the unit that it was first given. */
 perfd_id perfd_counter_id(const char *name, const char *unit);
+
+/* Gives a counter its present value, or adds to it. Either is recorded with the open regions. */
 void perfd_counter_set(perfd_id counter, double value);
 void perfd_counter_add(perfd_id counter, double amount);
 
-/* Notes a moment. */
+/* Notes a moment. The text is copied, up to 1,015 bytes. */
 void perfd_mark(const char *text);
 
 /* Stops and restarts all recording of this process. Pauses do not nest. */
@@ -43,7 +46,7 @@ void perfd_resume(void);
         __attribute__((cleanup(perfd_scope_leave), unused)) = \
             perfd_scope_enter((name), __builtin_frame_address(0), __builtin_return_address(0))
 
-/* The parts of PERFD_SCOPE. */
+/* The parts of PERFD_SCOPE, and not for other use. */
 perfd_id perfd_scope_enter(const char *name, const void *frame, const void *call_site);
 void perfd_scope_leave(const perfd_id *region);
 #define PERFD_SCOPE_VARIABLE(number) PERFD_SCOPE_PASTE(perfd_scope_, number)

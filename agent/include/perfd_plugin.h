@@ -39,7 +39,7 @@ struct perfd_plugin_host {
      */
     int (*add_counter)(const char *name, const char *unit, enum perfd_plugin_meaning meaning);
 
-    /* CLOCK_MONOTONIC, in nanoseconds. */
+    /* The clock that report() takes its times on: CLOCK_MONOTONIC, in nanoseconds. */
     uint64_t (*now_ns)(void);
 
     /*
@@ -49,6 +49,7 @@ struct perfd_plugin_host {
     void (*report)(int counter, uint64_t time_ns, double value);
 };
 
+/* What a plugin offers perfd. */
 struct perfd_plugin {
     uint32_t version;     /* PERFD_PLUGIN_VERSION. It is the first field in every version. */
     uint32_t kind;        /* A perfd_plugin_kind. */
@@ -62,12 +63,15 @@ struct perfd_plugin {
     const char *(*start)(const struct perfd_plugin_host *host, const char *arguments);
 
     /*
-     * For the first two kinds: stores each counter's value at its index, or NAN if there is none.
+     * The first two kinds need it. Stores each counter's value at its index, or NAN for none.
      * With PERFD_PLUGIN_REGIONS several threads may call it at once, and each gets its own values.
      */
     void (*read)(double *values);
 
-    /* May be null. Called when the job has ended on this node; never for PERFD_PLUGIN_REGIONS. */
+    /*
+     * Called when the job has ended on this node; never for PERFD_PLUGIN_REGIONS. It may be null,
+     * except for PERFD_PLUGIN_DEFERRED.
+     */
     void (*stop)(void);
 };
 

@@ -32,7 +32,7 @@ enum ring_kind {
     RING_RESUME, /* The gap ends: ring.lost, and the node that the thread is in. */
     /*
      * From here to RING_WINDOW: the values of perfd.v1.EventChunk.Record, with a name for a site, a
-     * node for a path, and ticks for a time. Peer and tag share a word, as do number and ticket.
+     * node for a path, and ticks for a time. Pairs of 32-bit values share a word.
      */
     RING_SEND,
     RING_RECEIVE,
@@ -47,15 +47,13 @@ enum ring_kind {
     RING_POLLS,
     RING_COMMUNICATOR,
     RING_WINDOW,
-    RING_MARK, /* The node, then the text, padded with null bytes. */
-    RING_GPU,  /* A struct gpu_record. Its own time means nothing. */
-    /* Return addresses, innermost first, taken by a thread that is inside a call of the GPU's API.
-     */
-    RING_CALLERS,
+    RING_MARK,    /* The node, then the text, padded with null bytes. */
+    RING_GPU,     /* A struct gpu_record. Its own time means nothing. */
+    RING_CALLERS, /* Return addresses, innermost first, from inside a call of the GPU's API. */
+    RING_KIND_COUNT,
 };
 
-/* Head and tail count words for ever. They lie 128 bytes apart, since lines are fetched in pairs.
- */
+/* Head and tail count words for ever. They lie 128 bytes apart: lines come in pairs. */
 struct ring {
     _Alignas(128) _Atomic uint64_t head;
     _Atomic uint64_t lost; /* Events that found no room. */
@@ -147,8 +145,7 @@ static inline void ring_commit(struct ring_writer *writer, uint32_t words)
 /* One word is always kept back, to say that a gap begins. */
 static inline uint64_t ring_room(const struct ring_writer *writer)
 {
-    /* Pairs with the release in ring_release(): the reader is done with the words before the tail.
-     */
+    /* Pairs with the release in ring_release(): the reader is done up to the tail. */
     uint64_t used = writer->head - atomic_load_explicit(&writer->ring->tail, memory_order_acquire);
 
     return used < writer->mask ? writer->mask - used : 0;

@@ -132,8 +132,8 @@ static void write_to(struct segment_header *header, const struct step *step)
                  ring_word((enum ring_type)(step->value & 3), step->place % (NODES + 1), ticks));
         break;
     default:
-        add_word(slot,
-                 ring_long_word((enum ring_kind)(step->place % 16), step->place >> 13, ticks));
+        add_word(slot, ring_long_word((enum ring_kind)(step->place % (RING_KIND_COUNT + 1)),
+                                      step->place >> 13, ticks));
         for (int word = 0; word < step->place >> 13; word++)
             add_word(slot, step->value >> 4 * word & 15);
     }

@@ -1,7 +1,7 @@
 /* The arithmetic of counters: scaling what was multiplexed, and PAPI's formulas. */
 #include "agent/papi/formula.h"
 #include "shared/segment/counters.h"
-#include "unit.h"
+#include "tests/unit/unit.h"
 
 static void assert_step(struct counter_sample old, struct counter_sample now, int expected,
                         bool expected_estimate)

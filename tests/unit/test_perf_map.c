@@ -48,7 +48,7 @@ static void assert_label(uint64_t address, const char *expected)
     free(label);
 }
 
-UNIT_TEST(entry_holds_its_first_byte_to_its_last)
+UNIT_TEST(test_entry_holds_its_first_byte_to_its_last)
 {
     append("1000 10 plain name\n0x00007f00000003f0 0x0000000000001000\tlike Java's\r\n");
     assert_label(0xfff, NULL);
@@ -60,7 +60,7 @@ UNIT_TEST(entry_holds_its_first_byte_to_its_last)
     assert_false(map_file_read(file, UINT64_MAX));
 }
 
-UNIT_TEST(later_line_wins_where_two_overlap)
+UNIT_TEST(test_later_line_wins_where_two_overlap)
 {
     append("1000 100 old\n");
     append("1040 10 new\n");
@@ -68,7 +68,7 @@ UNIT_TEST(later_line_wins_where_two_overlap)
     assert_label(0x1050, "old");
 }
 
-UNIT_TEST(line_counts_once_it_is_whole)
+UNIT_TEST(test_line_counts_once_it_is_whole)
 {
     append("1000 10 ha");
     assert_label(0x1000, NULL);
@@ -77,7 +77,7 @@ UNIT_TEST(line_counts_once_it_is_whole)
     assert_int_equal(map_file_health(file).malformed_lines, 0);
 }
 
-UNIT_TEST(map_that_is_written_anew_replaces_the_old)
+UNIT_TEST(test_map_that_is_written_anew_replaces_the_old)
 {
     append("1000 10 first\n");
     empty();
@@ -90,7 +90,7 @@ UNIT_TEST(map_that_is_written_anew_replaces_the_old)
     assert_label(0x3000, "short");
 }
 
-UNIT_TEST(bad_lines_are_counted_and_skipped)
+UNIT_TEST(test_bad_lines_are_counted_and_skipped)
 {
     char *endless = text_format("5000 10 %0200000d\n", 0);
 
@@ -105,7 +105,7 @@ UNIT_TEST(bad_lines_are_counted_and_skipped)
     free(endless);
 }
 
-UNIT_TEST(large_map_is_read_in_parts)
+UNIT_TEST(test_large_map_is_read_in_parts)
 {
     for (unsigned i = 0; i < 20000; i++)
         dprintf(fd, "%x 10 f%u\n", i * 16, i);
@@ -119,7 +119,7 @@ UNIT_TEST(large_map_is_read_in_parts)
     assert_label(19999 * UINT64_C(16), "f19999");
 }
 
-UNIT_TEST(index_is_capped_and_keeps_the_early_lines)
+UNIT_TEST(test_index_is_capped_and_keeps_the_early_lines)
 {
     for (uint64_t i = 1; i <= 100; i++)
         dprintf(fd, "%lx 1000000 wide\n", (unsigned long)i << 24);
@@ -129,14 +129,14 @@ UNIT_TEST(index_is_capped_and_keeps_the_early_lines)
     assert_label(0x10, NULL);
 }
 
-UNIT_TEST(endless_file_is_capped)
+UNIT_TEST(test_endless_file_is_capped)
 {
     assert_int_equal(ftruncate(fd, (off_t)1 << 40), 0);
     map_file_read(file, UINT64_MAX);
     assert_true(map_file_health(file).is_capped);
 }
 
-UNIT_TEST(labels_give_name_file_and_line)
+UNIT_TEST(test_labels_give_name_file_and_line)
 {
     static const struct {
         const char *text, *name, *file;
@@ -168,15 +168,15 @@ UNIT_TEST(labels_give_name_file_and_line)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        MAP_TEST(entry_holds_its_first_byte_to_its_last),
-        MAP_TEST(later_line_wins_where_two_overlap),
-        MAP_TEST(line_counts_once_it_is_whole),
-        MAP_TEST(map_that_is_written_anew_replaces_the_old),
-        MAP_TEST(bad_lines_are_counted_and_skipped),
-        MAP_TEST(large_map_is_read_in_parts),
-        MAP_TEST(index_is_capped_and_keeps_the_early_lines),
-        MAP_TEST(endless_file_is_capped),
-        cmocka_unit_test(labels_give_name_file_and_line),
+        MAP_TEST(test_entry_holds_its_first_byte_to_its_last),
+        MAP_TEST(test_later_line_wins_where_two_overlap),
+        MAP_TEST(test_line_counts_once_it_is_whole),
+        MAP_TEST(test_map_that_is_written_anew_replaces_the_old),
+        MAP_TEST(test_bad_lines_are_counted_and_skipped),
+        MAP_TEST(test_large_map_is_read_in_parts),
+        MAP_TEST(test_index_is_capped_and_keeps_the_early_lines),
+        MAP_TEST(test_endless_file_is_capped),
+        cmocka_unit_test(test_labels_give_name_file_and_line),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,8 +14,7 @@
 #include "agent/include/perfd.h"
 #pragma GCC visibility pop
 
-__attribute__((noinline)) static perfd_id intern(enum name_kind kind, const char *name,
-                                                 const char *unit)
+AGENT_NOINLINE static perfd_id intern(enum name_kind kind, const char *name, const char *unit)
 {
     if (!name || !process_records_regions())
         return NAME_NULL;

@@ -9,7 +9,6 @@
 #include "agent/names.h"
 #include "agent/process.h"
 #include "agent/readings.h"
-#include "shared/util/hash.h"
 
 #define REVIEW_INTERVAL_MS 20
 #define REVIEWED_NODES_PER_MS 128 /* A larger tree is reviewed less often. */
@@ -101,11 +100,9 @@ static void choose_thinning(struct review *review, uint64_t affordable_calls)
     review->period = (uint32_t)MIN(MAX(period, PERIOD_MIN), PERIOD_MAX);
 }
 
-/* Uniform gaps with a mean of the period, so that no cycle in the calls' cost can line up with it.
- */
 static void pick_next_turn(struct thread *thread, struct node *node, uint64_t calls)
 {
-    uint64_t gap = 1 + hash_mix(thread->random++, calls) % (2 * node->period - 1);
+    uint64_t gap = thread_draw_gap(thread, calls, node->period);
 
     node->settled_calls = calls;
     node->mode = MAX(calls + gap, MODE_THINNED_MIN);

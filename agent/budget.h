@@ -13,6 +13,5 @@ void budget_review(struct thread *thread, uint64_t ticks);
 /* Makes a review due, unless the tree is too large to walk this often. */
 void budget_hasten_review(struct thread *thread);
 
-/* For the call of a thinned node that is to be timed: picks the next, and returns this one's
- * weight. */
+/* For a thinned node's timed call: picks the next one, and returns this one's weight. */
 uint64_t budget_take_turn(struct thread *thread, uint32_t node, uint64_t calls);

@@ -41,7 +41,7 @@ void calls_leave(uint64_t key, uintptr_t stack_pointer, uintptr_t call_site, uin
 void calls_finish_enter(struct thread *thread); /* The frame above the top is filled in. */
 void calls_finish_leave(struct thread *thread); /* The top frame is the one that is left. */
 
-/* For spans, on a thread that is marked busy. The second ends a call that need not be innermost. */
+/* These two need a thread that is marked busy. The call that ends need not be innermost. */
 void calls_open(struct thread *thread, struct call *call, uint32_t name);
 void calls_close(struct thread *thread, struct frame *left);
 

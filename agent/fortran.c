@@ -12,8 +12,9 @@
 
 #define UNIT_SIZE 64
 
-__attribute__((noinline)) static perfd_id intern(enum name_kind kind, const char *name,
-                                                 fortran_length length, const char *unit)
+/* Apart, so that its callers can end with a jump. */
+AGENT_NOINLINE static perfd_id intern(enum name_kind kind, const char *name, fortran_length length,
+                                      const char *unit)
 {
     size_t kept = fortran_trim(name, length);
 

@@ -1,6 +1,7 @@
 /* What the agent's core offers a GPU module. */
 #include <errno.h>
 
+#include "agent/handover.h"
 #include "agent/hot.h"
 #include "agent/names.h"
 #include "agent/process.h"
@@ -67,7 +68,7 @@ AGENT_RARE bool perfd_module_gpu_daemon_lives(void)
 {
     int saved_errno = errno;
     bool lives = process_ready() && !process.segment.header->abandoned &&
-                 segment_daemon_lives(process.settings.socket);
+                 handover_daemon_lives(process.settings.socket);
 
     errno = saved_errno;
     return lives;
@@ -89,8 +90,7 @@ AGENT_RARE void perfd_module_gpu_callers(int (*collect)(void **addresses, int ca
 
         for (int i = 0; i < count; i++)
             payload[i] = (uintptr_t)addresses[i];
-        /* The middle is farthest from the calls on either side, whose times are on another clock.
-         */
+        /* The middle is farthest from the neighbouring calls, which have another clock. */
         if (count > 0)
             timeline_add_long(thread, RING_CALLERS, payload, (uint32_t)count,
                               start_ticks + (process_ticks() - start_ticks) / 2);

@@ -1,8 +1,7 @@
 /* The hooks that compilers call. Those of -finstrument-functions replace glibc's empty ones. */
 #include "agent/hot.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler names them.
- */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): compilers name them. */
 AGENT_EXPORT __attribute__((aligned(64))) void __cyg_profile_func_enter(void *function,
                                                                         void *call_site)
 {

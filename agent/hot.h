@@ -7,8 +7,6 @@
 #include "agent/calls.h"
 #include "shared/segment/clock.h"
 
-#define HOT_INLINE static inline __attribute__((always_inline))
-
 /* In an entry point of the agent: its caller's stack pointer, and where it returns to. */
 #define CALLER_STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa())
 #define CALLER_ADDRESS() ((uintptr_t)__builtin_return_address(0))
@@ -42,7 +40,7 @@ HOT_INLINE bool hot_open(uint64_t kind, struct thread *thread, struct frame *fra
         return false;
 
     *ticks = clock_read_counter();
-    uint64_t start = *ticks - (pause >> 2);
+    uint64_t start = *ticks - pause_lag_ticks(pause);
     tally->calls = calls;
     tally->start_ticks = start;
     tally->total_ticks -= (int64_t)start;
@@ -106,7 +104,7 @@ HOT_INLINE bool hot_close(uint64_t kind, struct thread *thread, struct frame *fr
         return false;
 
     *ticks = clock_read_counter();
-    uint64_t end = *ticks - (pause >> 2);
+    uint64_t end = *ticks - pause_lag_ticks(pause);
     struct tally_node *tally = thread_tally(thread, frame->node);
     if (UNLIKELY(*ticks > thread->review_ticks) || UNLIKELY(end < tally->start_ticks))
         return false;

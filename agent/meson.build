@@ -9,8 +9,8 @@ no_padding = cc.get_supported_arguments('-falign-jumps=1', '-falign-loops=1', '-
                                         '-fno-reorder-blocks-and-partition')
 
 agent_core = static_library('agent-core',
-  'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'module.c', 'names.c', 'paths.c', 'polls.c', 'readings.c',
-  'ranges.c', 'spans.c', 'stack.c', 'sums.c', 'timeline.c', 'timers.c',
+  'api.c', 'calls.c', 'gpu.c', 'hooks.c', 'module.c', 'names.c', 'paths.c', 'polls.c', 'ranges.c',
+  'readings.c', 'spans.c', 'stack.c', 'sums.c', 'timeline.c', 'timers.c',
   c_args: no_vector_stores + no_padding,
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
@@ -19,9 +19,8 @@ agent_core = static_library('agent-core',
 
 # Every process maps the core, so what runs rarely is compiled for size.
 agent_rare = static_library('agent-rare',
-  'allocations.c',
-  'budget.c', 'fortran.c', 'functions.c', 'meters.c', 'process.c', 'segment.c', 'system.c',
-  'teams.c', 'thread.c',
+  'allocations.c', 'budget.c', 'fortran.c', 'functions.c', 'handover.c', 'meters.c', 'process.c',
+  'segment.c', 'settings.c', 'system.c', 'teams.c', 'thread.c',
   c_args: no_padding + (get_option('optimization') in ['2', '3'] ? ['-Os'] : []),
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
@@ -61,6 +60,11 @@ import('pkgconfig').generate(libperfd,
   description: 'Regions, counters and marks for the perfd profiler',
   libraries: '-Wl,-rpath,${libdir}',
 )
+
+# For modules that load under an older glibc: see old_imports.h.
+old_imports = ['-include', meson.current_source_dir() / 'old_imports.h']
+old_libraries = '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state'
+module_dir = get_option('libdir') / 'perfd'
 
 subdir('mpi')
 subdir('cuda')

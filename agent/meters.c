@@ -157,8 +157,7 @@ static void load(void)
         dlerror();
 }
 
-/* Runs one piece of work at a time, on a stack of its own: the thread's may be too small for PAPI.
- */
+/* Runs one piece of work at a time, on another stack: the thread's may be too small for PAPI. */
 static bool run_alone(void (*work)(void *), struct meter_states *thread)
 {
     static char *stack;
@@ -256,8 +255,7 @@ uint32_t meters_read(struct meter_states *thread, double *values)
     return estimates;
 }
 
-/* If another thread was loading, the meters that it had started are whole, and the rest are lost.
- */
+/* If another thread was loading, the meters that it had started stay, and the rest are lost. */
 void meters_forget_parent(void)
 {
     if (starting)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "agent/attributes.h"
 #include "shared/meter/meter.h"
 
 #define METERS_MAX 17
@@ -18,7 +19,7 @@ struct meter_counters {
 };
 
 /* It does not change once meters_open() has succeeded. */
-extern struct meter_counters meter_counters __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN struct meter_counters meter_counters;
 
 /* Keeps a copy of the value of AGENT_METERS_VARIABLE, which may be null. It loads nothing. */
 void meters_configure(const char *text);

@@ -3,10 +3,11 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 
+#include "agent/handover.h"
 #include "agent/meters.h"
 #include "agent/names.h"
+#include "agent/settings.h"
 #include "agent/spans.h"
 #include "agent/system.h"
 #include "agent/thread.h"
@@ -14,69 +15,11 @@
 
 /* What an enter and a leave cost beyond their two readings of the clock. */
 #define BOOKKEEPING_NS 4
-#define ENVIRONMENT_BYTES_MAX (6 * MIB)
 
 struct process process;
 
 static bool initialized;
 static AGENT_THREAD_LOCAL bool starting_here;
-
-static void copy_field(const char **text, char terminator, char *field, size_t size)
-{
-    for (; **text && **text != terminator; (*text)++) {
-        if (size > 1) {
-            *field++ = **text;
-            size--;
-        }
-    }
-    *field = '\0';
-    *text += **text != '\0';
-}
-
-static void parse_settings(const char *text, struct agent_settings *settings)
-{
-    uint64_t *const numbers[] = {
-        &settings->flags,           &settings->ring_bytes,    &settings->budget_ppm,
-        &settings->window_start_ns, &settings->window_end_ns, &settings->capture_first,
-        &settings->capture_last,
-    };
-
-    settings->ring_bytes = AGENT_DEFAULT_RING_BYTES;
-    settings->budget_ppm = AGENT_DEFAULT_BUDGET_PPM;
-    if (!text)
-        return;
-    for (size_t i = 0; i < LENGTH(numbers); i++)
-        *numbers[i] = system_parse_number(&text, 10);
-    copy_field(&text, ',', settings->socket, sizeof(settings->socket));
-    copy_field(&text, '\0', settings->capture_region, sizeof(settings->capture_region));
-}
-
-/* `copy` is the kernel's environment, or null for libc's. */
-static const char *find_variable(const char *copy, size_t size, const char *name)
-{
-    size_t length = strlen(name);
-
-    if (!copy)
-        return getenv(name);
-    for (const char *entry = copy; entry < copy + size; entry += strlen(entry) + 1) {
-        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
-            return entry + length + 1;
-    }
-    return NULL;
-}
-
-/* Before libc's own constructor, and after clearenv, only the kernel has the environment. */
-static void read_settings(struct agent_settings *settings)
-{
-    int saved_errno = errno;
-    char *copy = environ ? NULL : system_map(ENVIRONMENT_BYTES_MAX, -1, 0);
-    size_t size = copy ? system_read_file("/proc/self/environ", copy, ENVIRONMENT_BYTES_MAX) : 0;
-
-    parse_settings(find_variable(copy, size, AGENT_SETTINGS_VARIABLE), settings);
-    meters_configure(find_variable(copy, size, AGENT_METERS_VARIABLE));
-    system_unmap(copy, ENVIRONMENT_BYTES_MAX);
-    errno = saved_errno;
-}
 
 /* The child must not write to its parent's segment. It gets its own if it ever has an event. */
 static void forget_parent(void)
@@ -100,7 +43,7 @@ __attribute__((constructor)) static void initialize(void)
     if (initialized)
         return;
     initialized = true;
-    read_settings(&process.settings);
+    settings_read(&process.settings);
     threads_initialize();
     pthread_atfork(NULL, NULL, forget_parent);
 }
@@ -203,7 +146,7 @@ bool process_start(void)
     if (atomic_compare_exchange_strong(&process.state, &expected, PROCESS_STARTING)) {
         starting_here = true;
         int result = start_recording();
-        segment_hand_over(&process.segment, process.settings.socket, -result);
+        handover_send(&process.segment, process.settings.socket, -result);
         process.state = result < 0 ? PROCESS_FAILED : PROCESS_RECORDING;
         starting_here = false;
     }

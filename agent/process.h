@@ -1,6 +1,7 @@
 /* The agent's state for the whole process, which is set up at the first event. */
 #pragma once
 
+#include "agent/attributes.h"
 #include "agent/segment.h"
 #include "shared/segment/clock.h"
 #include "shared/segment/handover.h"
@@ -15,8 +16,7 @@ enum process_state {
 struct process {
     _Atomic enum process_state state;
     bool forked;
-    bool is_careful; /* No timed call can take the short way: it reads no meter, and only one clock.
-                      */
+    bool is_careful; /* There are meters, or the ticks are no counter: the short way is shut. */
     struct agent_settings settings;
     struct segment segment;
     enum tick_source tick_source;
@@ -25,7 +25,7 @@ struct process {
     uint64_t timed_cost;       /* As in the segment's header. */
 };
 
-extern struct process process __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN struct process process;
 
 bool process_start(void);
 

@@ -8,7 +8,7 @@
 #include "agent/ranges.h"
 #pragma GCC visibility pop
 
-static __attribute__((noinline)) void settle(uintptr_t stack_pointer)
+AGENT_NOINLINE static void settle(uintptr_t stack_pointer)
 {
     struct thread *thread = thread_acquire(stack_pointer);
 

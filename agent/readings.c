@@ -7,7 +7,6 @@
 #include "agent/paths.h"
 #include "agent/process.h"
 #include "agent/sums.h"
-#include "shared/util/hash.h"
 
 #define CALIBRATION_READINGS 8
 #define PERIOD_MAX 65536
@@ -198,11 +197,9 @@ void readings_enter(struct thread *thread, struct frame *frame)
     if (calls < node->next_call)
         return;
 
-    /* Random gaps with a mean of the period, so that no cycle in the calls can line up with it. */
     uint64_t weight = MAX(calls - node->settled_calls, 1);
     node->settled_calls = calls;
-    node->next_call =
-        node->period ? calls + 1 + hash_mix(thread->random++, calls) % (2 * node->period - 1) : 0;
+    node->next_call = node->period ? calls + thread_draw_gap(thread, calls, node->period) : 0;
     begin(thread, frame, weight);
 }
 

@@ -1,4 +1,4 @@
-/* The agent's side of the segment: making it, mapping it and handing it over. */
+/* The agent's side of the segment: making it, and mapping it. */
 #pragma once
 
 #include "shared/segment/handover.h"
@@ -22,8 +22,3 @@ bool segment_claim(_Atomic uint32_t *used, uint32_t amount, uint32_t limit, uint
 
 /* Slots must be mapped in order, and one at a time. */
 struct segment_slot *segment_map_slot(struct segment *segment, uint32_t index);
-
-/* Sends the descriptor, or the reason why there is none. It never waits for the daemon. */
-void segment_hand_over(struct segment *segment, const char *socket_name, int error);
-
-bool segment_daemon_lives(const char *socket_name);

@@ -12,8 +12,7 @@
 /* A holder that a signal handler jumped out of never lets go, so the wait has an end. */
 #define LOCK_TRIES_MAX 1000000
 
-/* A ticket is: a serial number | the generation (8 bits) | ends the capture (1) | index + 1 (15).
- */
+/* A ticket is: serial number | generation (8 bits) | ends the capture (1) | index + 1 (15). */
 #define TICKET_ENDS_CAPTURE 0x8000
 #define TICKET_GENERATION_SHIFT 16
 #define TICKET_SERIAL_SHIFT 24

@@ -15,7 +15,7 @@ uint64_t spans_start(struct thread *thread, uint32_t name, struct call *call);
 bool spans_stop(struct thread *thread, uint64_t ticket);
 
 /* How many spans have stopped, and are still on their threads' paths. */
-extern _Atomic uint32_t spans_unsettled __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN _Atomic uint32_t spans_unsettled;
 /* Takes this thread's off its path. */
 void spans_settle(struct thread *thread);
 

@@ -10,12 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/attributes.h"
 #include "agent/old_symbols.h"
-
-#define AGENT_EXPORT __attribute__((visibility("default")))
-/* Compiles a function for size, in a file that is compiled for speed. */
-#define AGENT_RARE __attribute__((cold))
-#define AGENT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Zeroed memory that is left out of core dumps; private if fd is -1. Null on failure. */
 void *system_map(size_t bytes, int fd, size_t offset);

@@ -195,8 +195,7 @@ void threads_initialize(void)
     has_exit_key = pthread_key_create && pthread_key_create(&exit_key, end_thread) == 0;
 }
 
-/* The parent's slots stay mapped, in case the fork came from a handler that interrupted the agent.
- */
+/* The parent's slots stay mapped, since a handler that interrupted the agent may have forked. */
 void threads_forget_parent(void)
 {
     if (thread_self != THREAD_UNSEEN && thread_self != THREAD_SLOTLESS)

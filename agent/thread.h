@@ -6,6 +6,7 @@
 
 #include "agent/system.h"
 #include "shared/segment/layout.h"
+#include "shared/util/hash.h"
 
 /* Edges are cached in sets of two, which share a cache line. */
 #define THREAD_EDGE_SET_BITS 12
@@ -25,7 +26,7 @@
 enum frame_flag {
     FRAME_TIMED = 1,
     FRAME_LISTED = 2,     /* Its enter is in the timeline. */
-    FRAME_CAREFUL = 4,    /* It needs calls_close(). The fields below `flags` are valid. */
+    FRAME_CAREFUL = 4,    /* The short way cannot close it. The fields below `flags` are valid. */
     FRAME_RESTATE = 8,    /* The timeline could not tell by itself where the thread goes on. */
     FRAME_UNCOUNTED = 16, /* It began during a pause or before a fork. */
     FRAME_CAPTURE_END = 32,
@@ -53,8 +54,7 @@ struct edge {
     uint32_t reach;         /* The parent's anchor is at least this far above the stack pointer. */
 };
 
-/* How a node's calls are recorded. Any larger value thins: it is the number of the next timed call.
- */
+/* How a node's calls are recorded. A larger value thins: it numbers the next timed call. */
 enum node_mode {
     MODE_LISTED,
     MODE_UNLISTED,
@@ -129,7 +129,7 @@ struct thread {
 };
 
 /* Never null: until a thread has a slot, it points to one that is always busy. */
-extern AGENT_THREAD_LOCAL struct thread *thread_self __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct thread *thread_self;
 
 /* The fences keep a signal handler on this thread from seeing the work outside the mark. */
 static inline void thread_mark_busy(struct thread *thread, uintptr_t stack_pointer)
@@ -170,7 +170,14 @@ static inline struct tally_node *thread_tally(struct thread *thread, uint32_t no
 /* When the innermost call began, if it is timed, and no pause came since. */
 static inline uint64_t thread_call_start_ticks(struct thread *thread)
 {
-    return thread_tally(thread, thread->top->node)->start_ticks + (thread_pause_state(thread) >> 2);
+    return thread_tally(thread, thread->top->node)->start_ticks +
+           pause_lag_ticks(thread_pause_state(thread));
+}
+
+/* A random number of calls with a mean of `period`, so that no cycle in them lines up with it. */
+static inline uint64_t thread_draw_gap(struct thread *thread, uint64_t calls, uint32_t period)
+{
+    return 1 + hash_mix(thread->random++, calls) % (2 * period - 1);
 }
 
 void threads_initialize(void);

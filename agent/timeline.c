@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "agent/budget.h"
+#include "agent/handover.h"
 #include "agent/process.h"
 
 #define WAIT_STEP_NS (50 * NS_PER_US)
@@ -17,8 +18,8 @@ AGENT_RARE static void wait_for_room(struct thread *thread, uint32_t words)
     for (unsigned step = 1; ring_room(&thread->ring) < words && !thread->daemon_gone; step++) {
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = WAIT_STEP_NS}, NULL);
         if (step % WAIT_STEPS_PER_PROBE == 0)
-            thread->daemon_gone =
-                process.segment.header->abandoned || !segment_daemon_lives(process.settings.socket);
+            thread->daemon_gone = process.segment.header->abandoned ||
+                                  !handover_daemon_lives(process.settings.socket);
     }
     errno = saved_errno;
 }

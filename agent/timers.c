@@ -34,8 +34,7 @@ uint64_t perfd_timers_read_ticks(void)
 }
 
 /* On the long ways, the span leaves out the agent's own work. */
-__attribute__((noinline)) static int begin_span(const struct timer_trail *trail,
-                                                struct thread *entering)
+AGENT_NOINLINE static int begin_span(const struct timer_trail *trail, struct thread *entering)
 {
     if (entering)
         calls_finish_enter(entering);
@@ -44,7 +43,7 @@ __attribute__((noinline)) static int begin_span(const struct timer_trail *trail,
 }
 
 /* A trail is to a timer what an edge is to a call, and no other timer can displace it. */
-__attribute__((noinline)) static int start_anew(struct timer_trail *trail, uintptr_t stack_pointer)
+AGENT_NOINLINE static int start_anew(struct timer_trail *trail, uintptr_t stack_pointer)
 {
     struct thread *thread = trail->name ? thread_acquire(stack_pointer) : NULL;
 
@@ -90,8 +89,8 @@ int perfd_timers_start(struct timer_trail *trail)
 }
 
 /* `leaving` is the thread, marked busy, if the timer is its innermost call; else null. */
-__attribute__((noinline)) static int stop_slowly(const struct timer_trail *trail,
-                                                 struct thread *leaving, uintptr_t stack_pointer)
+AGENT_NOINLINE static int stop_slowly(const struct timer_trail *trail, struct thread *leaving,
+                                      uintptr_t stack_pointer)
 {
     tally_span_end(trail->span, process_ticks());
     if (leaving)

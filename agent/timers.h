@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agent/attributes.h"
 #include "shared/segment/tally.h"
 
 /* Where a timer lay on its thread's path the last time. The caller sets the first two. */
@@ -49,4 +50,4 @@ struct mpi_observer {
 extern const struct mpi_observer *perfd_timers_mpi_observer;
 
 /* For the core alone. */
-__attribute__((visibility("hidden"))) void timers_forget_parent(void);
+AGENT_HIDDEN void timers_forget_parent(void);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/attributes.h"
 #include "agent/cuda/callers.h"
 #include "agent/cuda/devices.h"
 #include "agent/cuda/flusher.h"
@@ -49,7 +50,7 @@ static void start(void)
 }
 
 /* It returns 1, for success, whatever happens: the job must run. */
-__attribute__((visibility("default"))) int InitializeInjection(void)
+AGENT_EXPORT int InitializeInjection(void)
 {
     static atomic_flag called = ATOMIC_FLAG_INIT;
     int saved_errno = errno;

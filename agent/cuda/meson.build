@@ -5,15 +5,14 @@ if cuda_headers.found()
     'injection.c', 'keep.c', 'layouts.c', 'library.c', 'pool.c', 'redirect.c', 'registry.c',
     'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../objects.c',
     '../../shared/cuda/finder.c',
-    c_args: ['-include', meson.project_source_root() / 'agent/old_imports.h'],
+    c_args: old_imports,
     include_directories: root_include,
-    link_args: ['-Wl,-z,now', '-Wl,-z,nodelete',
-                '-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state'],
+    link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', old_libraries],
     dependencies: [cuda_headers, libdl, threads],
     link_with: libperfd,
     gnu_symbol_visibility: 'hidden',
     install: true,
-    install_dir: get_option('libdir') / 'perfd',
+    install_dir: module_dir,
     install_rpath: '$ORIGIN/..',
   )
 endif

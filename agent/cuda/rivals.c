@@ -86,8 +86,7 @@ bool rivals_hold_cupti(void)
 {
     if (!cupti.library.was_loaded)
         return false;
-    /* If CUPTI is what starts the driver, it is at work for a tool and must not be entered again.
-     */
+    /* A CUPTI that starts the driver is at work for a tool, and must not be entered again. */
     if (callers_include_cupti())
         return true;
     /*

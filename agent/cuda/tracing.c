@@ -28,8 +28,7 @@ struct kind {
     const char *lack; /* What the user misses without it; null if something else makes up for it. */
 };
 
-/* None of these makes the GPU or the host wait. A graph's nodes come as kernels, copies and sets.
- */
+/* None makes the GPU or the host wait. A graph's nodes come as kernels, copies and sets. */
 static const struct kind kinds[] = {
     {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels"},
     {CUPTI_ACTIVITY_KIND_DEVICE, NULL},

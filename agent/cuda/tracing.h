@@ -13,8 +13,7 @@ bool tracing_flush(void);
 /* Asks for all buffers, as the process ends. */
 void tracing_finish(void);
 
-/* Ends the tracing, and leaves CUPTI as it was found. Any thread may call it, and more than once.
- */
+/* Ends the tracing, and leaves CUPTI as it was found. Any thread may call it, at any time. */
 void tracing_step_back(const char *reason);
 
 /* What CUPTI has dropped since the last call. */

@@ -3,7 +3,6 @@
 
 #include "agent/gptl/threads.h"
 
-#define CALLS_INLINE static inline __attribute__((always_inline))
 #define ANY_LENGTH SIZE_MAX /* The name ends with a null byte. */
 
 /* `handle` may be null. */
@@ -15,7 +14,7 @@ void calls_start_own(const char *name, bool is_mpi_call);
 void calls_stop_own(const char *name, bool is_mpi_call, uint64_t bytes);
 
 /* A call by handle has no use for guesses, and leaves them to the calls by name. */
-CALLS_INLINE int calls_push(struct timer_thread *thread, struct timer *timer, bool is_by_name)
+HOT_INLINE int calls_push(struct timer_thread *thread, struct timer *timer, bool is_by_name)
 {
     timer->below = thread->top;
     timer->open++;
@@ -28,8 +27,8 @@ CALLS_INLINE int calls_push(struct timer_thread *thread, struct timer *timer, bo
 }
 
 /* `above` is what points to it. */
-CALLS_INLINE int calls_pop(struct timer_thread *thread, struct timer *timer, struct timer **above,
-                           bool is_by_name)
+HOT_INLINE int calls_pop(struct timer_thread *thread, struct timer *timer, struct timer **above,
+                         bool is_by_name)
 {
     *above = timer->below;
     timer->open = 0;

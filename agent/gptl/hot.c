@@ -8,17 +8,17 @@
 #include "agent/gptl/calls.h"
 #include "shared/util/fortran.h"
 
-CALLS_INLINE bool is_in(const struct timer *timer, const struct scope *_Atomic const *scope)
+HOT_INLINE bool is_in(const struct timer *timer, const struct scope *_Atomic const *scope)
 {
     return LIKELY(timer->scope == atomic_load_explicit(scope, memory_order_relaxed));
 }
 
-CALLS_INLINE bool is_in_team(const struct timer_thread *thread, const struct timer *timer)
+HOT_INLINE bool is_in_team(const struct timer_thread *thread, const struct timer *timer)
 {
     return is_in(timer, &thread->team_scope) && LIKELY(omp_get_thread_num() == thread->team_number);
 }
 
-CALLS_INLINE uint64_t word_at(const char *text, size_t at)
+HOT_INLINE uint64_t word_at(const char *text, size_t at)
 {
     uint64_t word;
 
@@ -26,7 +26,7 @@ CALLS_INLINE uint64_t word_at(const char *text, size_t at)
     return word;
 }
 
-CALLS_INLINE bool is_named(const struct timer *timer, const char *name, size_t length)
+HOT_INLINE bool is_named(const struct timer *timer, const char *name, size_t length)
 {
     const size_t word = sizeof(uint64_t);
 
@@ -46,19 +46,19 @@ CALLS_INLINE bool is_named(const struct timer *timer, const char *name, size_t l
     return LIKELY(word_at(timer->name, length - word) == word_at(name, length - word));
 }
 
-CALLS_INLINE bool can_push(const struct timer_thread *thread, const struct timer *timer)
+HOT_INLINE bool can_push(const struct timer_thread *thread, const struct timer *timer)
 {
     return LIKELY(timer->parent == thread->top) && LIKELY(!timer->open) && LIKELY(thread->room > 0);
 }
 
-CALLS_INLINE bool can_start(const struct timer_thread *thread, const struct timer *timer,
-                            const char *name, size_t length)
+HOT_INLINE bool can_start(const struct timer_thread *thread, const struct timer *timer,
+                          const char *name, size_t length)
 {
     return (is_in(timer, &thread->fast_scope) || is_in_team(thread, timer)) &&
            can_push(thread, timer) && is_named(timer, name, length);
 }
 
-CALLS_INLINE int start_by_name(const char *name, size_t length)
+HOT_INLINE int start_by_name(const char *name, size_t length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = *thread->guess;
@@ -72,7 +72,7 @@ CALLS_INLINE int start_by_name(const char *name, size_t length)
     return calls_push(thread, timer, true);
 }
 
-CALLS_INLINE int stop_by_name(const char *name, size_t length)
+HOT_INLINE int stop_by_name(const char *name, size_t length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = thread->top;
@@ -109,7 +109,7 @@ int gptlstop_(const char *name, fortran_length length) __attribute__((alias("GPT
 #pragma GCC visibility pop
 
 /* Pairs with the release in calls.c, for a handle that threads share. */
-CALLS_INLINE struct timer *held_by(void *const *handle)
+HOT_INLINE struct timer *held_by(void *const *handle)
 {
     return LIKELY(handle) ? __atomic_load_n(handle, __ATOMIC_ACQUIRE) : NULL;
 }
@@ -121,7 +121,7 @@ static size_t length_of(const char *name, int length)
 }
 
 /* These two are apart, since a function that asks OpenMP has to save registers. */
-__attribute__((noinline)) static int start_in_team(const char *name, void **handle, int length)
+AGENT_NOINLINE static int start_in_team(const char *name, void **handle, int length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = held_by(handle);
@@ -131,7 +131,7 @@ __attribute__((noinline)) static int start_in_team(const char *name, void **hand
     return calls_start(name, length_of(name, length), handle);
 }
 
-__attribute__((noinline)) static int stop_in_team(const char *name, void **handle, int length)
+AGENT_NOINLINE static int stop_in_team(const char *name, void **handle, int length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = thread->top;
@@ -141,7 +141,7 @@ __attribute__((noinline)) static int stop_in_team(const char *name, void **handl
     return calls_stop(name, length_of(name, length), handle);
 }
 
-CALLS_INLINE int start_by_handle(const char *name, void **handle, int length)
+HOT_INLINE int start_by_handle(const char *name, void **handle, int length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = held_by(handle);
@@ -151,7 +151,7 @@ CALLS_INLINE int start_by_handle(const char *name, void **handle, int length)
     return start_in_team(name, handle, length);
 }
 
-CALLS_INLINE int stop_by_handle(const char *name, void **handle, int length)
+HOT_INLINE int stop_by_handle(const char *name, void **handle, int length)
 {
     struct timer_thread *thread = threads_self;
     struct timer *timer = thread->top;

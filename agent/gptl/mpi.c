@@ -41,8 +41,8 @@ WEAK void MPIR_Dup_fn(void);
 #define MPICH_KIND_MASK 0x3c000000
 #define LOWEST_ADDRESS 4096
 
-static THREAD_LOCAL bool is_at_work; /* Its own calls get no timers. */
-static THREAD_LOCAL bool has_seen_call;
+static AGENT_THREAD_LOCAL bool is_at_work; /* Its own calls get no timers. */
+static AGENT_THREAD_LOCAL bool has_seen_call;
 static bool synchronizes;
 
 static bool is_running(void)

@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "agent/attributes.h"
+
 /* Wide enough for any MPI's. */
 #define GPTL_COMMUNICATOR uintptr_t
 
@@ -14,7 +16,6 @@
 
 #include "shared/timing/options.h"
 
-#define HIDDEN __attribute__((visibility("hidden")))
 #define NAME_LENGTH_MAX 127
 
 struct prefix {
@@ -36,7 +37,7 @@ struct state {
     _Alignas(64) pthread_mutex_t lock;
 };
 
-extern HIDDEN struct state gptl;
+extern AGENT_HIDDEN struct state gptl;
 
 static inline void state_lock(void)
 {

@@ -15,7 +15,7 @@ __attribute__((weak)) int omp_get_team_size(int level);
 static const struct scope no_scope; /* No timer has it. */
 static struct timer *no_guess = &threads_no_timer;
 static struct timer_thread unseen = {&no_scope, &no_scope, &threads_no_timer, .guess = &no_guess};
-THREAD_LOCAL struct timer_thread *threads_self = &unseen;
+AGENT_THREAD_LOCAL struct timer_thread *threads_self = &unseen;
 struct timer threads_no_timer;
 
 static ARRAY(struct timer_thread *) threads;

@@ -9,8 +9,6 @@
 #include "agent/gptl/table.h"
 #include "shared/util/hash.h"
 
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
 /* One thread's use of one prefix. */
 struct scope {
     struct prefix prefix;
@@ -58,9 +56,9 @@ struct timer_thread {
 };
 
 /* Never null: until a thread has timers, it points to some that never take the short way. */
-extern HIDDEN THREAD_LOCAL struct timer_thread *threads_self;
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct timer_thread *threads_self;
 /* Stands outside all timers, and has no name. */
-extern HIDDEN struct timer threads_no_timer;
+extern AGENT_HIDDEN struct timer threads_no_timer;
 
 /* Null in a program without OpenMP. */
 __attribute__((weak)) int omp_get_thread_num(void);

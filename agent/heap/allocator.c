@@ -88,7 +88,7 @@ static enum heap_refusal find_refusal(void)
 #define RESOLVE(name) (next.name = (__typeof__(next.name))allocator_find_next(#name))
 
 /* The first call comes before there is a second thread, since starting one allocates. */
-static __attribute__((noinline)) void resolve(void)
+AGENT_NOINLINE static void resolve(void)
 {
     int saved_errno = errno;
 

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/attributes.h"
 #include "shared/util/macros.h"
 
 #define BLOCK_PLACE_BITS 18
@@ -41,8 +42,7 @@ struct block_stretch {
     void *_Atomic tables[BLOCK_TABLE_COUNT];
 };
 
-extern void *_Atomic block_zones[1U << (BLOCK_ADDRESS_BITS - BLOCK_ZONE_BITS)]
-    __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN void *_Atomic block_zones[1U << (BLOCK_ADDRESS_BITS - BLOCK_ZONE_BITS)];
 
 /* Returns null if there is no room. */
 void *blocks_add_table(uintptr_t address, enum block_table kind);

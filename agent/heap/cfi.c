@@ -147,23 +147,13 @@ static bool read_expression(struct machine *machine, bool dereferences, int32_t 
     return next + dereferences == machine->next && (!dereferences || *next == OP_DEREFERENCE);
 }
 
-/* Returns false for an operation that it does not know. */
-static bool execute(struct machine *machine)
+/* The operations that say where a register is. Like the next, it fails for an unknown one. */
+static bool execute_for_register(struct machine *machine, uint8_t byte)
 {
-    uint8_t byte = *machine->next++;
     uint64_t number = byte & 0x3f;
-    struct row *row = &machine->row;
     int32_t offset = 0;
 
     switch (byte & 0xc0 ?: byte) {
-    case CFA_ADVANCE_1:
-    case CFA_ADVANCE_2:
-    case CFA_ADVANCE_4:
-        number = read_fixed(&machine->next, 1U << (byte - CFA_ADVANCE_1));
-        __attribute__((fallthrough));
-    case CFA_ADVANCE:
-        machine->address += number * machine->code_factor;
-        return true;
     case CFA_OFFSET_EXTENDED:
     case CFA_OFFSET_SIGNED:
         number = operand(machine);
@@ -191,6 +181,27 @@ static bool execute(struct machine *machine)
                      read_expression(machine, false, &offset) && !offset ? AT_FRAME_POINTER
                                                                          : ELSEWHERE);
         return true;
+    default:
+        return false;
+    }
+}
+
+/* Returns false for an operation that it does not know. */
+static bool execute(struct machine *machine)
+{
+    uint8_t byte = *machine->next++;
+    uint64_t number = byte & 0x3f;
+    struct row *row = &machine->row;
+
+    switch (byte & 0xc0 ?: byte) {
+    case CFA_ADVANCE_1:
+    case CFA_ADVANCE_2:
+    case CFA_ADVANCE_4:
+        number = read_fixed(&machine->next, 1U << (byte - CFA_ADVANCE_1));
+        __attribute__((fallthrough));
+    case CFA_ADVANCE:
+        machine->address += number * machine->code_factor;
+        return true;
     case CFA_REMEMBER:
         if (machine->remembered_count == REMEMBERED_MAX)
             return false;
@@ -214,8 +225,11 @@ static bool execute(struct machine *machine)
         row->cfa_register =
             read_expression(machine, true, &row->cfa_offset) ? CFA_IS_REALIGNED : CFA_IS_UNKNOWN;
         return true;
+    case CFA_NOP:
+    case CFA_SIGN_RETURN:
+        return true;
     default:
-        return byte == CFA_NOP || byte == CFA_SIGN_RETURN;
+        return execute_for_register(machine, byte);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "agent/attributes.h"
 #include "agent/heap/cfi.h"
 #include "shared/util/hash.h"
 #include "shared/util/macros.h"
@@ -21,7 +22,7 @@ struct code {
     _Atomic uint32_t era; /* A new one starts when code is unloaded. */
 };
 
-extern struct code code __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN struct code code;
 
 /* `capacity` is a power of two. A forked child keeps what is known, as it keeps the names. */
 bool code_start(uint32_t capacity);

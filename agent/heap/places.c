@@ -43,7 +43,7 @@ void places_forget(void)
     places.count = 0;
 }
 
-static __attribute__((noinline)) bool probe_page(uintptr_t *known, uintptr_t address)
+AGENT_NOINLINE static bool probe_page(uintptr_t *known, uintptr_t address)
 {
     if (!room_is_readable(address & ~(uintptr_t)7))
         return false;
@@ -174,8 +174,8 @@ static uint32_t find_when_crowded(struct lane *lane, struct trace *trace, struct
     return lane->other_place;
 }
 
-static __attribute__((noinline)) uint32_t
-find_by_walking(struct lane *lane, const struct caller *caller, uint32_t path, uint32_t *recent)
+AGENT_NOINLINE static uint32_t find_by_walking(struct lane *lane, const struct caller *caller,
+                                               uint32_t path, uint32_t *recent)
 {
     struct heap_place found;
     struct trace trace;

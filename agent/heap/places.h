@@ -1,6 +1,7 @@
 /* Finds the place of an allocation: the totals for its thread, open path and stack. */
 #pragma once
 
+#include "agent/attributes.h"
 #include "agent/heap/lanes.h"
 #include "shared/segment/heap.h"
 
@@ -35,7 +36,7 @@ struct places {
     _Atomic uint32_t count;
 };
 
-extern struct places places __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN struct places places;
 
 bool places_start(struct heap_area *area, uint32_t capacity);
 /* For a forked child, while it has one thread. */

@@ -123,7 +123,7 @@ static enum state start(const struct segment *segment)
     return STATE_OFF;
 }
 
-static __attribute__((noinline)) bool start_once(void)
+AGENT_NOINLINE static bool start_once(void)
 {
     enum state expected = STATE_UNSTARTED;
     int saved_errno = errno;
@@ -148,7 +148,7 @@ __attribute__((constructor)) static void prepare_early(void)
     }
 }
 
-static __attribute__((noinline)) struct lane *take_lane(void)
+AGENT_NOINLINE static struct lane *take_lane(void)
 {
     int saved_errno = errno;
 

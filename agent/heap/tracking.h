@@ -21,8 +21,7 @@ struct tracking_thread {
     bool had_path; /* When it forked. */
 };
 
-extern AGENT_THREAD_LOCAL struct tracking_thread tracking_thread
-    __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct tracking_thread tracking_thread;
 
 /*
  * Marks the thread as busy. Returns false if it is already: this call then comes from the allocator

@@ -39,7 +39,7 @@ static bool has_failed;
         return result;                                                                     \
     }
 
-CALL_INLINE void finish(const struct call *call, uint32_t file, struct io_amount io)
+HOT_INLINE void finish(const struct call *call, uint32_t file, struct io_amount io)
 {
     if (call->file) {
         call_leave(call, io);

@@ -15,7 +15,7 @@ struct stream_call {
     uint64_t key;       /* Of its last transfer, or 0. */
 };
 
-extern AGENT_THREAD_LOCAL struct stream_call stream_call __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct stream_call stream_call;
 
 void buffers_watch(void);
 

@@ -7,10 +7,7 @@
 #include "agent/io/start.h"
 #include "agent/io/tally.h"
 
-#define CALL_INLINE static inline __attribute__((always_inline))
-
-/* Starts a wrapper. Its name in C is not the symbol's, which libc's headers declare and redirect.
- */
+/* Starts a wrapper. It has another name in C, since libc's headers redirect the symbol. */
 #define WRAPPER(type, symbol, parameters)                        \
     AGENT_EXPORT type wrap_##symbol parameters __asm__(#symbol); \
     AGENT_EXPORT type wrap_##symbol parameters
@@ -29,7 +26,7 @@ struct call {
 };
 
 /* It must be inlined into the wrapper, whose frame the call belongs to. */
-CALL_INLINE struct call call_enter(struct function *function, uint32_t file)
+HOT_INLINE struct call call_enter(struct function *function, uint32_t file)
 {
     struct call call = {.file = file};
 
@@ -46,13 +43,13 @@ CALL_INLINE struct call call_enter(struct function *function, uint32_t file)
 }
 
 /* A call that moves no data. */
-CALL_INLINE struct io_amount io_plain(uint32_t file)
+HOT_INLINE struct io_amount io_plain(uint32_t file)
 {
     return (struct io_amount){.key = io_key(file & FILE_NAME_MASK, IO_OTHER), .calls = 1};
 }
 
 /* A call that makes one transfer, with this result. */
-CALL_INLINE struct io_amount io_transfer(uint32_t file, enum io_operation operation, ssize_t result)
+HOT_INLINE struct io_amount io_transfer(uint32_t file, enum io_operation operation, ssize_t result)
 {
     if (result > 0 && result < IO_TINY_BYTES && file & FILE_STORED)
         operation = operation == IO_READ ? IO_TINY_READ : IO_TINY_WRITE;
@@ -60,13 +57,13 @@ CALL_INLINE struct io_amount io_transfer(uint32_t file, enum io_operation operat
                               1};
 }
 
-CALL_INLINE void call_leave(const struct call *call, struct io_amount io)
+HOT_INLINE void call_leave(const struct call *call, struct io_amount io)
 {
     if (call->file & FILE_MEASURED)
         tally_leave(call->name, call->start_ticks, &io);
 }
 
-CALL_INLINE void call_leave_open(const struct call *call, int fd, const char *path, bool is_folder)
+HOT_INLINE void call_leave_open(const struct call *call, int fd, const char *path, bool is_folder)
 {
     if (!(call->file & FILE_MEASURED)) {
         files_forget(fd);
@@ -78,7 +75,7 @@ CALL_INLINE void call_leave_open(const struct call *call, int fd, const char *pa
 }
 
 /* Counts what is not timed. */
-CALL_INLINE void call_count(uint32_t file, struct io_amount io)
+HOT_INLINE void call_count(uint32_t file, struct io_amount io)
 {
     if (file & FILE_MEASURED)
         tally_add(&io);

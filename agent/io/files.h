@@ -22,9 +22,9 @@ struct file_table {
     _Atomic uint32_t files[];
 };
 
-extern struct file_table *file_table __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN struct file_table *file_table;
 /* Whether the thread has recorded a call. The child of a vfork must not be the first to. */
-extern AGENT_THREAD_LOCAL bool files_thread_is_seen __attribute__((visibility("hidden")));
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL bool files_thread_is_seen;
 
 bool files_init(void);
 void files_adopt_child(void);

@@ -1,7 +1,7 @@
 # It stays loaded, since libc keeps pointers into it. The wrappers must call what they name.
 shared_library('perfd-io',
   'buffers.c', 'descriptors.c', 'files.c', 'posix.c', 'start.c', 'streams.c', 'tally.c',
-  c_args: ['-include', meson.project_source_root() / 'agent/old_imports.h', '-U_FORTIFY_SOURCE',
+  c_args: [old_imports, '-U_FORTIFY_SOURCE',
            '-fno-plt', '-fno-lto', '-fno-stack-protector'],
   include_directories: root_include,
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete',
@@ -10,6 +10,6 @@ shared_library('perfd-io',
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true,
-  install_dir: get_option('libdir') / 'perfd',
+  install_dir: module_dir,
   install_rpath: '$ORIGIN/..',
 )

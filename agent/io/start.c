@@ -33,8 +33,7 @@ void *start_find_next(struct function *function)
     return function->next ? function->next : (void *)fail_as_absent;
 }
 
-/* A perfd-run behind the launcher has the job's environment, and so has the daemon that it forks.
- */
+/* A perfd-run behind the launcher has the job's environment, and so has its daemon. */
 static bool is_perfd_itself(void)
 {
     return strcmp(program_invocation_short_name, "perfd-run") == 0 ||

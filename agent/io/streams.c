@@ -9,19 +9,19 @@
 /* In a stream's flags. Those of fmemopen and fopencookie have it too, and no descriptor. */
 #define HAS_FILE_BUFFER 0x2000
 
-CALL_INLINE int descriptor_of(const FILE *stream)
+HOT_INLINE int descriptor_of(const FILE *stream)
 {
     return stream && stream->_flags & HAS_FILE_BUFFER ? stream->_fileno : -1;
 }
 
-CALL_INLINE uint32_t file_of(const FILE *stream)
+HOT_INLINE uint32_t file_of(const FILE *stream)
 {
     int fd = descriptor_of(stream);
 
     return fd < 0 ? 0 : files_find(fd);
 }
 
-CALL_INLINE struct call stream_enter(struct function *function, const FILE *stream, uint32_t file)
+HOT_INLINE struct call stream_enter(struct function *function, const FILE *stream, uint32_t file)
 {
     struct call call = call_enter(function, file);
 
@@ -30,7 +30,7 @@ CALL_INLINE struct call stream_enter(struct function *function, const FILE *stre
 }
 
 /* The call counts as what its last transfer was, so that tiny ones are seen with their time. */
-CALL_INLINE void stream_leave(const struct call *call)
+HOT_INLINE void stream_leave(const struct call *call)
 {
     struct io_amount io = io_plain(call->file);
 

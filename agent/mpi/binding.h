@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "agent/attributes.h"
 #include "agent/mpi/call_list.h"
 
 #define BINDING_SOURCE "mpi"
@@ -24,4 +25,4 @@ struct binding {
 };
 
 /* A module's one export. Returns null, or why it cannot work; then it has changed no target. */
-__attribute__((visibility("default"))) const char *perfd_mpi_bind(const struct binding *binding);
+AGENT_EXPORT const char *perfd_mpi_bind(const struct binding *binding);

@@ -8,7 +8,6 @@ mpi_generated = custom_target('mpi-calls',
     find_program('python3'), files('../../scripts/generate-mpi'), '@OUTPUT@', '@INPUT@',
   ],
 )
-mpi_install_dir = get_option('libdir') / 'perfd'
 
 mpi_thin_sources = files('thin/ask.S', '../objects.c', 'thin/provider.c', 'thin/rebind.c')
 
@@ -21,7 +20,7 @@ mpi_thin_layer = shared_library('perfd-mpi',
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false'],
   install: true,
-  install_dir: mpi_install_dir,
+  install_dir: module_dir,
 )
 
 if host_machine.cpu_family() == 'x86_64'
@@ -33,16 +32,16 @@ if host_machine.cpu_family() == 'x86_64'
     gnu_symbol_visibility: 'hidden',
     override_options: ['b_sanitize=none', 'b_coverage=false'],
     install: true,
-    install_dir: mpi_install_dir,
+    install_dir: module_dir,
     install_rpath: '$ORIGIN/..',
   )
 endif
 
 mpi_wrapper_sources = files(
-  'wrappers/await.c', 'wrappers/batch.c', 'wrappers/collective.c', 'wrappers/communicator.c', 'wrappers/handles.c',
-  'wrappers/library.c', 'wrappers/message.c', 'wrappers/request.c', 'wrappers/type.c',
-  'wrappers/world.c', 'wrappers/call.c', 'wrappers/neighbours.c', 'wrappers/group.c',
-  'wrappers/order.c',
+  'wrappers/await.c', 'wrappers/batch.c', 'wrappers/call.c', 'wrappers/collective.c',
+  'wrappers/communicator.c', 'wrappers/group.c', 'wrappers/handles.c', 'wrappers/library.c',
+  'wrappers/message.c', 'wrappers/neighbours.c', 'wrappers/order.c', 'wrappers/request.c',
+  'wrappers/type.c', 'wrappers/world.c',
 )
 
 # A module takes only the header of its MPI: the job brings the library.
@@ -61,7 +60,7 @@ foreach family, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
       link_with: libperfd,
       gnu_symbol_visibility: 'hidden',
       install: true,
-      install_dir: mpi_install_dir,
+      install_dir: module_dir,
       install_rpath: '$ORIGIN/..',
     )
   endif

@@ -7,12 +7,12 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include "agent/attributes.h"
 #include "agent/nvtx/events.h"
 #include "agent/nvtx/labels.h"
 #include "agent/ranges.h"
 #include "shared/util/macros.h"
 
-#define EXPORT __attribute__((visibility("default")))
 /* Its buffer lasts to the end of the block. */
 #define NARROW(text) labels_narrow((char[LABEL_SIZE_MAX]){0}, text)
 
@@ -200,7 +200,7 @@ static bool fill_table(const NvtxExportTableCallbacks *callbacks, NvtxCallbackMo
     return true;
 }
 
-EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
+AGENT_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
 
@@ -213,7 +213,7 @@ EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 }
 
 /* What libnvToolsExt, the library before the headers of NVTX 3, may look for instead. */
-EXPORT int InitializeInjectionNvtx(NvtxGetExportTableFunc_t get_table)
+AGENT_EXPORT int InitializeInjectionNvtx(NvtxGetExportTableFunc_t get_table)
 {
     return InitializeInjectionNvtx2(get_table);
 }

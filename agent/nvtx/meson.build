@@ -11,7 +11,7 @@ if has_nvtx
     link_with: libperfd,
     gnu_symbol_visibility: 'hidden',
     install: true,
-    install_dir: get_option('libdir') / 'perfd',
+    install_dir: module_dir,
     install_rpath: '$ORIGIN/..',
   )
 endif

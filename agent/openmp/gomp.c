@@ -11,7 +11,6 @@
 #include "agent/openmp/tasks.h"
 #include "agent/openmp/team.h"
 
-#define NOINLINE __attribute__((noinline))
 #define THUNK_COUNT 256
 #define EXIT_UNDEFINED_SYMBOL 127
 
@@ -36,7 +35,7 @@ static AGENT_THREAD_LOCAL uintptr_t current_body;
 static _Atomic(body_function *) task_bodies[THUNK_COUNT];
 
 /* Ends the process as the loader would have, which happens only if its libgomp is damaged. */
-static NOINLINE void lack_function(void)
+AGENT_NOINLINE static void lack_function(void)
 {
     static const char text[] =
         "perfd: the job calls a function of libgomp that no library defines\n";
@@ -109,7 +108,7 @@ static void end_region(const struct region *region)
     core_leave(region->name);
 }
 
-static NOINLINE void run_task(void *data, size_t thunk)
+AGENT_NOINLINE static void run_task(void *data, size_t thunk)
 {
     body_function *body = task_bodies[thunk];
     uint32_t name = name_at(OPENMP_TASK, (uintptr_t)body);
@@ -163,8 +162,8 @@ static body_function *find_thunk(body_function *body)
     return body;
 }
 
-static NOINLINE word measure_wait(word argument, word (*next)(word),
-                                  enum openmp_construct construct, uintptr_t address)
+AGENT_NOINLINE static word measure_wait(word argument, word (*next)(word),
+                                        enum openmp_construct construct, uintptr_t address)
 {
     uint32_t name = name_at(construct, address);
     bool is_for_tasks = construct == OPENMP_TASKWAIT || construct == OPENMP_TASKGROUP_WAIT;
@@ -220,26 +219,27 @@ static word route_wait(word argument, enum gomp_function function, enum openmp_c
     }
 
 /* The measuring half is apart, since a function whose variables are pointed to makes no jump. */
-#define DEFINE_REGION(name, version, count)                                                   \
-    static NOINLINE word measure_##name(body_function *body, void *data, MORE_##count(word)); \
-    STAND_IN(name, version, body_function *body, void *data, MORE_##count(word))              \
-    {                                                                                         \
-        const struct route *route = routes_find((uintptr_t)body);                             \
-                                                                                              \
-        return (route->is_measured ? measure_##name : NEXT(route, name))(body, data,          \
-                                                                         MORE_##count());     \
-    }                                                                                         \
-    static word measure_##name(body_function *body, void *data, MORE_##count(word))           \
-    {                                                                                         \
-        struct region region = {                                                              \
-            .body = body, .data = data, .route = routes_find((uintptr_t)body)};               \
-                                                                                              \
-        if (FUNCTION_##name == FUNCTION_GOMP_parallel_reductions)                             \
-            region.reductions = *(const word *)data;                                          \
-        begin_region(&region);                                                                \
-        word result = NEXT(region.route, name)(run_region, &region, MORE_##count());          \
-        end_region(&region);                                                                  \
-        return result;                                                                        \
+#define DEFINE_REGION(name, version, count)                                               \
+    AGENT_NOINLINE static word measure_##name(body_function *body, void *data,            \
+                                              MORE_##count(word));                        \
+    STAND_IN(name, version, body_function *body, void *data, MORE_##count(word))          \
+    {                                                                                     \
+        const struct route *route = routes_find((uintptr_t)body);                         \
+                                                                                          \
+        return (route->is_measured ? measure_##name : NEXT(route, name))(body, data,      \
+                                                                         MORE_##count()); \
+    }                                                                                     \
+    static word measure_##name(body_function *body, void *data, MORE_##count(word))       \
+    {                                                                                     \
+        struct region region = {                                                          \
+            .body = body, .data = data, .route = routes_find((uintptr_t)body)};           \
+                                                                                          \
+        if (FUNCTION_##name == FUNCTION_GOMP_parallel_reductions)                         \
+            region.reductions = *(const word *)data;                                      \
+        begin_region(&region);                                                            \
+        word result = NEXT(region.route, name)(run_region, &region, MORE_##count());      \
+        end_region(&region);                                                              \
+        return result;                                                                    \
     }
 
 #define DEFINE_TASK(name, version, count)                                            \

@@ -30,8 +30,7 @@ struct loaded {
     size_t count;
 };
 
-/* Calls `work` under the loader's lock on its list, and keeps errno. `work` may not call dl
- * functions. */
+/* Keeps errno. `work` runs under a lock of the loader's, and must not call the dl functions. */
 void loaded_inspect(void (*work)(const struct loaded *loaded, void *context), void *context);
 
 /* Each of these may return null. */

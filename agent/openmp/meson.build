@@ -9,5 +9,5 @@ shared_library('perfd-openmp',
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
   install: true,
-  install_dir: get_option('libdir') / 'perfd',
+  install_dir: module_dir,
 )

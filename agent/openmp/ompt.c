@@ -56,8 +56,7 @@ static _Atomic size_t runtime_count;
 static AGENT_THREAD_LOCAL uint32_t awaited_lock; /* A name. */
 static AGENT_THREAD_LOCAL uintptr_t taskloop_place;
 
-/* The runtime gives none, or one of its own, if it was reached by a jump. Then `around` stands in.
- */
+/* A runtime that was reached by a jump gives none, or its own. Then `around` stands in. */
 static uintptr_t place_of(const void *return_address, uintptr_t around)
 {
     uintptr_t address = (uintptr_t)return_address;
@@ -221,8 +220,7 @@ static void on_task_create(struct task *parent, const void *frame UNUSED, struct
                               .is_explicit = true};
 }
 
-/* A switch starts a task inside the prior one, or else an untied task gives way to the one around
- * it. */
+/* A switch starts a task inside the prior one, or an untied task gives way to the outer one. */
 static void on_task_schedule(struct task *prior, enum ompt_task_status status, struct task *next)
 {
     bool is_switch = status == OMPT_TASK_SWITCH || status == OMPT_TASK_YIELD;
@@ -317,8 +315,7 @@ static void survey(const struct loaded *loaded, void *context)
     }
 }
 
-/* A runtime takes one tool, and the job's own goes first. The runtime brings one for the sanitizer.
- */
+/* A runtime takes one tool. The job's own goes first, as does the one for the sanitizer. */
 struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
 {
     static struct ompt_tool tool = {.initialize = initialize, .finalize = finalize};

@@ -14,8 +14,7 @@ OLD_SYMBOL(dlerror);
 #define GOMP_SPELL(name, version, detail) #name,
 static const char *const function_names[] = {GOMP_FUNCTIONS(GOMP_SPELL)};
 
-/* Until the table is full, an entry never changes, except for the era in which it was last right.
- */
+/* Until the table is full, an entry changes only in its era: the last in which it was right. */
 static struct entry {
     _Atomic uint64_t era;
     struct route route;
@@ -184,7 +183,7 @@ static void search_route(const struct loaded *loaded, void *context)
     search->found = keep_route(&route, search->era);
 }
 
-static __attribute__((noinline)) const struct route *add_route(uintptr_t address, uint64_t era)
+AGENT_NOINLINE static const struct route *add_route(uintptr_t address, uint64_t era)
 {
     int saved_errno = errno;
     struct search search = {.address = address, .era = era};

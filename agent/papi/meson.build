@@ -9,15 +9,14 @@ if papi.found() and libpfm.found()
   shared_library('papi',
     'catalog.c', 'descriptors.c', 'encoding.c', 'formula.c', 'module.c', 'processor.c',
     name_prefix: '',
-    c_args: ['-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-U_FILE_OFFSET_BITS',
-             '-include', meson.project_source_root() / 'agent/old_imports.h'],
+    c_args: ['-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-U_FILE_OFFSET_BITS', old_imports],
     link_args: ['-Wl,-z,now', papi_libdl],
     include_directories: root_include,
     dependencies: [papi, libpfm],
     gnu_symbol_visibility: 'hidden',
     override_options: ['b_sanitize=none', 'b_coverage=false'],
     install: true,
-    install_dir: get_option('libdir') / 'perfd',
+    install_dir: module_dir,
   )
 endif
 summary('PAPI', papi.found() and libpfm.found(), section: 'Counters', bool_yn: true)

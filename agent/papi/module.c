@@ -117,8 +117,7 @@ static void close_thread(void *state)
 
 static void *open_thread(void)
 {
-    /* In a forked child, malloc may be locked for ever: only the job's C library knew of the fork.
-     */
+    /* A forked child's malloc may stay locked: only the job's C library knew of the fork. */
     struct thread_counters *thread =
         mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 

@@ -16,7 +16,6 @@
 
 /* A daemon that is stopped must not stop the job. */
 #define PATIENCE_S 10
-#define FIELDS_BEFORE_SOCKET 7
 
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static socklen_t address_size;
@@ -48,10 +47,10 @@ static bool read_address(const char *variable)
         if (*variable++ != *name)
             return false;
     }
-    for (int field = 0; *variable && field <= FIELDS_BEFORE_SOCKET; variable++) {
+    for (int field = 0; *variable && field <= AGENT_SETTINGS_NUMBERS; variable++) {
         if (*variable == ',')
             field++;
-        else if (field == FIELDS_BEFORE_SOCKET && length < HANDOVER_SOCKET_MAX)
+        else if (field == AGENT_SETTINGS_NUMBERS && length < HANDOVER_SOCKET_MAX)
             address.sun_path[++length] = *variable;
     }
     address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);

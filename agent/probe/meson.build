@@ -5,5 +5,5 @@ shared_library('perfd-probe', 'hold.c',
   include_directories: root_include,
   gnu_symbol_visibility: 'hidden',
   install: true,
-  install_dir: get_option('libdir') / 'perfd',
+  install_dir: module_dir,
 )

@@ -5,7 +5,7 @@
 
 #include "cli/profile/link.h"
 #include "shared/util/memory.h"
-#include "shared/util/rank.h"
+#include "shared/util/mpi.h"
 #include "shared/util/text.h"
 
 /* A daemon gives out fewer. */

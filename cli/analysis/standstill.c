@@ -6,7 +6,7 @@
 
 #include "cli/profile/launch.h"
 #include "shared/util/memory.h"
-#include "shared/util/rank.h"
+#include "shared/util/mpi.h"
 
 #define MEMBERS_MAX (1 << 20)
 #define ALL_MEMBERS_MAX (1 << 24)

@@ -1,5 +1,4 @@
-/* The clocks that agent and daemon share. Reading ticks is the one thing here that a CPU changes.
- */
+/* The clocks that agent and daemon share. */
 #pragma once
 
 #include <stdint.h>
@@ -44,8 +43,7 @@ static inline uint64_t clock_read_ticks(enum tick_source source)
     return LIKELY(source == TICKS_FROM_COUNTER) ? clock_read_counter() : clock_now_ns();
 }
 
-/* Near enough to choose intervals by. Times are converted with the rate that the daemon measures.
- */
+/* Near enough to choose intervals by. The daemon measures the rate that converts times. */
 static inline uint64_t clock_nominal_ticks_per_ms(enum tick_source source)
 {
     if (source != TICKS_FROM_COUNTER)

@@ -8,10 +8,11 @@
 #include <sys/un.h>
 
 /*
- * The variable's value is the fields below, in order, separated by commas. The numbers are decimal,
- * and the last field runs to the end, so that it may hold commas itself.
+ * The variable's value is the fields of struct agent_settings, in order, separated by commas. The
+ * numbers are decimal, and the last field runs to the end, so that it may hold commas itself.
  */
 #define AGENT_SETTINGS_VARIABLE "PERFD_AGENT"
+#define AGENT_SETTINGS_NUMBERS 7 /* The fields before the socket. */
 
 /*
  * What threads read at each enter and leave. Each meter has three fields: its kind, its library's

@@ -46,8 +46,7 @@ struct segment_geometry {
 
 struct segment_header {
     _Atomic uint64_t magic; /* Written last. */
-    /* Set by a daemon that cannot read the rest, so that nobody waits. It stays here in every
-     * version. */
+    /* Set by a daemon that cannot read the rest, so that nobody waits. No version moves it. */
     _Atomic uint64_t abandoned;
     uint32_t version;
     uint32_t tick_source;
@@ -75,11 +74,9 @@ struct segment_header {
 enum name_kind {
     NAME_UNWRITTEN,
     NAME_SPECIAL,
-    NAME_FUNCTION, /* Its text; or an offset in the module, or with none an address, as the value.
-                    */
+    NAME_FUNCTION, /* A text; or the value is an offset in the module, or with none an address. */
     NAME_REGION,
-    NAME_MPI, /* With no text: the MPI name in `module`, called from the NAME_FUNCTION in `value`.
-               */
+    NAME_MPI,     /* With no text: the name in `module`, from the NAME_FUNCTION in `value`. */
     NAME_COUNTER, /* Two texts: name and unit. */
     NAME_MODULE,  /* The text is the path, and the value the inode. */
     NAME_FACT,    /* Two texts: key and value. */

@@ -4,8 +4,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* The key of the fact that names the runtime. Its value starts with the second if that has no OMPT.
- */
+/* The key of the fact that names the runtime, and how its value starts if that has no OMPT. */
 #define OPENMP_FACT "openmp"
 #define OPENMP_GOMP "libgomp"
 

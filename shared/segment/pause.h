@@ -23,9 +23,15 @@ struct pause {
     _Atomic uint64_t log[PAUSE_LOG_LENGTH]; /* ticks << 1 | paused, of the latest changes. */
 };
 
+/* Outside a pause: how far the pause clock is behind. */
+static inline uint64_t pause_lag_ticks(uint64_t state)
+{
+    return state >> 2;
+}
+
 static inline uint64_t pause_clock(uint64_t state, uint64_t ticks)
 {
-    return state & PAUSE_REASONS ? state >> 2 : ticks - (state >> 2);
+    return state & PAUSE_REASONS ? state >> 2 : ticks - pause_lag_ticks(state);
 }
 
 /* Any thread, and the daemon, may call this at any time. */

@@ -25,7 +25,7 @@
 enum frame_kind {
     FRAME_UPDATE = 1,     /* The rows that changed. */
     FRAME_CHECKPOINT = 2, /* All rows. */
-    FRAME_TIMELINE = 3,   /* Event and sample chunks. */
+    FRAME_TIMELINE = 3,   /* Chunks of the timeline. */
 };
 
 /* An update or checkpoint is a run of frames with consecutive numbers, from a first to a last. */

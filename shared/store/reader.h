@@ -43,8 +43,7 @@ void store_read_timeline(struct store_reader *reader, store_visitor *visit, void
 
 typedef void store_lister(void *context, const struct frame_header *header, uint64_t offset);
 
-/* Tells where each frame of a file's timeline lies, for a caller that reads and checks them itself.
- */
+/* Tells where each frame of a file's timeline lies. The caller reads and checks them. */
 void store_list_timeline(const char *path, store_lister *list, void *context);
 
 /* The same for every whole frame. Those from the number `checked_from` on are unpacked to tell. */

@@ -23,6 +23,5 @@ void file_remove_tree(const char *path);
 /* Does this new descriptor leave so few that it must not be kept? Brief uses need the last ones. */
 bool file_is_among_last(int fd);
 
-/* Closes every descriptor above standard error but `kept`, and points the first three at nothing.
- */
+/* Closes every descriptor but `kept`, and opens the first three on /dev/null. */
 void file_close_others(int kept);

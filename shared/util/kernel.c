@@ -1,4 +1,4 @@
-/* Reads single facts from /proc. */
+/* The kernel's settings and limits. */
 #include "shared/util/kernel.h"
 
 #include <string.h>

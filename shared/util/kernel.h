@@ -1,4 +1,4 @@
-/* Single facts from /proc that several parts need. */
+/* The kernel's settings and limits that several parts need. */
 #pragma once
 
 #include <stdbool.h>

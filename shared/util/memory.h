@@ -1,5 +1,4 @@
-/* Allocation that ends the program when memory runs out. Sizes read from outside need a cap first.
- */
+/* Allocation that ends the program when memory runs out. A size from outside needs a cap. */
 #pragma once
 
 #include <stddef.h>

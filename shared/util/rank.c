@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "shared/util/quantity.h"
-#include "shared/util/text.h"
 
 struct launcher {
     const char *rank;
@@ -47,20 +46,4 @@ struct rank_place rank_from_environment(rank_lookup *lookup, void *context)
         return (struct rank_place){rank, world_size > rank ? (uint32_t)world_size : 0};
     }
     return (struct rank_place){.rank = -1};
-}
-
-bool mpi_call_is_poll(const char *name)
-{
-    static const char *const starts[] = {"MPI_Test", "MPI_Iprobe", "MPI_Improbe",
-                                         "MPI_Request_get_status", "MPI_Win_test"};
-
-    return text_starts_with_any(name, starts, LENGTH(starts));
-}
-
-bool mpi_call_holds_all(const char *name)
-{
-    static const char *const starts[] = {"MPI_Barrier",  "MPI_All",   "MPI_Reduce_scatter",
-                                         "MPI_Finalize", "MPI_Comm_", "MPI_Cart_"};
-
-    return text_starts_with_any(name, starts, LENGTH(starts));
 }

@@ -1,7 +1,6 @@
 /* A process's place in its job, as the launcher's variables tell it. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Returns a variable's value, or null. */
@@ -14,9 +13,3 @@ struct rank_place {
 
 /* A null `lookup` reads this process's own environment. */
 struct rank_place rank_from_environment(rank_lookup *lookup, void *context);
-
-/* Whether this MPI function returns at once if it finds nothing. */
-bool mpi_call_is_poll(const char *name);
-
-/* Whether nobody leaves this collective before all have come. */
-bool mpi_call_holds_all(const char *name);

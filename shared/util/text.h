@@ -1,4 +1,4 @@
-/* Strings. Whatever returns a char * has allocated it. */
+/* Strings. Whatever returns a char * has allocated it, but for text_cut_line(). */
 #pragma once
 
 #include <stdbool.h>

@@ -41,8 +41,7 @@ void batch_freed(struct batch *batch);
 /* The index may be MPI_UNDEFINED. */
 void batch_completed_one(struct batch *batch, int index, const MPI_Status *status);
 
-/* These take any result, since some requests may succeed while others fail. A wait has no `done`.
- */
+/* These take any result, since only some of the requests may fail. A wait has no `done`. */
 void batch_completed_all(struct batch *batch, int result, const int *done,
                          const MPI_Status *statuses);
 void batch_completed_some(struct batch *batch, int result, const int *done, const int *indices,

@@ -4,7 +4,7 @@
 /* No MPI call takes this much stack, so a frame that far off belongs to another stack. */
 #define MAX_NESTED_BYTES MIB
 
-CALL_THREAD_LOCAL struct open_call open_call;
+AGENT_THREAD_LOCAL struct open_call open_call;
 
 /*
  * An error handler may leave a wrapper by longjmp or by an exception. That wrapper is gone if the

@@ -30,10 +30,7 @@ struct call {
     struct posting *posting;             /* Of that message, if its number must wait. */
 };
 
-/* The loader keeps room for a few such variables in late libraries, and they need no call. */
-#define CALL_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
-extern HIDDEN CALL_THREAD_LOCAL struct open_call open_call;
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct open_call open_call;
 
 bool call_is_nested(void *const *frame);
 void call_adopt(struct call *call);

@@ -30,7 +30,7 @@ struct communicator {
 };
 
 /* It counts no references. */
-extern HIDDEN struct communicator communicator_world;
+extern AGENT_HIDDEN struct communicator communicator_world;
 
 void communicators_start(void);
 void communicators_stop(void);

@@ -59,7 +59,4 @@ struct library {
                                MPI_Count *large_counts, MPI_Count *types, int *combiner);
 };
 
-/* Declaring shared variables hidden saves a load on each use. */
-#define HIDDEN __attribute__((visibility("hidden")))
-
-extern HIDDEN struct library library;
+extern AGENT_HIDDEN struct library library;

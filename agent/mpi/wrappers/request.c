@@ -73,8 +73,7 @@ static struct request *allocate(void)
 }
 
 /* Inlined, so that the fields go straight into the record. */
-__attribute__((always_inline)) static inline void track(struct communicator *communicator,
-                                                        MPI_Request handle, struct request fields)
+HOT_INLINE void track(struct communicator *communicator, MPI_Request handle, struct request fields)
 {
     if (world_state() != WORLD_RUNNING)
         return;

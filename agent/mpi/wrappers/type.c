@@ -34,8 +34,7 @@ uint64_t type_ask_size(MPI_Datatype type)
     return size;
 }
 
-/* Both families keep bytes in a status, so the receive's own type, which may be gone, is not
- * needed. */
+/* Both families keep bytes in a status, so it needs no type: the receive's may be gone. */
 uint64_t type_received_bytes(const MPI_Status *status)
 {
 #ifdef OPEN_MPI

@@ -16,7 +16,7 @@
 #define TYPE_SIZE_BITS 16
 #define TYPE_DERIVED ((UINT64_C(1) << TYPE_SIZE_BITS) - 1)
 
-extern HIDDEN _Atomic uint64_t type_cache[TYPE_CACHE_ENTRIES];
+extern AGENT_HIDDEN _Atomic uint64_t type_cache[TYPE_CACHE_ENTRIES];
 
 uint64_t type_ask_size(MPI_Datatype type);
 

@@ -21,7 +21,7 @@ struct world {
     pthread_mutex_t mutex;
 };
 
-extern HIDDEN struct world world;
+extern AGENT_HIDDEN struct world world;
 
 static inline enum world_state world_state(void)
 {

@@ -20,4 +20,4 @@
                    "the row of " #name " differs from mpi.h")
 
 /* By call. */
-extern HIDDEN void *const wrappers[CALL_COUNT];
+extern AGENT_HIDDEN void *const wrappers[CALL_COUNT];

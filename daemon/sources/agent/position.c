@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "shared/util/rank.h"
+#include "shared/util/mpi.h"
 
 /* A thread that polls less often is doing something else. */
 #define POLL_INTERVAL_MAX_NS (100 * NS_PER_MS)
@@ -119,10 +119,10 @@ void position_read(struct slot_reader *slot, uint32_t open_node, uint64_t pause_
     next.number = wait.number;
     next.path = slot->nodes.items[open_node].path;
     if (next.path != position->path || slot->entered_ticks != start_ticks)
-        next.entered_ns =
-            is_timed && !(pause_state & PAUSE_REASONS)
-                ? timebase_past_ns(slot->segment->timebase, start_ticks + (pause_state >> 2))
-                : 0;
+        next.entered_ns = is_timed && !(pause_state & PAUSE_REASONS)
+                              ? timebase_past_ns(slot->segment->timebase,
+                                                 start_ticks + pause_lag_ticks(pause_state))
+                              : 0;
     slot->entered_ticks = start_ticks;
     if (has_changed(position, &next)) {
         *position = next;

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "shared/util/file.h"
+#include "shared/util/procfs.h"
 #include "shared/util/text.h"
 
 bool kernel_read_setting(const char *path, long *value)
@@ -29,15 +30,11 @@ char *kernel_boot_id(void)
 
 char kernel_process_state(pid_t pid)
 {
-    char *path = text_format("/proc/%d/stat", (int)pid);
-    char *status = file_read(path, KIB, NULL);
-    const char *name_end = status ? strrchr(status, ')') : NULL;
-    const char *rest = name_end ? text_after(name_end, ") ") : NULL;
-    char state = (char)(rest ? *rest : 0);
+    struct task_status status;
 
-    free(status);
-    free(path);
-    return state;
+    if (procfs_read_status(pid, 0, &status) < 0)
+        return 0;
+    return status.state;
 }
 
 int64_t kernel_clock_offset_ns(void)

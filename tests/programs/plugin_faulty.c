@@ -49,6 +49,10 @@ static const char *start(const struct perfd_plugin_host *host, const char *argum
     if (is("crash_in_start"))
         abort();
     hang_if(is("hang_in_start"));
+    if (is("with_child") && fork() == 0) {
+        for (;;)
+            pause();
+    }
     if (!is("no_counter")) {
         host->add_counter("reads", NULL, PERFD_PLUGIN_LEVEL);
         host->add_counter("pushed", NULL, PERFD_PLUGIN_AMOUNT);

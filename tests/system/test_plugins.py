@@ -169,3 +169,12 @@ def test_plugin_outlasts_a_warning_signal_but_not_its_daemon(space, plugin):
     os.kill(job.daemon_pid(), signal.SIGKILL)
     wait_for(lambda: not is_running(pid))
     job.finish(3)
+
+
+def test_what_a_plugin_has_started_ends_with_a_killed_daemon(space, plugin):
+    job = start(space, "--plugin", f"{plugin()}:with_child")
+    wait_for(lambda: len(job.processes("perfd-plugin")) == 2)
+    pids = job.processes("perfd-plugin")
+    os.kill(job.daemon_pid(), signal.SIGKILL)
+    wait_for(lambda: not any(map(is_running, pids)))
+    job.finish(3)

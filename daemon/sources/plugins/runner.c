@@ -235,6 +235,21 @@ static int fork_child(struct runner *runner, int fd, const struct plugin_option 
     return result;
 }
 
+/*
+ * Nothing passes through this pipe, and only the daemon has it. If the daemon dies, whichever end
+ * is closed first has the kernel signal the other's owner: the plugin's whole process group.
+ */
+static void tie_lifeline(struct runner *runner)
+{
+    if (pipe2(runner->lifeline, O_CLOEXEC) < 0)
+        runner->lifeline[0] = runner->lifeline[1] = -1;
+    for (size_t i = 0; i < LENGTH(runner->lifeline) && runner->lifeline[i] >= 0; i++) {
+        fcntl(runner->lifeline[i], F_SETOWN, -runner->pid);
+        fcntl(runner->lifeline[i], F_SETSIG, SIGKILL);
+        fcntl(runner->lifeline[i], F_SETFL, O_ASYNC);
+    }
+}
+
 int runner_start(struct runner *runner, const struct plugin_option *option, const char *folder)
 {
     int ends[2];
@@ -249,8 +264,10 @@ int runner_start(struct runner *runner, const struct plugin_option *option, cons
     bool mapped = runner->status != MAP_FAILED;
     int result = mapped ? fork_child(runner, ends[1], option, folder) : -ENOMEM;
     close(ends[1]);
-    if (result == 0)
+    if (result == 0) {
+        tie_lifeline(runner);
         return 0;
+    }
     if (mapped)
         munmap(runner->status, sizeof(*runner->status));
     close(ends[0]);
@@ -273,6 +290,8 @@ void runner_destroy(struct runner *runner)
     kill(runner->pid, SIGKILL);
     waitpid(runner->pid, NULL, WNOHANG);
     close(runner->fd);
+    for (size_t i = 0; i < LENGTH(runner->lifeline) && runner->lifeline[i] >= 0; i++)
+        close(runner->lifeline[i]);
     munmap(runner->status, sizeof(*runner->status));
     *runner = (struct runner){0};
 }

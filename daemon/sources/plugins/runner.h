@@ -51,8 +51,9 @@ struct runner_status {
 };
 
 struct runner {
-    pid_t pid; /* Also the number of its process group. */
-    int fd;    /* The pipe, which does not block. */
+    pid_t pid;       /* Also the number of its process group. */
+    int fd;          /* The pipe, which does not block. */
+    int lifeline[2]; /* A pipe whose closing kills that group; -1 if there is none. */
     struct runner_status *status;
 };
 

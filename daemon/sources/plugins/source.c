@@ -207,8 +207,10 @@ static bool take_input(struct plugin *plugin)
         if (fits && plugin->input_size - used < size)
             break;
         if (!fits ||
-            !take_message(plugin, &message, plugin->input + used + sizeof(message), now_ns))
-            return give_up(plugin, text_copy("it wrote to a descriptor that is not its own")), true;
+            !take_message(plugin, &message, plugin->input + used + sizeof(message), now_ns)) {
+            give_up(plugin, text_copy("it wrote to a descriptor that is not its own"));
+            return true;
+        }
         used += size;
     }
     plugin->input_size -= used;

@@ -214,6 +214,10 @@ void snapshots_write_last(struct snapshots *snapshots)
         recorder_note(recorder, NULL,
                       "%zu addresses have no name, since reading their binaries took too long",
                       recorder->dictionary.awaited_count);
+    if (binary_set_lacks_descriptors(recorder->binaries))
+        recorder_note(recorder, NULL,
+                      "Some binaries have no names or callers, since the daemon had too few "
+                      "descriptors to keep them open; raise `ulimit -Hn`");
     if (recorder->options->symbol_files)
         note_unused_symbols(recorder, recorder->options->symbol_files);
     if (recorder->dictionary.inlined.overflowed)

@@ -24,6 +24,8 @@ struct binary_set {
     struct map by_content;     /* struct content_key */
     struct binary *vdso;
     struct symbol_files *symbol_files; /* May be null. */
+    int open_count;
+    bool lacks_descriptors;
 };
 
 /* One version of one file. */
@@ -109,18 +111,33 @@ static bool matches(const struct search *search, const struct build_id *id, uint
     return search->build_id.size ? build_id_equal(&search->build_id, id) : search->inode == inode;
 }
 
-/* Takes the file, and returns the binary that has its content. */
+/* A descriptor is kept for good, so the more the binaries have, the more they leave to segments. */
+static struct binary *add_if_room(const struct search *search, struct elf_file *file)
+{
+    struct binary_set *set = search->set;
+    int quarter = getdtablesize() / 4;
+
+    if (file_is_among_last(file->fd + MIN(set->open_count, quarter))) {
+        set->lacks_descriptors = true;
+        elf_file_close(file);
+        return NULL;
+    }
+    set->open_count++;
+    return add_binary(search, file);
+}
+
+/* Takes the file, and returns the binary that has its content; or null if it cannot be kept. */
 static struct binary *adopt(const struct search *search, struct elf_file *file)
 {
     if (!file->build_id.size)
-        return add_binary(search, file);
+        return add_if_room(search, file);
 
     struct content_key key = {file->build_id, file->status.st_size};
     union map_value *known = map_put(&search->set->by_content, &key, sizeof(key));
     if (is_usable(known->pointer))
         elf_file_close(file);
     else
-        known->pointer = add_binary(search, file);
+        known->pointer = add_if_room(search, file);
     return known->pointer;
 }
 
@@ -215,9 +232,7 @@ static struct elf_file *copy_own_vdso(void)
 
     /* The section headers come last. */
     size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-    char *path = text_format("/proc/self/fd/%d", fd);
-    struct elf_file *file = file_write(fd, image, size) == 0 ? elf_file_open(path) : NULL;
-    free(path);
+    struct elf_file *file = file_write(fd, image, size) == 0 ? elf_file_reopen(fd) : NULL;
     close(fd);
     return file;
 }
@@ -288,6 +303,11 @@ struct binary *binary_set_open(struct binary_set *set, pid_t pid, const struct m
     struct binary *binary = find_or_add(&search, file->path);
     free(path);
     return binary;
+}
+
+bool binary_set_lacks_descriptors(const struct binary_set *set)
+{
+    return set->lacks_descriptors;
 }
 
 uint32_t binary_index(const struct binary *binary)

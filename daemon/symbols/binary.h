@@ -33,6 +33,9 @@ void binary_set_use_symbols(struct binary_set *set, struct symbol_files *files);
  */
 struct binary *binary_set_open(struct binary_set *set, pid_t pid, const struct mapped_file *file);
 
+/* Whether a binary has no content only because too few descriptors were left to keep it open. */
+bool binary_set_lacks_descriptors(const struct binary_set *set);
+
 /* Counts from 0, in the order of first sight. */
 uint32_t binary_index(const struct binary *binary);
 const char *binary_path(const struct binary *binary);

@@ -111,11 +111,9 @@ static char *name_jump_target(struct catalog *catalog, uint64_t start)
 
     array_for_each(symbol, &catalog->symbols.spans) {
         uint8_t code[MACHINE_CODE_SIZE] = {0};
-        uint64_t offset;
         uint64_t target;
 
-        if (elf_file_offset(file, symbol->start, &offset) &&
-            elf_file_read(file, offset, code, sizeof(code)) &&
+        if (elf_file_read_code(file, symbol->start, code, sizeof(code)) &&
             machine_decode_jump(code, symbol->start, &target) && target == start)
             return name_symbol(catalog, spans_find(&catalog->symbols.spans, symbol->start));
     }

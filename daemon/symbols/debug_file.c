@@ -68,11 +68,7 @@ static struct elf_file *open_given(const struct symbol_file *given)
 {
     if (!given || !given->debug || !elf_file_is_intact(given->debug))
         return NULL;
-
-    char *path = text_format("/proc/self/fd/%d", given->debug->fd);
-    struct elf_file *debug = elf_file_open(path);
-    free(path);
-    return debug;
+    return elf_file_reopen(given->debug->fd);
 }
 
 struct elf_file *debug_file_open(const struct binary *binary, bool *is_installed)

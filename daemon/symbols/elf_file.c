@@ -139,6 +139,15 @@ struct elf_file *elf_file_open(const char *path)
     return NULL;
 }
 
+struct elf_file *elf_file_reopen(int fd)
+{
+    char *path = text_format("/proc/self/fd/%d", fd);
+    struct elf_file *file = elf_file_open(path);
+
+    free(path);
+    return file;
+}
+
 void elf_file_close(struct elf_file *file)
 {
     if (!file)
@@ -196,6 +205,13 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
         }
     }
     return false;
+}
+
+size_t elf_file_read_code(struct elf_file *file, uint64_t address, uint8_t *code, size_t size)
+{
+    uint64_t offset;
+
+    return elf_file_offset(file, address, &offset) ? elf_file_read(file, offset, code, size) : 0;
 }
 
 static void start_libelf(void)

@@ -31,6 +31,8 @@ struct elf_file {
 
 /* Returns null unless the path leads to a regular file in ELF format. Opens nothing else. */
 struct elf_file *elf_file_open(const char *path);
+/* The same for the file behind a descriptor, which stays the caller's. */
+struct elf_file *elf_file_reopen(int fd);
 void elf_file_close(struct elf_file *file);
 
 /* Whether the content is still what it was when the file was opened. */
@@ -38,6 +40,8 @@ bool elf_file_is_intact(struct elf_file *file);
 
 /* Returns the number of bytes read, which is 0 if the file is not intact. */
 size_t elf_file_read(struct elf_file *file, uint64_t offset, void *buffer, size_t size);
+/* The same, by an address in the file's own tables. */
+size_t elf_file_read_code(struct elf_file *file, uint64_t address, uint8_t *code, size_t size);
 
 /* These convert between code's offset in the file and its address in the file's own tables. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

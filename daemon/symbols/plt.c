@@ -153,11 +153,9 @@ char *plt_name(struct plt *plt, uint64_t start)
 {
     uint8_t code[MACHINE_CODE_SIZE] = {0};
     Elf64_Rela relocation;
-    uint64_t offset;
     uint64_t slot;
 
-    if (!elf_file_offset(plt->file, start, &offset) ||
-        !elf_file_read(plt->file, offset, code, sizeof(code)) ||
+    if (!elf_file_read_code(plt->file, start, code, sizeof(code)) ||
         !machine_decode_plt_entry(code, start, &slot) || !find_relocation(plt, slot, &relocation))
         return NULL;
 

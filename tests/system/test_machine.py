@@ -215,6 +215,22 @@ def test_daemon_keeps_its_last_descriptors_for_segments(space, stepper):
     assert calls_by_name(recording) == {"step": 60000, "late": 300}
 
 
+def test_binaries_leave_descriptors_for_segments(space, stepper):
+    limit = 100 + 8 * os.cpu_count()
+    for number in range(limit):
+        with open(shutil.copy("/bin/true", space.path / f"tool{number}"), "ab") as tool:
+            tool.write(bytes(number))
+    job = space.start_recording(
+        "sh", "-c", f"for tool in ./tool*; do $tool; done; read go; {stepper}; exit",
+        launcher=["prlimit", f"--nofile={limit}"])
+    wait_for(lambda: space.perfd("report", job.recording, status=None).returncode == 0
+             and len(job.recording.rows("processes")) > limit)
+    job.write("go\ncalls 1000\n")
+    recording = job.finish().recording
+    assert calls_by_name(recording) == {"step": 1000}
+    assert "Some binaries have no names" in summary(recording)
+
+
 def test_daemon_with_no_descriptor_left_takes_no_process_for_ended(space, stepper):
     recording = record_60_at_once(space, stepper, 64,
                                   lambda recording: "raise `ulimit" in summary(recording))

@@ -20,13 +20,6 @@ struct walk {
     uint32_t site;
 };
 
-static size_t read_code(struct elf_file *file, uint64_t address, uint8_t *code, size_t size)
-{
-    uint64_t offset;
-
-    return elf_file_offset(file, address, &offset) ? elf_file_read(file, offset, code, size) : 0;
-}
-
 static void add_point(struct point_finder *finder, uint64_t address, uint32_t site, uint32_t roles)
 {
     union map_value *value = map_put(&finder->points, &address, sizeof(address));
@@ -77,8 +70,9 @@ static void follow(struct point_finder *finder, struct walk *walk, const struct 
 
     if (!finder->has_tables)
         read_tables(finder);
-    if (jump->kind == CODE_JUMP_BY_SLOT || (read_code(finder->file, target, code, sizeof(code)) &&
-                                            machine_decode_plt_entry(code, target, &slot)))
+    if (jump->kind == CODE_JUMP_BY_SLOT ||
+        (elf_file_read_code(finder->file, target, code, sizeof(code)) &&
+         machine_decode_plt_entry(code, target, &slot)))
         target = map_get(&finder->slots, &slot, sizeof(slot)).number;
 
     const struct span *body =
@@ -86,8 +80,8 @@ static void follow(struct point_finder *finder, struct walk *walk, const struct 
     if (!body)
         return;
 
-    uint64_t entry =
-        target + code_entry_offset(code, read_code(finder->file, target, code, sizeof(code)));
+    uint64_t entry = target + code_entry_offset(code, elf_file_read_code(finder->file, target, code,
+                                                                         sizeof(code)));
     map_put(&finder->tail_targets, &entry, sizeof(entry))->number = true;
     for (size_t i = 0; i < walk->count; i++) {
         if (walk->bodies[i].start == body->start)
@@ -105,7 +99,7 @@ static bool add_exits(struct point_finder *finder, struct walk *walk, const stru
 
     uint8_t *code = memory_new(body->size, 1);
     code_exit_list exits = {0};
-    bool is_sound = read_code(finder->file, body->start, code, body->size) == body->size &&
+    bool is_sound = elf_file_read_code(finder->file, body->start, code, body->size) == body->size &&
                     code_find_exits(code, body->size, body->start, &exits);
 
     for (size_t i = 0; is_sound && i < exits.count; i++) {
@@ -130,7 +124,8 @@ void point_finder_add(struct point_finder *finder, const struct span *function, 
 {
     struct walk walk = {{*function}, 1, site};
     uint8_t code[MACHINE_CODE_SIZE];
-    size_t size = read_code(finder->file, function->start, code, MIN(sizeof(code), function->size));
+    size_t size =
+        elf_file_read_code(finder->file, function->start, code, MIN(sizeof(code), function->size));
 
     if (!size)
         return;

@@ -89,16 +89,14 @@ static void probe_file(struct probes *probes, struct process *process, const str
     int own_fd = open(file_path, O_PATH | O_CLOEXEC);
     int fd = own_fd;
     /* The process may have moved on, and offsets that are meant for another file would break it. */
-    char *path = text_format("/proc/self/fd/%d", fd);
-    struct elf_file *file = fd < 0 ? NULL : elf_file_open(path);
+    struct elf_file *file = fd < 0 ? NULL : elf_file_reopen(fd);
     if (!file || !file->build_id.size ||
         !build_id_equal(&file->build_id, &binary->file->build_id) ||
         file->status.st_size != binary->file->status.st_size)
         fd = binary->file->fd;
     elf_file_close(file);
-    free(path);
 
-    path = text_format("/proc/self/fd/%d", fd);
+    char *path = text_format("/proc/self/fd/%d", fd);
     if (fstat(fd, &status) == 0 && (fd == own_fd || elf_file_is_intact(binary->file))) {
         const uint64_t key[] = {binary->index, status.st_ino};
 

@@ -11,7 +11,7 @@
 
 #include "daemon/attach/adopt.h"
 #include "daemon/attach/inject.h"
-#include "daemon/server.h"
+#include "daemon/server/server.h"
 #include "daemon/sinks/file.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"

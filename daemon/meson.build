@@ -1,7 +1,7 @@
 subdir('symbols')
 subdir('unwind')
 
-daemon_sources = files('daemon.c', 'recorder.c', 'server.c', 'snapshots.c')
+daemon_sources = files('daemon.c', 'recorder.c', 'snapshots.c')
 daemon_dependencies = [dependency('dl'), libevent, libm, store, threads, unwind, util]
 subdir('net')
 subdir('attach')
@@ -10,6 +10,7 @@ subdir('jit')
 subdir('job')
 subdir('nats')
 subdir('record')
+subdir('server')
 subdir('sinks')
 subdir('sources')
 

@@ -36,7 +36,7 @@ static bool is_libc(const char *name)
 }
 
 static void note_libc(struct survey *survey, const struct binary *binary,
-                      const struct export *exports)
+                      const struct exported_symbol *exports)
 {
     array_for_each(mapping, &survey->space.mappings) {
         for (size_t i = 0; mapping->binary == binary && i < LIBC_FUNCTION_COUNT; i++) {
@@ -55,7 +55,7 @@ static enum role examine(struct survey *survey, const struct binary *binary)
 {
     const char *name = basename(binary_path(binary));
     bool is_library = strstr(name, ".so") != NULL;
-    struct export exports[EXPORT_COUNT] = {
+    struct exported_symbol exports[EXPORT_COUNT] = {
         [LIBC_DLOPEN].name = "dlopen",   [LIBC_DLERROR].name = "dlerror",
         [LIBC_SYSCALL].name = "syscall", [LIBC_ERRNO_LOCATION].name = "__errno_location",
         [EXPORT_ERRNO].name = "errno",   [EXPORT_DLERROR_STATE].name = "__libc_dlerror_result",

@@ -12,6 +12,7 @@
 #include "daemon/collector/log.h"
 #include "daemon/collector/placement.h"
 #include "shared/store/reader.h"
+#include "shared/util/file.h"
 #include "shared/util/map.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
@@ -245,17 +246,10 @@ static int check(struct depot *depot, const uint8_t *frame, size_t size,
 
 static int append(struct file *file, const uint8_t *frame, size_t size, uint64_t sequence)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t part = TEMP_FAILURE_RETRY(
-            pwrite(file->fd, frame + done, size - done, (off_t)(file->written.size + done)));
+    int result = file_write_at(file->fd, frame, size, (off_t)file->written.size);
 
-        if (part <= 0) {
-            int code = part < 0 ? errno : EIO;
-
-            return ftruncate(file->fd, (off_t)file->written.size) < 0 ? -errno : -code;
-        }
-        done += (size_t)part;
-    }
+    if (result < 0)
+        return ftruncate(file->fd, (off_t)file->written.size) < 0 ? -errno : result;
     file->written = (struct mark){file->written.size + size, sequence + 1};
     return 0;
 }

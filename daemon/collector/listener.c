@@ -10,7 +10,6 @@
 
 #include "daemon/collector/collector.h"
 #include "daemon/collector/credentials.h"
-#include "daemon/collector/log.h"
 #include "daemon/collector/service.h"
 #include "daemon/collector/worker.h"
 #include "daemon/net/address.h"

@@ -1,8 +1,6 @@
 /* Guides the unwinder through JIT code, and follows each program's map to its end. */
 #include "daemon/jit/jit.h"
 
-#include <string.h>
-
 #include "daemon/jit/advice.h"
 #include "daemon/jit/frames.h"
 #include "daemon/jit/places.h"

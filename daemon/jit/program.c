@@ -1,7 +1,6 @@
 /* Finds a process's perf map in a folder that anybody may write to, and checks whose it is. */
 #include "daemon/jit/program.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>

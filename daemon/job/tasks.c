@@ -2,7 +2,6 @@
 #include "daemon/job/tasks.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "daemon/jit/program.h"
 #include "daemon/job/ending.h"

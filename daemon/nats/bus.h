@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <jansson.h>
 #include <nats/nats.h>
 

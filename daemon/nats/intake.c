@@ -85,7 +85,6 @@ static void close_files(struct intake *intake)
         intake->room->bytes_left += entry->key_size;
     }
     map_finish(&intake->files);
-    intake->files = (struct map){0};
     intake->dirty.count = 0;
 }
 

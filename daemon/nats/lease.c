@@ -1,7 +1,6 @@
 /* An entry is "FOLDER COLLECTOR", and is written only over the revision that was read. */
 #include "daemon/nats/lease.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 

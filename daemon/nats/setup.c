@@ -1,12 +1,10 @@
 /* Makes the streams as large and as safe as the servers allow, or checks the site's. */
 #include "daemon/nats/setup.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "daemon/collector/log.h"
 #include "daemon/nats/wire.h"
-#include "shared/util/text.h"
 
 #define REPLICAS_MAX 3
 #define DUPLICATE_WINDOW_NS (30 * NS_PER_S)

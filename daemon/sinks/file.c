@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/util/file.h"
 #include "shared/util/memory.h"
 #include "shared/util/text.h"
 
@@ -94,16 +95,8 @@ static int append(struct file_sink *file, const struct sink_frame *frame)
 {
     int result = frame->urgent ? 0 : reserve(file, file->size + (off_t)frame->size);
 
-    for (size_t done = 0; result == 0 && done < frame->size;) {
-        ssize_t size = TEMP_FAILURE_RETRY(
-            pwrite(file->fd, frame->bytes + done, frame->size - done, file->size + (off_t)done));
-
-        /* The next frame, or closing the file, removes a part that was written. */
-        if (size <= 0)
-            result = size < 0 ? -errno : -EIO;
-        else
-            done += (size_t)size;
-    }
+    /* The next frame, or closing the file, removes a part that was written. */
+    result = result ?: file_write_at(file->fd, frame->bytes, frame->size, file->size);
     if (result == 0)
         file->size += (off_t)frame->size;
     return result;

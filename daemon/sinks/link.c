@@ -2,7 +2,6 @@
 #include "daemon/sinks/link.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "shared/util/text.h"
 

@@ -1,6 +1,7 @@
 /* A link carries one file's frames to another machine. Its calls block, each for a bounded time. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>

@@ -31,8 +31,7 @@ static const char *explain(const struct process *process)
     array_for_each(mapping, &space->mappings) {
         if (binary_class(mapping->binary) == BINARY_FOREIGN)
             return "is built for another word size or processor, so it has samples with no "
-                   "callers, "
-                   "and no regions or MPI calls";
+                   "callers, and no regions or MPI calls";
     }
     /* The loader maps what is preloaded before the C library. */
     if (address_space_has_file(space, "libc.so") || address_space_has_file(space, "libc-") ||

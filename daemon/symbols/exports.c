@@ -5,14 +5,14 @@
 
 #include "daemon/symbols/binary_private.h"
 
-static void take(const struct elf_file *file, const GElf_Sym *symbol, struct export *export)
+static void take(const struct elf_file *file, const GElf_Sym *symbol, struct exported_symbol *found)
 {
-    export->offset = symbol->st_value;
-    export->is_found = GELF_ST_TYPE(symbol->st_info) == STT_TLS ||
-                       elf_file_offset(file, symbol->st_value, &export->offset);
+    found->offset = symbol->st_value;
+    found->is_found = GELF_ST_TYPE(symbol->st_info) == STT_TLS ||
+                      elf_file_offset(file, symbol->st_value, &found->offset);
 }
 
-void exports_find(const struct binary *binary, struct export *exports, size_t count)
+void exports_find(const struct binary *binary, struct exported_symbol *exports, size_t count)
 {
     Elf *elf = binary->file ? elf_file_begin(binary->file) : NULL;
     GElf_Shdr header;

@@ -3,12 +3,11 @@
 
 #include "daemon/symbols/binary.h"
 
-struct export
-{
+struct exported_symbol {
     const char *name;
     bool is_found;
     uint64_t offset; /* A function's in the file, or a thread-local variable's in its block. */
 };
 
 /* Fills in those that the binary defines, and leaves the others as they are. */
-void exports_find(const struct binary *binary, struct export *exports, size_t count);
+void exports_find(const struct binary *binary, struct exported_symbol *exports, size_t count);

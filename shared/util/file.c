@@ -61,6 +61,19 @@ int file_write(int fd, const void *data, size_t size)
     return 0;
 }
 
+int file_write_at(int fd, const void *data, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(
+            pwrite(fd, (const char *)data + done, size - done, offset + (off_t)done));
+
+        if (count <= 0)
+            return count < 0 ? -errno : -EIO;
+        done += (size_t)count;
+    }
+    return 0;
+}
+
 int file_replace_private(const char *path, const void *data, size_t size)
 {
     char *draft = text_format("%s.XXXXXX", path);

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 /*
  * Returns a file's content, allocated and with a null byte added, or null with errno set. It stops
@@ -13,6 +14,7 @@ char *file_read(const char *path, size_t size_max, size_t *size);
 
 /* Writes all the data, or returns a negative errno. */
 int file_write(int fd, const void *data, size_t size);
+int file_write_at(int fd, const void *data, size_t size, off_t offset);
 
 /* Gives a file new content in one step, on disk, and for its owner alone. */
 int file_replace_private(const char *path, const void *data, size_t size);

@@ -1,8 +1,6 @@
 /* Runs of enters and leaves take a tight loop, and all else goes record by record. */
 #include "daemon/sources/agent/events.h"
 
-#include <string.h>
-
 #include "daemon/job/history.h"
 #include "daemon/job/merge.h"
 #include "daemon/sources/agent/gpu.h"

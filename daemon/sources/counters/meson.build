@@ -1,3 +1,1 @@
-daemon_sources += files(
-  'source.c',
-)
+daemon_sources += files('reading.c', 'source.c', 'totals.c')

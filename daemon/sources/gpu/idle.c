@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/sources/gpu/state.h"
+#include "shared/util/number.h"
 
 /* An operation that comes later than this many pieces no longer shortens the idle time. */
 #define PIECES_MAX (1U << 18)
@@ -129,10 +130,7 @@ static void take_back(const struct settling *settling)
 /* For operations and pieces alike, which start with their start. */
 static int compare_starts(const void *left, const void *right)
 {
-    uint64_t one = *(const uint64_t *)left;
-    uint64_t other = *(const uint64_t *)right;
-
-    return (one > other) - (one < other);
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* Adds the gaps before what used to be the first operation. */

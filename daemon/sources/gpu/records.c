@@ -1,8 +1,8 @@
 /* Holds the records of GPU modules until what they refer to is known, and then credits them. */
-#include <stdio.h>
 #include <string.h>
 
 #include "daemon/sources/gpu/state.h"
+#include "daemon/sources/gpu/uuid.h"
 #include "shared/util/memory.h"
 #include "shared/util/number.h"
 
@@ -23,13 +23,11 @@ static struct device *find_device(struct gpu_node *node, const struct gpu_record
     const void *key = has_uuid ? (const void *)record->uuid : &record->device;
     size_t key_size = has_uuid ? sizeof(record->uuid) : sizeof(record->device);
     Perfd__V1__Device *row = ledger_find(ledger, LEDGER_DEVICES, key, key_size);
-    char uuid[48] = "GPU";
+    char uuid[GPU_UUID_TEXT_SIZE];
 
     if (row || node->devices.count >= DEVICES_MAX)
         return node->devices.items[row ? row->id - 1 : DEVICES_MAX - 1];
-    for (size_t i = 0; i < sizeof(record->uuid); i++)
-        snprintf(uuid + strlen(uuid), sizeof("-00"), "%s%02x",
-                 i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", record->uuid[i]);
+    gpu_spell_uuid(uuid, record->uuid);
     row = ledger_put(ledger, LEDGER_DEVICES, key, key_size);
     row->index = record->device;
     ledger_set_text(row, &row->uuid, has_uuid ? uuid : "");

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "daemon/sources/gpu_counters/chip.h"
-#include "shared/cuda/finder.h"
 
 static const char *const usual_endings[CUPTI_METRIC_TYPE__COUNT] = {
     [CUPTI_METRIC_TYPE_COUNTER] = ".sum",

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/sources/gpu/uuid.h"
 #include "daemon/sources/gpu_counters/device.h"
 #include "daemon/sources/plugins/runner.h"
 #include "shared/util/memory.h"
@@ -215,15 +216,6 @@ static void tell_state(void)
     tell_problems(!has_hope);
 }
 
-/* As nvidia-smi spells it. */
-static void format_uuid(char name[GPU_WISH_SIZE], const uint8_t uuid[16])
-{
-    char *end = stpcpy(name, "GPU");
-
-    for (int i = 0; i < 16; i++)
-        end += sprintf(end, "%s%02x", i <= 10 && i % 2 == 0 && i != 2 ? "-" : "", uuid[i]);
-}
-
 /* A GPU keeps the number by which CUDA_VISIBLE_DEVICES names it. */
 static void add_gpus(int count)
 {
@@ -242,7 +234,7 @@ static void add_gpus(int count)
                  (unsigned)(is_numbered ? strtoul(entries.items[i], NULL, 10) : i));
         if (api.cuDeviceGet(&device, (int)i) == CUDA_SUCCESS &&
             api.cuDeviceGetUuid_v2(&uuid, device) == CUDA_SUCCESS)
-            format_uuid(gpu->uuid, (const uint8_t *)uuid.bytes);
+            gpu_spell_uuid(gpu->uuid, (const uint8_t *)uuid.bytes);
     }
     text_list_finish(&entries);
 }

@@ -12,8 +12,8 @@
 /* The GPUs that are the job's, in memory that the daemon writes and the sampler reads. */
 struct gpu_wishes {
     bool takes_all; /* That the sampler sees. */
-    bool
-        ignores_visibility; /* The first rank's CUDA_VISIBLE_DEVICES would hide the others' GPUs. */
+    /* The first rank's CUDA_VISIBLE_DEVICES would hide the others' GPUs. */
+    bool ignores_visibility;
     _Atomic uint32_t count;
     char names[GPU_WISHES_MAX][GPU_WISH_SIZE]; /* Each as an entry of CUDA_VISIBLE_DEVICES. */
 };

@@ -64,8 +64,7 @@ static int check_plugin(struct plugin_option *plugin, struct error *error)
 
     struct elf_file *file = elf_file_open(path);
     bool found = file && read_heading(file, &heading);
-    if (file)
-        elf_file_close(file);
+    elf_file_close(file);
     free(plugin->path);
     plugin->path = path;
     if (!found)

@@ -11,7 +11,6 @@
 #include "daemon/sources/probe/calls.skeleton.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
-#include "shared/util/number.h"
 
 #define TYPE_FILE "/sys/bus/event_source/devices/uprobe/type"
 #define CLOSER_STACK_SIZE (256 * KIB)

@@ -4,7 +4,6 @@
  */
 #include <string.h>
 
-#include "daemon/sources/perf_event.h"
 #include "daemon/sources/sched/tap.h"
 #include "daemon/sources/watch/watch.h"
 #include "shared/util/memory.h"

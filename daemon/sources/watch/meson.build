@@ -1,3 +1,1 @@
-daemon_sources += files(
-  'buffer.c', 'watch.c',
-)
+daemon_sources += files('buffer.c', 'drain.c', 'watch.c')

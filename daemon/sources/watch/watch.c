@@ -1,4 +1,4 @@
-/* Opens and drains the events of a watch. */
+/* Opens and closes the events of a watch. */
 #include "daemon/sources/watch/watch.h"
 
 #include <poll.h>
@@ -6,10 +6,10 @@
 #include <sys/ioctl.h>
 
 #include "daemon/sources/perf_event.h"
+#include "daemon/sources/watch/state.h"
 #include "shared/util/file.h"
 #include "shared/util/kernel.h"
 #include "shared/util/memory.h"
-#include "shared/util/number.h"
 
 /* A user may lock 516 KiB for each CPU, and RLIMIT_MEMLOCK on top, for all their jobs together. */
 #define CPU_BUFFERS_BYTES (32 * MIB)
@@ -18,34 +18,9 @@
 /* Since Linux 6.0, reading an event tells its lost records, without waiting for room to say so. */
 #define FORMAT_LOST (1U << 4)
 
-struct lost_record {
-    struct perf_event_header header;
-    uint64_t id;
-    uint64_t count;
-};
-
 struct thread_event {
     struct perf_buffer *buffer; /* Null if none could be opened. */
     uint32_t execs;             /* When that was tried. */
-};
-
-struct watch {
-    struct recorder *recorder;
-    struct watch_plan plan;
-    int64_t clock_offset_ns;
-
-    ARRAY(struct perf_buffer *) cpus; /* Null for one that is offline. */
-    ARRAY(int) inherited_fds;
-    size_t earlier_fd_count;             /* Before the last process. */
-    struct map thread_events;            /* By the thread's address. */
-    ARRAY(struct perf_buffer *) buffers; /* The CPUs' and the threads'. */
-    uint64_t told_lost_count;            /* As the records say. */
-    uint64_t read_lost_count;
-    uint64_t closed_lost_count;
-    bool has_overflowed;
-
-    perf_record_list records;
-    uint64_t scratch[PERF_RECORD_SIZE_MAX / sizeof(uint64_t)];
 };
 
 struct perf_event_attr watch_idle_event(void)
@@ -286,15 +261,6 @@ int watch_thread(struct watch *watch, struct thread *thread, bool from_exec)
     return result;
 }
 
-static uint64_t read_lost(const struct watch *watch, int fd)
-{
-    uint64_t values[2] = {0};
-
-    return watch->plan.model.read_format && read(fd, values, sizeof(values)) == sizeof(values)
-               ? values[1]
-               : 0;
-}
-
 void watch_remove_thread(struct watch *watch, struct thread *thread)
 {
     struct thread_event *event = event_of(watch, thread);
@@ -303,7 +269,7 @@ void watch_remove_thread(struct watch *watch, struct thread *thread)
     if (!event)
         return;
     if (event->buffer) {
-        watch->closed_lost_count += read_lost(watch, event->buffer->fd);
+        watch->closed_lost_count += watch_read_lost(watch, event->buffer->fd);
         close_buffer(watch, event->buffer);
     }
     map_remove(&watch->thread_events, &key, sizeof(key));
@@ -352,65 +318,4 @@ void watch_follow_threads(struct watch *watch)
         else if ((*process)->followed && event_of(watch, (*process)->main_thread))
             close_for_threads(watch, *process);
     }
-}
-
-static int compare_records(const void *left, const void *right)
-{
-    const struct perf_record *one = left;
-    const struct perf_record *other = right;
-
-    return one->time_ns != other->time_ns ? COMPARE(one->time_ns, other->time_ns)
-                                          : COMPARE(one->position, other->position);
-}
-
-bool watch_drain(struct watch *watch, uint64_t horizon_ns)
-{
-    uint64_t offset_ns = (uint64_t)watch->clock_offset_ns;
-    uint64_t lost_count = watch->told_lost_count;
-    bool is_full = false;
-
-    watch->records.count = 0;
-    array_for_each(item, &watch->buffers) {
-        struct perf_buffer *buffer = *item;
-        size_t free_bytes = perf_buffer_list(buffer, horizon_ns - offset_ns, &watch->records);
-
-        /* The kernel tells of a loss only with its next record, which may never come. */
-        is_full |= free_bytes <= MIN(watch->plan.model.sample_stack_user, buffer->size / 4) + KIB;
-    }
-    array_sort(&watch->records, compare_records);
-    array_for_each(record, &watch->records) {
-        const struct perf_event_header *header = perf_record_read(record, watch->scratch);
-
-        if (header->type == PERF_RECORD_LOST)
-            watch->told_lost_count += ((const struct lost_record *)header)->count;
-        else
-            watch->plan.take(watch->plan.context, header, record->buffer,
-                             record->time_ns + offset_ns);
-    }
-    array_for_each(buffer, &watch->buffers)
-        perf_buffer_release(*buffer);
-    watch->has_overflowed |= is_full;
-    return is_full || watch->told_lost_count > lost_count;
-}
-
-bool watch_has_news(struct watch *watch)
-{
-    array_for_each(buffer, &watch->buffers) {
-        if (perf_buffer_has_news(*buffer))
-            return true;
-    }
-    return false;
-}
-
-uint64_t watch_lost_count(struct watch *watch, bool thorough)
-{
-    if (thorough && watch->has_overflowed) {
-        watch->has_overflowed = false;
-        watch->read_lost_count = watch->closed_lost_count;
-        array_for_each(fd, &watch->inherited_fds)
-            watch->read_lost_count += read_lost(watch, *fd);
-        array_for_each(buffer, &watch->buffers)
-            watch->read_lost_count += read_lost(watch, (*buffer)->fd);
-    }
-    return MAX(watch->told_lost_count, watch->read_lost_count);
 }

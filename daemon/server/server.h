@@ -18,12 +18,11 @@ void server_answer(struct server *server);
 
 /* Has one perfd-run show this while its job runs, once snapshots_stored() says so of `count`. */
 void server_announce(struct server *server, const char *text, uint64_t count);
+/* Whether a perfd-run is listening, and no other notice waits. */
+bool server_can_announce(const struct server *server);
 
 /* Is there a perfd-run whose job has yet to start or end? */
 bool server_is_needed(const struct server *server);
 
 /* From here on, a perfd-run that comes starts another daemon. */
 void server_stop_listening(struct server *server);
-
-/* Whether a perfd-run is listening, and no other notice waits. */
-bool server_can_announce(const struct server *server);

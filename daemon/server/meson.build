@@ -1,0 +1,1 @@
+daemon_sources += files('answers.c', 'requests.c', 'server.c')

@@ -108,12 +108,19 @@ UNIT_TEST(test_deleted_program_is_found_through_its_process)
     struct address_space space = {0};
     siginfo_t ended;
     size_t found = 0;
+    int status;
 
     workshop_run(BUILD_PROGRAM "-o program");
     pid_t pid = fork();
-    if (pid == 0)
-        _exit(execl("./program", "program", NULL));
-    assert_int_equal(waitpid(pid, NULL, WUNTRACED), pid);
+    if (pid == 0) {
+        execl("./program", "program", NULL);
+        _exit(errno);
+    }
+    assert_int_equal(waitpid(pid, &status, WUNTRACED), pid);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == ENOEXEC) {
+        print_message("this processor cannot run the program, as under an emulator\n");
+        skip();
+    }
     assert_int_equal(unlink("program"), 0);
     int code = address_space_read(&space, set, pid);
     kill(pid, SIGKILL);

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "daemon/symbols/demangle.h"
@@ -262,6 +263,10 @@ UNIT_TEST(test_vdso_is_named)
 {
     size_t count = 0;
 
+    if (!getauxval(AT_SYSINFO_EHDR)) {
+        print_message("there is no vDSO, as under an emulator\n");
+        skip();
+    }
     array_for_each(mapping, &space.mappings) {
         if (strcmp(binary_path(mapping->binary), "[vdso]") == 0)
             count += count_named(mapping, "clock_gettime") +

@@ -90,9 +90,24 @@ static void handle_signal(int number UNUSED)
     descend(DEPTH + 1);
 }
 
+#if defined(__aarch64__)
+/* What the vDSO has, for an emulator that keeps its own in no file. */
+#define SA_RESTORER 0x04000000
+__attribute__((visibility("hidden"))) void return_from_signal(void);
+__asm__(".pushsection .text; nop; return_from_signal: mov x8, #139; svc #0; .popsection");
+#endif
+
 UNIT_TEST(test_stack_unwinds_through_a_signal_frame)
 {
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle_signal}, NULL);
+    struct sigaction action = {.sa_handler = handle_signal};
+
+#if defined(__aarch64__)
+    if (!getauxval(AT_SYSINFO_EHDR)) {
+        action.sa_flags = SA_RESTORER;
+        action.sa_restorer = return_from_signal;
+    }
+#endif
+    sigaction(SIGUSR1, &action, NULL);
     raise(SIGUSR1);
     assert_whole_descent();
     assert_ends_at_program_entry();

@@ -43,8 +43,8 @@ static pid_t start_program(void)
         _exit(errno);
     }
     assert_int_equal(waitpid(pid, &status, 0), pid);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == EPERM) {
-        print_message("ptrace is forbidden here\n");
+    if (WIFEXITED(status) && (WEXITSTATUS(status) == EPERM || WEXITSTATUS(status) == ENOSYS)) {
+        print_message("ptrace is forbidden here, or an emulator lacks it\n");
         skip();
     }
     assert_true(WIFSTOPPED(status));

@@ -38,6 +38,7 @@ subdir('daemon')
 subdir('cli')
 subdir('man')
 subdir('completion')
+subdir('packaging')
 if get_option('tests').allowed()
   subdir('tests')
 endif

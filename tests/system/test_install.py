@@ -77,3 +77,24 @@ def test_prefix_with_a_space_warns_and_still_records(space, copy_prefix):
     [warning] = job.stderr.splitlines()
     assert "cannot preload" in warning and "no space" in warning
     assert [row["exit_code"] for row in space.recording().rows("processes")] == [0]
+
+
+def test_module_file_follows_a_moved_prefix(space, copy_prefix):
+    prefix = copy_prefix("moved")
+    [module] = prefix.glob("share/modulefiles/perfd/*")
+    (space.path / "site/perfd").mkdir(parents=True)
+    (space.path / "site/perfd" / module.name).symlink_to(module)
+    for folder in module.parents[1], space.path / "site":
+        job = space.run("bash", "-ec", f"""source /usr/share/modules/init/bash
+            module use {folder}
+            module load perfd
+            command -v perfd-run
+            realpath "$(pkg-config --variable prefix perfd)"
+            module unload perfd
+            echo "$PATH" """, env={"PATH": "/usr/bin:/bin"})
+        assert job.stdout.split() == [f"{prefix}/bin/perfd-run", str(prefix), "/usr/bin:/bin"]
+
+
+def test_debian_package_has_the_programs_version(space):
+    version = space.perfd("--version").stdout.split()[1]
+    assert (ROOT / "debian/changelog").read_text().startswith(f"perfd ({version}) ")

@@ -14,10 +14,21 @@ from harness.gpu import Gpu  # noqa: E402
 
 # The workers of pytest-xdist inherit it, and so share one installation and one set of programs.
 SHARED_VARIABLE = "SYSTEM_TESTS_FOLDER"
+# What Debian lacks, and the fixture through which a test asks for it.
+NEEDS = {"cuda": "cuda", "python3.12": "python"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--keep", action="store_true", help="keep the tests' folders, and name them")
+    parser.addoption("--without", action="append", default=[], choices=NEEDS,
+                     help="leave out the tests that need this")
+
+
+def pytest_collection_modifyitems(config, items):
+    lacking = {NEEDS[name] for name in config.getoption("--without")}
+    left_out = [item for item in items if lacking & set(item.fixturenames)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_configure(config):
@@ -55,7 +66,12 @@ def puppet(program):
 
 
 @pytest.fixture(scope="session")
-def gpu(installation):
+def cuda():
+    """Marks a test that needs the CUDA Toolkit, or the modules that are built with it."""
+
+
+@pytest.fixture(scope="session")
+def gpu(installation, cuda):
     """Runs scripts on a stand-in for a GPU: see harness/gpu.py."""
     return Gpu(installation)
 

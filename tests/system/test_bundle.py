@@ -1,4 +1,5 @@
 """The bundle works wherever it is unpacked, on a node that has none of perfd's libraries."""
+import gzip
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import pytest
 from harness import OPEN_MPI, needs_root
 from harness.bundle import make_bundle
 from harness.installation import run_tool
+from harness.source import assert_profiles_lammps
 
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|ld-linux.*)\.so")
 OLDEST_GLIBC = (2, 17)
@@ -56,7 +58,7 @@ def test_bundle_is_small_and_has_the_licence_of_each_library(installation, bundl
         assert any(name.startswith(library.name.split(".so")[0]) for name, _, _ in sources)
 
 
-def test_libraries_that_enter_the_job_need_only_an_old_glibc(bundle):
+def test_libraries_that_enter_the_job_need_only_an_old_glibc(bundle, cuda):
     libraries = [path for path in bundle.glob("lib/**/*.so*")
                  if not path.is_symlink() and path.name != "papi.so"]
     assert {"libperfd.so.0", "libperfd-cuda.so", "nvtx.so", "mpi-openmpi.so"} <= {
@@ -86,6 +88,12 @@ def test_bundle_records_on_a_node_with_nothing_installed(space, program, bundle,
     assert {row["name"] for row in rows("regions")} == {"touch", "neighbour"}
     assert "touch" in {row["region"] for row in rows("counters", "--by", "region")}
     assert [row["command"] for row in rows("processes")] == ["/faults neighbours"]
+    # These are written through zlib and OTF2.
+    run("/opt/bin/perfd", "export", "--format", "pprof", "-o", "profile.pb.gz")
+    run("/opt/bin/perfd", "export", "--format", "otf2", "-o", "trace")
+    work = space.path / "node/work"
+    assert b"faults" in gzip.decompress((work / "profile.pb.gz").read_bytes())
+    assert "neighbour" in run_tool("otf2-print", *work.glob("trace/*.otf2"))
 
     loading = run("/opt/bin/perfd", "--version", env={"LD_DEBUG": "libs"}).stderr
     assert ("calling init: /opt/glibc/libc.so.6" in loading) == old
@@ -107,6 +115,10 @@ def test_bundle_records_mpi(space, program, bundle):
     space.run(*OPEN_MPI.run(2), bundle / "bin" / "perfd-run", job, "exchanges")
     space.wait_until_idle()
     assert space.recording().named("mpi")["MPI_Sendrecv"]["calls"] == 2
+
+
+def test_bundle_profiles_lammps(space, bundle):
+    assert_profiles_lammps(space, bundle)
 
 
 def test_bundle_that_lacks_a_part_says_so(space, bundle):

@@ -10,6 +10,8 @@ import pytest
 from harness import PROGRAMS, ROOT, wait_for
 from harness.installation import run_tool
 
+pytestmark = pytest.mark.usefixtures("cuda")
+
 KERNELS = "kernel axpy 0 0.001 repeat={} every=0.001"
 AT_MOST_LENT = 256
 

@@ -8,6 +8,8 @@ from harness.bundle import make_bundle
 from harness.gpu import Gpu
 from harness.installation import run_tool
 
+pytestmark = pytest.mark.usefixtures("cuda")
+
 EXACT = ["launches", "copies", "graphs", "leak", "timing"]
 
 

@@ -8,6 +8,8 @@ from harness import OPEN_MPI, ROOT, wait_for
 from harness.gpu import Gpu
 from harness.installation import run_tool
 
+pytestmark = pytest.mark.usefixtures("cuda")
+
 BUSY = "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"
 READ = "dram__bytes_read.sum"
 BOTH = ["--gpu-counters", f"busy={BUSY},{READ}"]

@@ -112,7 +112,7 @@ def test_job_inherits_the_same_descriptors_and_signal_state(space):
     assert space.run("sh", "-c", line.format("perfd-run --")).stdout == plain
 
 
-def test_only_the_documented_variables_change(space):
+def test_only_the_documented_variables_change(space, cuda):
     def variables(*prefix):
         return dict(line.split("=", 1) for line in space.run(
             *prefix, "env", env={"LD_PRELOAD": "libm.so.6"}).stdout.splitlines())

@@ -8,6 +8,8 @@ from harness import ROOT
 from harness.calls import INSTRUMENT, calls_by_name, calls_by_path, record_unharmed, summary
 from harness.installation import run_tool
 
+pytestmark = pytest.mark.usefixtures("cuda")
+
 VARIABLE = "NVTX_INJECTION64_PATH"
 
 

@@ -1,5 +1,6 @@
 """The benchmarks of instrumented functions."""
 import shutil
+from functools import partial
 
 from .rig import Command, Rig, require
 
@@ -48,7 +49,7 @@ def timed(rig: Rig) -> None:
     for name, value in call_ns.items():
         rig.show(name, value, "ns")
     perfd, floor, uftrace = call_ns.values()
-    rig.at_most("perfd / floor", perfd / floor, "x", 1.3)
+    rig.at_most("perfd / floor", perfd / floor, "x", 1.3, goal=1.1)
     rig.at_most("perfd / uftrace", perfd / uftrace, "x", 0.4)
 
 
@@ -64,6 +65,24 @@ def thinned(rig: Rig) -> None:
     perfd, empty, uftrace = call_ns.values()
     rig.at_most("perfd / empty hooks", perfd / empty, "x", 2)
     rig.at_most("perfd / uftrace", 100 * perfd / uftrace, "%", 10)
+
+
+def neighbours(rig: Rig) -> None:
+    """An enter and a leave, while a second thread is busy in the same hooks (median batch)"""
+    def time_beside(is_measured: bool, calls: int, options: Command) -> float:
+        program = rig.program("neighbours", INSTRUMENT)
+        recording = rig.record([program, calls, int(is_measured)], options)
+        counted = recording.row("regions", "name", "empty")["calls"]
+        require((counted > 1.1 * calls) == is_measured, f"the threads made {counted} calls")
+        return recording.run.number
+
+    for what, calls, options in ("timed", TIMED_CALLS, ["--lossless"]), ("thinned", THINNED_CALLS, []):
+        plain, measured = rig.interleave({
+            "plain": partial(time_beside, False, calls, options),
+            "measured": partial(time_beside, True, calls, options)}).values()
+        rig.show(f"{what}, beside a thread with no hooks", plain, "ns")
+        rig.show(f"{what}, beside one with hooks", measured, "ns")
+        rig.at_most("  with / without", measured / plain, "x", 1.1)
 
 
 def estimate_error(rig: Rig, cycle: int) -> tuple[float, float]:
@@ -96,5 +115,5 @@ def storing(rig: Rig) -> None:
         recording.require_events(events)
         cpu_s.append(recording.fact("perfd.daemon_cpu_s"))
         size_bytes.append(recording.size_bytes())
-    rig.at_least("events per second of its CPU time", events / min(cpu_s) / 1e6, "M", 50)
+    rig.at_least("events per second of its CPU time", events / min(cpu_s) / 1e6, "M", 50, goal=100)
     rig.at_most("size of an event", min(size_bytes) / events, "bytes", 3)

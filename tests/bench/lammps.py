@@ -19,11 +19,15 @@ SPIN_MS = 1000
 MESSAGES = 5000  # Few enough for the ring, so that none is cheap for being dropped.
 
 
-def melt(rig: Rig, steps: int) -> Command:
+def melt_input(rig: Rig, steps: int) -> Path:
     text = EXAMPLE.read_text().replace("0 10 0 10 0 10", "0 20 0 20 0 20")
     path = rig.folder / f"in.melt.{steps}"
     path.write_text(re.sub(r"(?m)^run\s+\d+", f"run {steps}", text))
-    return [*MPIRUN, RANKS, "lmp", "-log", "none", "-in", path]
+    return path
+
+
+def melt(rig: Rig, steps: int) -> Command:
+    return [*MPIRUN, RANKS, "lmp", "-log", "none", "-in", melt_input(rig, steps)]
 
 
 def perf(rig: Rig) -> None:
@@ -51,7 +55,7 @@ def perf(rig: Rig) -> None:
         rig.show(name, 1000 * value, "ms")
     perf_s, no_inline_s, perfd_s = report_s.values()
     rig.at_least("perf / perfd", perf_s / perfd_s, "x", 20)
-    # Most of perf's time goes into finding inlined functions, which perfd does not show.
+    # Most of perf's time goes into finding inlined functions, which perfd does while recording.
     rig.show("perf with --no-inline / perfd", no_inline_s / perfd_s, "x")
 
 
@@ -102,7 +106,7 @@ def overhead(rig: Rig) -> None:
         rig.show(f"{steps} steps: the job's CPU time", job_s, "s")
         rig.show("  the daemon's CPU time", 1000 * daemon_s, "ms")
         rig.show("  taken from the job", 1000 * taken_s, "ms")
-        rig.at_most("  both / the job's", 100 * (daemon_s + taken_s) / job_s, "%", 1)
+        rig.at_most("  both / the job's", 100 * (daemon_s + taken_s) / job_s, "%", 1, goal=0.5)
         rig.at_most("  the daemon's peak memory", peak_bytes[-1] / MIB, "MiB", 100)
     # Only the long run writes to every page of the rings, and they count as the daemon's too.
     growth_mib = (peak_bytes[1] - peak_bytes[0]) / MIB

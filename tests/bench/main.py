@@ -6,19 +6,19 @@ import tempfile
 from pathlib import Path
 
 from . import (attach, collector, counters, export, files, footprint, gptl, heap, hooks, jit,
-               lammps, mpi, node, nvtx, openmp, otf2, page, probe, sched, top)
+               lammps, mpi, node, nvtx, openmp, otf2, page, probe, replay, sched, top)
 from .rig import BenchError, Rig
 
 SECTIONS = {section.__name__: section for section in (
-    hooks.timed, hooks.thinned, hooks.accuracy, hooks.storing, footprint.agent, footprint.start,
-    lammps.perf, lammps.overhead, mpi.pingpong, mpi.analysis, counters.counters,
-    sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx, gptl.gptl,
-    files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector,
+    hooks.timed, hooks.thinned, hooks.neighbours, hooks.accuracy, hooks.storing, footprint.agent,
+    footprint.start, lammps.perf, lammps.overhead, replay.replay, mpi.pingpong, mpi.analysis,
+    counters.counters, sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx,
+    gptl.gptl, files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector,
     export.export, otf2.otf2, page.page)}
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "".join(f"\n  {name:<10}{section.__doc__}" for name, section in SECTIONS.items())
+    listing = "".join(f"\n  {name:<12}{section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__,
                                      epilog=f"sections:{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)

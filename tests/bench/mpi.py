@@ -58,7 +58,7 @@ def pingpong(rig: Rig) -> None:
     # One way takes a send and a receive.
     rig.show("added to a call by perfd", (perfd - plain) / 2, "ns")
     rig.show("added to a call by EZTrace", (eztrace - plain) / 2, "ns")
-    rig.at_most("perfd / EZTrace", 100 * (perfd - plain) / (eztrace - plain), "%", 33.3)
+    rig.at_most("perfd / EZTrace", 100 * (perfd - plain) / (eztrace - plain), "%", 33.3, goal=25)
     rig.show("size of a call with EZTrace", sizes_bytes["EZTrace"] / CALLS, "bytes")
     rig.at_most("size of a call with perfd", sizes_bytes["perfd"] / CALLS, "bytes", 10)
 

@@ -7,13 +7,6 @@
 
 #include "tests/bench/bench.h"
 
-static int compare(const void *left, const void *right)
-{
-    double difference = *(const double *)left - *(const double *)right;
-
-    return (difference > 0) - (difference < 0);
-}
-
 int main(int count, char **arguments)
 {
     long batches = bench_argument(count, arguments, 1);
@@ -35,9 +28,8 @@ int main(int count, char **arguments)
         }
         times_ns[batch] = bench_read_ns(CLOCK_MONOTONIC) - start_ns;
     }
-    qsort(times_ns, (size_t)batches, sizeof(*times_ns), compare);
     if (rank == 0)
-        printf("%f\n", times_ns[batches / 2] / (double)(2 * trips));
+        printf("%f\n", bench_median(times_ns, (size_t)batches) / (double)(2 * trips));
     free(times_ns);
     MPI_Finalize();
     return 0;

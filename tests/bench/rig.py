@@ -25,6 +25,11 @@ def require(condition: bool, problem: str) -> None:
         raise BenchError(problem)
 
 
+def tell_goal(goal: float, reached: bool) -> str:
+    """A goal lies beyond the target, and fails no run."""
+    return f"(goal {goal:g}: {'reached' if reached else 'not reached'})"
+
+
 @dataclass
 class Run:
     output: str
@@ -42,9 +47,9 @@ class Recording:
     path: Path
     run: Run
 
-    def rows(self, view: str) -> list[dict[str, Any]]:
+    def rows(self, view: str, *options: object) -> list[dict[str, Any]]:
         report = self.rig.run([self.rig.perfd, "report", self.path, "--view", view,
-                               "--format", "json"])
+                               "--format", "json", *options])
         document = json.loads(report.output)
         require(document["complete"], f"{self.path.name} is not complete")
         return list(document["rows"])
@@ -94,18 +99,18 @@ class Rig:
         return Run(done.stdout, wall_s,
                    after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
-    def record(self, command: Command, options: Command = ()) -> Recording:
+    def record(self, command: Command, options: Command = (), **variables: object) -> Recording:
         """The recording lasts until the next is made."""
         path = self.folder / "bench.perfd"
         shutil.rmtree(path, ignore_errors=True)
-        return Recording(self, path,
-                         self.run([self.perfd_run, "-o", path, *options, "--", *command]))
+        return Recording(self, path, self.run(
+            [self.perfd_run, "-o", path, *options, "--", *command], **variables))
 
     def program(self, name: str, *flags: str, compiler: str = "gcc") -> Path:
         output = self.folder / name
         if not output.exists():
-            self.run([compiler, "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{HERE.parents[1]}", *flags,
-                      HERE / f"{name}.c", "-o", output])
+            self.run([compiler, "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{HERE.parents[1]}",
+                      HERE / f"{name}.c", *flags, "-o", output])
         return output
 
     def interleave(self, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
@@ -118,12 +123,15 @@ class Rig:
         print(f"  {what:<58}{value:>9.{2 if value < 100 else 0}f} {unit:<6}{verdict}".rstrip(),
               flush=True)
 
-    def judge(self, what: str, value: float, unit: str, target: str, met: bool) -> None:
+    def judge(self, what: str, value: float, unit: str, target: str, met: bool,
+              goal: str = "") -> None:
         self.missed += not met
-        self.show(what, value, unit, f"{target:<14}{'met' if met else 'MISSED'}")
+        self.show(what, value, unit, f"{target:<14}{'met' if met else 'MISSED':<7}{goal}")
 
-    def at_most(self, what: str, value: float, unit: str, limit: float) -> None:
-        self.judge(what, value, unit, f"at most {limit:g}", value <= limit)
+    def at_most(self, what: str, value: float, unit: str, limit: float, goal: float = 0) -> None:
+        self.judge(what, value, unit, f"at most {limit:g}", value <= limit,
+                   tell_goal(goal, value <= goal) if goal else "")
 
-    def at_least(self, what: str, value: float, unit: str, limit: float) -> None:
-        self.judge(what, value, unit, f"at least {limit:g}", value >= limit)
+    def at_least(self, what: str, value: float, unit: str, limit: float, goal: float = 0) -> None:
+        self.judge(what, value, unit, f"at least {limit:g}", value >= limit,
+                   tell_goal(goal, value >= goal) if goal else "")

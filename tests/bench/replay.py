@@ -1,0 +1,61 @@
+"""One daemon on a node of 256 ranks, which replay what a rank of LAMMPS gives it."""
+import tempfile
+from dataclasses import dataclass
+
+from . import lammps
+from .footprint import MIB
+from .rig import Rig, require, tell_goal
+
+RANKS = 256
+RATE_HZ = 199
+SECONDS = 8
+ROUNDS_MAX = 2
+# Two ranks exchange halos along one axis, and many along all three.
+AXES = 3
+
+
+@dataclass
+class Replay:
+    daemon_share: float
+    daemon_bytes: float
+    lost: int
+
+
+def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
+    program = rig.program("replay", f"{rig.agent}", f"-Wl,-rpath,{rig.agent.parent}",
+                          "-fno-omit-frame-pointer", "-l:liblammps.so.0")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        recording = rig.record(
+            [program, lammps.melt_input(rig, lammps.STEPS), SECONDS, rate_hz, calls_per_s],
+            LD_PRELOAD=rig.program("replay_cpus", "-shared", "-fPIC"), REPLAY_FOLDER=folder,
+            OMPI_MCA_ess_singleton_isolated=1, OMPI_MCA_btl="self", OMPI_MCA_pml="ob1")
+    share, samples, calls = map(float, recording.run.output.split())
+    counted = recording.row("mpi", "name", "MPI_Send")["calls"]
+    require(abs(3 * counted - calls) <= 3 * RANKS, f"of {calls} calls, {counted} were sends")
+    if rate_hz:
+        top = recording.rows("hotspots")[0]
+        require("PairLJCut" in top["name"], f"the replayed samples are mostly in {top['name']}")
+    # The replay's own samples are in the recording too, and rank 0 also ran LAMMPS.
+    kept = sum(row["samples"] for row in recording.rows("samples", "--rank", f"1-{RANKS - 1}")
+               if "replay_rank" not in row["path"])
+    lost = max(round(samples * (RANKS - 1) / RANKS) - kept, 0)
+    return Replay(share, recording.fact("perfd.daemon_max_rss_bytes"),
+                  lost + sum(row["lost"] or 0 for row in recording.rows("sources")))
+
+
+def replay(rig: Rig) -> None:
+    """One daemon at the defaults, for 256 ranks that replay LAMMPS's samples and MPI calls"""
+    melt = lammps.record_melt(rig, lammps.STEPS)
+    calls_per_s = round(AXES * melt.mpi_calls / melt.job_cpu_s)
+    rounds = [(run_replay(rig, RATE_HZ, calls_per_s), run_replay(rig, 0, calls_per_s))
+              for _ in range(min(rig.rounds, ROUNDS_MAX))]
+    whole = min(sampled.daemon_share for sampled, _ in rounds)
+    rest = min(unsampled.daemon_share for _, unsampled in rounds)
+    rig.show("samples per second", RANKS * RATE_HZ, "")
+    rig.show("MPI calls per second", RANKS * calls_per_s, "")
+    rig.at_most("the daemon's share of a core", 100 * whole, "%", 50)
+    rig.show("  with no samples", 100 * rest, "%")
+    sample_us = 1e6 * (whole - rest) / (RANKS * RATE_HZ)
+    rig.show("  so each sample takes", sample_us, "us", tell_goal(5, sample_us <= 5))
+    rig.at_most("samples and events lost, in all rounds", sum(run.lost for run, _ in rounds), "", 0)
+    rig.show("its peak memory, with the kernel's buffers", rounds[0][0].daemon_bytes / MIB, "MiB")

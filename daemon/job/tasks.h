@@ -60,6 +60,7 @@ struct process {
     bool followed;    /* Inherited perf events report its threads, children and mappings. */
     bool was_running; /* It was there before perfd attached. */
     bool undescribed; /* Its command line and rank are yet to be read. */
+    bool awaits_scan; /* /proc is to be read for its threads and children. */
     bool rank_is_from_mpi;
     uint32_t execs;   /* Since it joined the job, or was forked. */
     uint64_t exec_ns; /* Of its present program, or 0 if that is not known. */

@@ -7,10 +7,19 @@
 #define INTERVAL_MIN_NS (10 * NS_PER_MS)
 /* Looking at a thread takes about a hundredth of this. */
 #define INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
+/* A round over a large node takes many drains, or it would lose the records that it makes up for.
+ */
+#define SLICE_NS (3 * NS_PER_MS)
+#define REST_PER_WORK 20
 
 struct scan {
     struct recorder *recorder;
-    uint64_t due_ns;
+    uint64_t due_ns; /* Of the next round. */
+
+    bool is_in_round;
+    bool is_after_loss;
+    size_t thread_count;
+    uint64_t work_ns;
 };
 
 static void *scan_start(struct recorder *recorder)
@@ -110,36 +119,76 @@ static void check_still_followed(struct process *process, uint64_t now_ns)
     }
 }
 
+static void await_scans(struct scan *scan, size_t first)
+{
+    for (size_t i = first; i < scan->recorder->processes.count; i++) {
+        struct process *process = scan->recorder->processes.items[i];
+
+        process->awaits_scan = !process->followed || scan->is_after_loss;
+        scan->is_in_round |= process->awaits_scan;
+    }
+}
+
+static void begin_round(struct scan *scan)
+{
+    struct recorder *recorder = scan->recorder;
+
+    *scan = (struct scan){recorder, .is_after_loss = recorder->records_were_lost};
+    recorder->records_were_lost = false;
+    await_scans(scan, 0);
+}
+
+static void continue_round(struct scan *scan, uint64_t horizon_ns)
+{
+    struct recorder *recorder = scan->recorder;
+    uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t spent_ns = 0;
+    size_t index = 0;
+
+    /* The list grows as children are found. */
+    for (; index < recorder->processes.count && spent_ns < SLICE_NS; index++) {
+        struct process *process = recorder->processes.items[index];
+        size_t known_count = recorder->processes.count;
+
+        if (!process->awaits_scan || process->end_noticed_ns)
+            continue;
+        process->awaits_scan = false;
+        process->undescribed |= scan->is_after_loss;
+        scan->thread_count += scan_process(process, scan->is_after_loss, horizon_ns);
+        await_scans(scan, known_count);
+        spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    }
+    scan->work_ns += spent_ns;
+    scan->is_in_round = index < recorder->processes.count;
+    if (scan->thread_count)
+        scan->due_ns = horizon_ns + MAX(MAX(INTERVAL_MIN_NS, REST_PER_WORK * scan->work_ns),
+                                        scan->thread_count * INTERVAL_PER_THREAD_NS);
+}
+
 static void scan_drain(void *state, uint64_t horizon_ns)
 {
     struct scan *scan = state;
     struct recorder *recorder = scan->recorder;
-    bool is_due = horizon_ns >= scan->due_ns;
-    bool after_loss = is_due && recorder->records_were_lost;
     bool is_needed = false;
-    size_t thread_count = 0;
 
     if (recorder->records_were_lost)
         recorder->last_loss_ns = horizon_ns;
-    /* The list grows as children are found. */
-    for (size_t i = 0; i < recorder->processes.count; i++) {
-        struct process *process = recorder->processes.items[i];
-
-        if (!process->end_noticed_ns)
-            check_still_followed(process, horizon_ns);
-        if (is_due && !process->end_noticed_ns && (!process->followed || after_loss)) {
-            process->undescribed |= after_loss;
-            thread_count += scan_process(process, after_loss, horizon_ns);
-        }
-        if (process->undescribed)
-            describe_process(process);
-        is_needed |= !process->followed;
+    array_for_each(process, &recorder->processes) {
+        if (!(*process)->end_noticed_ns)
+            check_still_followed(*process, horizon_ns);
     }
-    if (after_loss)
-        recorder->records_were_lost = false;
-    if (thread_count)
-        scan->due_ns = horizon_ns + MAX(INTERVAL_MIN_NS, thread_count * INTERVAL_PER_THREAD_NS);
-    if (is_needed)
+    if (!scan->is_in_round && horizon_ns >= scan->due_ns)
+        begin_round(scan);
+    if (scan->is_in_round)
+        continue_round(scan, horizon_ns);
+    array_for_each(process, &recorder->processes) {
+        if ((*process)->undescribed)
+            describe_process(*process);
+        is_needed |= !(*process)->followed;
+    }
+    if (scan->is_in_round)
+        recorder_drain_within(recorder, RECORDER_GLANCE_NS);
+    else if (is_needed)
         recorder_drain_within(recorder,
                               MAX(subtract_capped(scan->due_ns, horizon_ns), RECORDER_GLANCE_NS));
 }

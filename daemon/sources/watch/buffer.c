@@ -2,7 +2,6 @@
 #include "daemon/sources/watch/buffer.h"
 
 #include <errno.h>
-#include <event2/event.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,12 +11,7 @@
 /* A sample starts with the header, the pid and tid, and the time. */
 #define SAMPLE_TIME_OFFSET 16
 
-static void on_wakeup(UNUSED evutil_socket_t fd, UNUSED short what, void *recorder)
-{
-    recorder_drain_within(recorder, 0);
-}
-
-int perf_buffer_create(int fd, size_t size, struct recorder *recorder, struct perf_buffer **created)
+int perf_buffer_create(int fd, size_t size, struct perf_buffer **created)
 {
     size_t page_bytes = (size_t)getpagesize();
     void *page = mmap(NULL, page_bytes + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -31,10 +25,6 @@ int perf_buffer_create(int fd, size_t size, struct recorder *recorder, struct pe
 
     struct perf_buffer *buffer = *created = memory_new(1, sizeof(*buffer));
     *buffer = (struct perf_buffer){fd, page, (uint8_t *)page + page_bytes, size, .listed = 0};
-    /* By the edge, since the event of a thread that has ended stays ready. */
-    buffer->wakeup = memory_check(
-        event_new(recorder->events, fd, EV_READ | EV_ET | EV_PERSIST, on_wakeup, recorder));
-    event_add(buffer->wakeup, NULL);
     return 0;
 }
 
@@ -42,7 +32,6 @@ void perf_buffer_destroy(struct perf_buffer *buffer)
 {
     if (!buffer)
         return;
-    event_free(buffer->wakeup);
     munmap(buffer->page, (size_t)getpagesize() + buffer->size);
     close(buffer->fd);
     free(buffer);

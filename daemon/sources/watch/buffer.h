@@ -16,8 +16,7 @@ struct perf_buffer {
     uint64_t listed; /* Up to here its records have been listed. */
     uint64_t glanced;
     size_t bytes_after_time; /* At the end of a record that is no sample. */
-    struct event *wakeup;
-    bool is_shared; /* It belongs to a CPU, and inherited events write to it. */
+    bool is_shared;          /* It belongs to a CPU, and inherited events write to it. */
 };
 
 struct perf_record {
@@ -28,9 +27,8 @@ struct perf_record {
 
 typedef ARRAY(struct perf_record) perf_record_list;
 
-/* Takes over the descriptor. Past the event's watermark, it asks the recorder for a drain. */
-int perf_buffer_create(int fd, size_t size, struct recorder *recorder,
-                       struct perf_buffer **created);
+/* Takes over the descriptor. */
+int perf_buffer_create(int fd, size_t size, struct perf_buffer **created);
 void perf_buffer_destroy(struct perf_buffer *buffer);
 
 /* Does it hold a record that is no sample, such as one of a new process or mapping? */

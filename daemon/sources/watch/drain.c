@@ -34,6 +34,8 @@ bool watch_drain(struct watch *watch, uint64_t horizon_ns)
     uint64_t lost_count = watch->told_lost_count;
     bool is_full = false;
 
+    if (watch->wakeup)
+        wakeup_begin_drain(watch->wakeup, horizon_ns, watch->buffers.count);
     watch->records.count = 0;
     array_for_each(item, &watch->buffers) {
         struct perf_buffer *buffer = *item;

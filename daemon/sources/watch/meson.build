@@ -1,1 +1,1 @@
-daemon_sources += files('buffer.c', 'drain.c', 'watch.c')
+daemon_sources += files('buffer.c', 'drain.c', 'wakeup.c', 'watch.c')

@@ -1,12 +1,14 @@
 /* What the parts of a watch share. */
 #pragma once
 
+#include "daemon/sources/watch/wakeup.h"
 #include "daemon/sources/watch/watch.h"
 
 struct watch {
     struct recorder *recorder;
     struct watch_plan plan;
     int64_t clock_offset_ns;
+    struct wakeup *wakeup; /* Null until there is a buffer. */
 
     ARRAY(struct perf_buffer *) cpus; /* Null for one that is offline. */
     ARRAY(int) inherited_fds;

@@ -85,6 +85,7 @@ void watch_destroy(struct watch *watch)
         close(*fd);
     array_for_each(buffer, &watch->buffers)
         perf_buffer_destroy(*buffer);
+    wakeup_destroy(watch->wakeup);
     map_for_each(entry, &watch->thread_events)
         free(entry->value.pointer);
     map_finish(&watch->thread_events);
@@ -116,18 +117,34 @@ static int open_event(const struct watch *watch, const struct perf_event_attr *a
     return fd;
 }
 
+/* Only samples come at a known pace. */
+static uint64_t shortest_fill_ns(const struct watch *watch, size_t buffer_bytes)
+{
+    const struct perf_event_attr *model = &watch->plan.model;
+
+    return model->sample_stack_user
+               ? buffer_bytes / MIN(model->sample_stack_user, buffer_bytes / 4) *
+                     model->sample_period
+               : 0;
+}
+
 static int open_buffer(struct watch *watch, struct perf_event_attr attributes, pid_t tid, int cpu,
                        size_t size, struct perf_buffer **buffer)
 {
     attributes.watermark = 1;
     attributes.wakeup_watermark = (uint32_t)(size / 2);
 
+    if (!watch->wakeup && !(watch->wakeup = wakeup_create(watch->recorder)))
+        return -errno;
+
     int fd = open_event(watch, &attributes, tid, cpu);
     if (fd < 0)
         return fd;
     /* Its -EPERM means that no more memory may be locked. */
-    if (perf_buffer_create(fd, size, watch->recorder, buffer) < 0)
+    if (perf_buffer_create(fd, size, buffer) < 0)
         return -ENOBUFS;
+    /* If the kernel refuses, drains still come by the clock, and what is lost is counted. */
+    wakeup_add(watch->wakeup, fd, shortest_fill_ns(watch, size));
     (*buffer)->is_shared = cpu >= 0;
     if (watch->plan.model.sample_type & PERF_SAMPLE_CPU)
         (*buffer)->bytes_after_time = sizeof(uint64_t);

@@ -132,7 +132,8 @@ static uint64_t take_run(struct drain *drain, const uint64_t *words, uint64_t co
 {
     struct run run;
 
-    if (words[0] & RING_LONG || drain->thread->history)
+    /* Between MPI's records there are only a leave and an enter, too few to repay a run's setup. */
+    if (count < 3 || (words[0] | words[1] | words[2]) & RING_LONG || drain->thread->history)
         return 0;
     if (drain->is_stored)
         count = MIN(count, track_room(&drain->thread->track));

@@ -1,4 +1,4 @@
-"""The release archive, built by Clang with every optional feature off. install_check.py has more."""
+"""The release archive, built by Clang with no optional feature. install_check.py has more."""
 import pytest
 
 from harness.source import assert_profiles_lammps, install_and_move, unpack_archive

@@ -13,6 +13,9 @@ perfd-export - write a recording in another tool's format
 Writes _RECORDING_, by default the newest here, and says what it wrote and what the recording lacks.
 Its memory does not grow with the length of the run.
 
+With *-o -*, a format that is one file goes to standard output, unless it is binary and that is a
+terminal.
+
 # OPTIONS
 
 ; man/refresh: options of export
@@ -20,7 +23,7 @@ Its memory does not grow with the length of the run.
 	One of those below.
 
 *-o*, *--output* _PATH_
-	The file or folder to write.
+	The file or folder, or - for standard output.
 
 *--rank* _LIST_
 	Only these ranks, such as 0,4-7.

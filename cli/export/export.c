@@ -24,14 +24,20 @@ int export_make_folder(const struct export *export, struct error *error)
     return 0;
 }
 
+const char *export_spell_path(const char *path)
+{
+    return path ?: "standard output";
+}
+
 int export_fail(const char *path, const char *cause, struct error *error)
 {
-    return error_set(error, EIO, "cannot write %s: %s; choose another place with -o", path, cause);
+    return error_set(error, EIO, "cannot write %s: %s; choose another place with -o",
+                     export_spell_path(path), cause);
 }
 
 FILE *export_open(const char *path, struct error *error)
 {
-    FILE *stream = fopen(path, "we");
+    FILE *stream = path ? fopen(path, "we") : stdout;
 
     if (!stream)
         export_fail(path, strerror(errno), error);
@@ -42,7 +48,7 @@ int export_close(FILE *stream, const char *path, struct error *error)
 {
     bool has_failed = ferror(stream);
 
-    if (fclose(stream) != 0 || has_failed)
+    if ((path ? fclose(stream) : fflush(stream)) != 0 || has_failed)
         return export_fail(path, strerror(errno), error);
     return 0;
 }

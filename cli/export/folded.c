@@ -110,6 +110,7 @@ static int write_folded(struct export *export, struct error *error)
 const struct exporter folded_exporter = {
     .name = "folded",
     .description = "sampled stacks as text, for flame graphs",
+    .shape = EXPORT_TEXT_FILE,
     .options = SELECT_RANK | SELECT_WINDOW,
     .source = "sample",
     .write = write_folded,

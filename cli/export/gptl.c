@@ -267,6 +267,7 @@ static int write_gptl(struct export *export, struct error *error)
 const struct exporter gptl_exporter = {
     .name = "gptl",
     .description = "GPTL's timing.RANK and " SUMMARY_FILE ", in a folder",
+    .shape = EXPORT_FOLDER,
     .source = "regions",
     .write = write_gptl,
 };

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "cli/export/samples.h"
@@ -306,7 +307,7 @@ static bool write_profile(struct export *export, const sample_list *samples, gzF
 
 static int write_pprof(struct export *export, struct error *error)
 {
-    gzFile file = gzopen(export->path, "wbe");
+    gzFile file = export->path ? gzopen(export->path, "wbe") : gzdopen(dup(STDOUT_FILENO), "wb");
     sample_list samples = {0};
 
     if (!file)
@@ -327,6 +328,7 @@ static int write_pprof(struct export *export, struct error *error)
 const struct exporter pprof_exporter = {
     .name = "pprof",
     .description = "sampled stacks by rank, thread and region, for `go tool pprof`",
+    .shape = EXPORT_BINARY_FILE,
     .options = SELECT_RANK | SELECT_WINDOW,
     .source = "sample",
     .write = write_pprof,

@@ -91,6 +91,6 @@ void export_note_samples(struct export *export, const sample_list *samples)
     if (!count && !export->query->options)
         notes_add(&export->notes, "The job used too little CPU time for a sample, or `perfd report "
                                   "--view sources` says why none was taken.");
-    notes_add(&export->notes, "Wrote %s, with %s sample%s.", export->path, words_count(count).text,
-              words_plural(count));
+    notes_add(&export->notes, "Wrote %s, with %s sample%s.", export_spell_path(export->path),
+              words_count(count).text, words_plural(count));
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/analysis/alignment.h"
 #include "cli/verbs/flags.h"
@@ -36,7 +37,8 @@ static int set_exporter(void *field, const char *name, struct error *error)
 
 static const struct flag flags[] = {
     {"--format", "FORMAT", set_exporter, FIELD(exporter), "one of those below"},
-    {"--output", "PATH", flag_set_text, FIELD(output), "the file or folder to write; also -o"},
+    {"--output", "PATH", flag_set_text, FIELD(output),
+     "the file or folder, or - for standard output; also -o"},
     FLAG_RANK(FIELD(query)),
     FLAG_SINCE(FIELD(query)),
     FLAG_UNTIL(FIELD(query)),
@@ -54,6 +56,29 @@ static void print_help(void)
         printf("  %-18s %s\n", (*exporter)->name, (*exporter)->description);
 }
 
+/* Leaves the output null if it is standard output. */
+static int settle_output(struct request *request, struct error *error)
+{
+    const struct exporter *exporter = request->exporter;
+
+    if (!request->output || !*request->output)
+        return error_set(error, EINVAL, "the place to write to is missing; give one with -o");
+    if (strcmp(request->output, "-") != 0)
+        return 0;
+    if (exporter->shape == EXPORT_FOLDER)
+        return error_set(error, EINVAL,
+                         "the %s format has several files, so it cannot go to standard output; "
+                         "name a folder with -o",
+                         exporter->name);
+    if (exporter->shape == EXPORT_BINARY_FILE && isatty(STDOUT_FILENO))
+        return error_set(error, EINVAL,
+                         "the %s format is binary, and standard output is a terminal; redirect "
+                         "it, or name a file with -o",
+                         exporter->name);
+    request->output = NULL;
+    return 0;
+}
+
 static int parse(struct request *request, int argc, char **argv, struct error *error)
 {
     int result = flags_parse(&table, argc, argv, request, &request->operands, error);
@@ -63,8 +88,8 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
     if (!request->exporter)
         return error_set(error, EINVAL,
                          "the format is missing; give one with --format. See `" HELP "`.");
-    if (!request->output || !*request->output)
-        return error_set(error, EINVAL, "the place to write to is missing; give one with -o");
+    if (settle_output(request, error) < 0)
+        return -EINVAL;
 
     unsigned refused = request->query.options & ~request->exporter->options;
     if (refused)

@@ -158,11 +158,8 @@ int otf2_write(struct export *export, struct error *error)
 {
     bool is_new = access(export->path, F_OK) < 0;
     struct trace trace;
-
-    if (strcmp(export->path, "-") == 0)
-        return error_set(error, EINVAL, "an OTF2 trace has several files; name a folder with -o");
-
     int result = check_vacant(export, error) ?: trace_init(&trace, export, error);
+
     if (result != 0)
         return result;
     handle_signals(note_signal);

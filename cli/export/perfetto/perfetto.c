@@ -320,7 +320,7 @@ static void tell(const struct trace *trace)
         notes_add(notes, "A browser may not have the memory for this trace; export a part with "
                          "--rank, --since and --until.");
     notes_add(notes, "Wrote %s, with %s call%s in %s. Open it at https://ui.perfetto.dev.",
-              trace->export->path, words_count(trace->call_count).text,
+              export_spell_path(trace->export->path), words_count(trace->call_count).text,
               words_plural(trace->call_count), words_bytes(trace->packets.written_bytes).text);
 }
 
@@ -343,6 +343,7 @@ static int write_perfetto(struct export *export, struct error *error)
 const struct exporter perfetto_exporter = {
     .name = "perfetto",
     .description = "the timeline as Perfetto's protobuf, for ui.perfetto.dev",
+    .shape = EXPORT_BINARY_FILE,
     .options = SELECT_RANK | SELECT_WINDOW,
     .source = "mpi",
     .is_timeline = true,

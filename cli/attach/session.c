@@ -76,10 +76,6 @@ int session_init(struct session *session, struct options *options, struct error 
     const struct target_request request = {options->operands, &options->names, options->slurm_job};
 
     *session = (struct session){.options = options};
-    if (options->daemon.agent.flags & AGENT_START_PAUSED)
-        return error_set(error, EINVAL,
-                         "--start-paused and --capture need a job that perfd-run starts; use "
-                         "--delay and --duration");
     if (sources_check_options(&options->daemon, error) < 0 ||
         symbol_files_init(&session->symbol_files, &options->daemon.symbols, false, error) < 0)
         return -EINVAL;

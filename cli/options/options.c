@@ -131,6 +131,10 @@ static int check_setting(enum options_verb verb, const struct setting *setting, 
         return error_set(
             error, EINVAL, "%s: this is only a flag of `%s`", setting->place,
             commands[traits & OPTION_OF_ATTACH ? OPTIONS_OF_ATTACH : OPTIONS_OF_COLLECT]);
+    if (is_flag && traits & OPTION_NEEDS_LAUNCH && verb == OPTIONS_OF_ATTACH)
+        return error_set(error, EINVAL,
+                         "%s needs a job that perfd-run starts; use --delay and --duration",
+                         setting->place);
     if (is_flag && !option_is_of(setting->type, verb))
         return error_set(error, EINVAL, "%s is no option of this verb; see `%s --help`",
                          setting->place, commands[verb]);

@@ -12,7 +12,7 @@
 /* Whose options they are. */
 enum options_verb {
     OPTIONS_OF_RUN,
-    OPTIONS_OF_ATTACH, /* It has some more, and they may follow its operands. */
+    OPTIONS_OF_ATTACH, /* It has some more and some fewer, which may follow its operands. */
     OPTIONS_OF_STACKS, /* The same, but the environment is not read. */
     OPTIONS_OF_SEND,
     OPTIONS_OF_COLLECT,

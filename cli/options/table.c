@@ -33,11 +33,11 @@ const struct option_type option_types[] = {
     {"ring-size", 0, "SIZE", "1M", option_set_ring_size, 0, "Each thread's buffer for events"},
     {"max-size", 0, "SIZE", "2G", option_set_max_size, 0,
      "Past this size of a node's file, keep only the timeline's end"},
-    {"start-paused", 0, NULL, "off", option_set_start_paused, 0,
+    {"start-paused", 0, NULL, "off", option_set_start_paused, OPTION_NEEDS_LAUNCH,
      "Record nothing before perfd_resume"},
     {"delay", 0, "TIME", NULL, option_set_delay, 0, "Start recording after this long"},
     {"duration", 0, "TIME", NULL, option_set_duration, 0, "Stop recording after this much more"},
-    {"capture", 0, "REGION:FIRST-LAST", NULL, option_set_capture, 0,
+    {"capture", 0, "REGION:FIRST-LAST", NULL, option_set_capture, OPTION_NEEDS_LAUNCH,
      "Record only during these calls of a region"},
     {"include", 0, "GLOB", NULL, option_set_include, OPTION_REPEATS,
      "Record only these functions and regions; repeats"},
@@ -122,8 +122,9 @@ bool option_is_of(const struct option_type *type, enum options_verb verb)
         return type->traits & (OPTION_OF_COLLECT | OPTION_FOR_COLLECT);
     if (verb == OPTIONS_OF_SEND)
         return type->traits & OPTION_FOR_SEND;
-    return !(type->traits & OPTION_OF_COLLECT) &&
-           (verb != OPTIONS_OF_RUN || !(type->traits & OPTION_OF_ATTACH));
+    if (verb == OPTIONS_OF_RUN)
+        return !(type->traits & (OPTION_OF_COLLECT | OPTION_OF_ATTACH));
+    return !(type->traits & (OPTION_OF_COLLECT | OPTION_NEEDS_LAUNCH));
 }
 
 const char *option_nearest(const char *wrong)

@@ -13,7 +13,8 @@ enum option_trait {
     OPTION_FOR_COLLECT = 64,
     OPTION_IS_SECRET = 128, /* Only a file may give it. */
     OPTION_IS_PATH = 256,
-    OPTION_IS_PATH_PAIR = 512, /* A file's name or path, "=", and a path. */
+    OPTION_IS_PATH_PAIR = 512,  /* A file's name or path, "=", and a path. */
+    OPTION_NEEDS_LAUNCH = 1024, /* It is for a job that perfd-run starts, so attach lacks it. */
 };
 
 /* The error quotes the value; the caller adds whose it was. */

@@ -199,12 +199,21 @@ def test_processes_are_found_by_name_and_by_slurm_job(space, program):
     ([4194303], 1, "there is no process 4194303 on this node"),
     (["--slurm-job", "1"], 1, "srun --overlap --jobid 1"),
     (["--slurm-job", "last"], 2, "is no job id"),
-    (["--start-paused", 1], 2, "need a job that perfd-run starts"),
+    (["--start-paused", 1], 2, "--start-paused needs a job that perfd-run starts"),
+    (["--capture", "step:1-2", 1], 2, "--capture needs a job that perfd-run starts"),
     (["--duraton", "1s"], 2, "did you mean --duration? See `perfd attach --help`"),
 ])
 def test_wrong_request_names_the_cause_and_the_remedy(space, arguments, status, message):
     assert message in space.perfd("attach", *arguments, status=status).stderr
     assert not list(space.path.iterdir())
+
+
+def test_options_that_need_a_launch_are_neither_listed_nor_taken_from_the_environment(space):
+    text = space.perfd("attach", "--help").stdout
+    assert "--delay" in text and "--start-paused" not in text and "--capture" not in text
+    job = space.perfd("attach", 4194303, status=1,
+                      env={"PERFD_START_PAUSED": "on", "PERFD_CAPTURE": "step:1-2"})
+    assert "there is no process 4194303" in job.stderr
 
 
 def test_options_of_attach_are_not_those_of_run(space):

@@ -77,8 +77,18 @@ static char *spell_wait(const struct standstill *standstill, size_t index)
     return text;
 }
 
-/* Of a rank that waits for nobody. */
-static char *spell_whereabouts(const struct standstill *standstill, int32_t number, size_t index)
+/* Whether the story is of a hang, at which the process had not yet ended. */
+static bool outlived_hang(const struct standstill *standstill, const struct process *process,
+                          size_t waiter)
+{
+    return standstill->positions == &standstill->profile->hang_positions &&
+           (process->row.state == PERFD__V1__PROCESS__STATE__RUNNING ||
+            process->life.end_ns > standstill->positions->items[waiter].seen_ns);
+}
+
+/* Of a rank that waits for nobody, at the time of the position `waiter`, which waits for it. */
+static char *spell_whereabouts(const struct standstill *standstill, int32_t number, size_t index,
+                               size_t waiter)
 {
     const struct profile *profile = standstill->profile;
     const struct rank *rank = profile_find_rank(profile, number);
@@ -89,8 +99,12 @@ static char *spell_whereabouts(const struct standstill *standstill, int32_t numb
     const struct position *position =
         index == SIZE_MAX ? NULL : &standstill->positions->items[index];
     const struct process *process = &profile->processes.items[rank->process];
-    if (process->row.state == PERFD__V1__PROCESS__STATE__EXITED)
+    bool outlived = outlived_hang(standstill, process, waiter);
+    if (process->row.state == PERFD__V1__PROCESS__STATE__EXITED && !outlived)
         return text_copy("has exited");
+    /* Only a node that seemed to hang kept its positions. */
+    if (!position && outlived)
+        return text_copy("is still running");
     if (!position || (!position->origin.path && !position->stack))
         return text_copy("is outside MPI");
 
@@ -187,6 +201,7 @@ static void follow(const struct standstill *standstill, size_t index,
     for (size_t link = 0; link < LINKS_MAX; link++) {
         int32_t next = choose_next(standstill, index, story->is_deadlock);
         bool is_alone = set_of(standstill, index)->ranks.count == 1;
+        size_t waiter = index;
 
         seen[link] = standstill->set_of[index];
         story->rank = link == 0 ? next : story->rank;
@@ -197,8 +212,8 @@ static void follow(const struct standstill *standstill, size_t index,
         }
 
         bool waits = index != SIZE_MAX && set_of(standstill, index);
-        char *what =
-            waits ? spell_wait(standstill, index) : spell_whereabouts(standstill, next, index);
+        char *what = waits ? spell_wait(standstill, index)
+                           : spell_whereabouts(standstill, next, index, waiter);
         append(&story->text, is_alone ? text_copy(", which ") : text_format("; rank %d ", next));
         append(&story->text, text_format("%s%s", waits ? "waits " : "", what));
         free(what);

@@ -143,3 +143,8 @@ def test_sample_exports(recording):
 def test_gptl_export(recording):
     summary = (export(recording, "gptl") / "timing.summary").read_text()
     assert re.search(r"^physics +- +2 +2 2.000000e\+01 +1.692221e\+00 ", summary, re.M)
+
+
+def test_rank_that_slept_through_the_hang_is_not_said_to_have_exited(recording):
+    text = recording.named("findings", key="kind")["hang"]["text"]
+    assert text.endswith("for rank 1, which is still running.")

@@ -1,6 +1,6 @@
 """Who waits for whom, on handmade recordings whose answers are exact."""
 import pytest
-from harness.handmade import File, save
+from harness.handmade import File, at, save
 
 
 def wait(file, rank, call, peers, kind="RECEIVE", since=5, thread=None, **fields):
@@ -89,3 +89,19 @@ def test_rank_that_is_absent_or_gone_is_said_to_be(space):
     assert "for rank 1, which is not in this recording." in save(space, file).text("stacks")
     file.rank(1, end=2)
     assert "for rank 1, which has exited." in save(space, file).text("stacks")
+
+
+@pytest.mark.parametrize("end, place, whereabouts", [
+    (7, None, "has exited"), (9, None, "is still running"), (9, "solve", "is in solve")])
+def test_hang_tells_of_a_rank_as_it_was_then(space, end, place, whereabouts):
+    file = File()
+    wait(file, 0, "MPI_Recv", 1)
+    awaited = file.rank(1, end=end)
+    if place:
+        file.position(awaited, place, entered=1)
+    file.node.hang_ns = at(8)
+    file.rows.hang_positions.extend(file.rows.positions)
+    del file.rows.positions[:]
+    recording = save(space, file)
+    assert f"for rank 1, which {whereabouts}." in recording.text("hang")
+    assert whereabouts in recording.named("findings", key="kind")["hang"]["text"]

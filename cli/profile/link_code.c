@@ -57,10 +57,16 @@ void link_init(struct profile *profile)
     tree_init(&profile->stacks);
 }
 
+/* A wrapper of perfd's goes by the name that the job called: wrap_MPI_Send by MPI_Send. */
+static const char *public_name(const char *name, const char *module)
+{
+    return module_has_wrappers(module) ? text_after(name, "wrap_") ?: name : name;
+}
+
 static uint32_t name_site(struct profile *profile, const Perfd__V1__Site *site, const char *module)
 {
     if (*site->name)
-        return add_name(profile, site->kind, site->name, module, site->unit);
+        return add_name(profile, site->kind, public_name(site->name, module), module, site->unit);
     if (!*module)
         return NAME_UNKNOWN;
 
@@ -152,14 +158,15 @@ struct linked_stack link_stack(struct profile *profile, const struct file *file,
     return (struct linked_stack){target.index, target.extra, {inner.index, inner.extra}};
 }
 
-/* Whether a frame is perfd's own wrapper around its callee, as wrap_MPI_Send is around MPI_Send. */
+/* Whether a frame is perfd's own wrapper around its callee: MPI_Send, say, around PMPI_Send. */
 static bool wraps(const struct profile *profile, uint32_t node, uint32_t callee)
 {
-    const char *caller = profile->names.items[profile->stacks.nodes.items[node].name].text;
+    const struct name *caller = &profile->names.items[profile->stacks.nodes.items[node].name];
+    const char *wrapped = caller->text + (*caller->text == 'P');
     const char *called = profile->names.items[callee].text;
 
-    return text_after(caller, "wrap_MPI_") &&
-           strcmp(text_after(caller, "wrap_"), called + (*called == 'P')) == 0;
+    return text_after(wrapped, "MPI_") && module_has_wrappers(caller->module) &&
+           strcmp(wrapped, called + (*called == 'P')) == 0;
 }
 
 /* The OpenMP module lies between the runtime and the job's code, which is no work of perfd's. */

@@ -154,8 +154,9 @@ bool profile_frame_is_mpi(const struct profile *profile, uint32_t stack)
 {
     const struct name *name = &profile->names.items[profile->stacks.nodes.items[stack].name];
 
-    return text_after(name->text, "wrap_MPI_") || text_after(name->text, "PMPI_") ||
-           (text_after(name->text, "MPI_") && text_after(name->module, "lib"));
+    return text_after(name->text, "PMPI_") ||
+           (text_after(name->text, "MPI_") &&
+            (text_after(name->module, "lib") || module_has_wrappers(name->module)));
 }
 
 bool *profile_find_paths_outside_mpi(const struct profile *profile)
@@ -192,6 +193,12 @@ uint64_t process_recorded_ns(const struct process *process, struct span span)
 bool module_is_of_perfd(const char *module)
 {
     return text_after(module, "libperfd");
+}
+
+bool module_has_wrappers(const char *module)
+{
+    return module_is_of_perfd(module) ||
+           (text_after(module, "mpi-") && text_ends_with(module, ".so"));
 }
 
 char *process_program(const struct process *process)

@@ -221,6 +221,8 @@ uint64_t process_recorded_ns(const struct process *process, struct span span);
 
 /* Whether a binary, by its file name, is one of perfd's own libraries. */
 bool module_is_of_perfd(const char *module);
+/* Those, and what perfd loads for one MPI, such as mpi-mpich.so. */
+bool module_has_wrappers(const char *module);
 
 /* Returns the file name of the process's program, allocated. */
 char *process_program(const struct process *process);

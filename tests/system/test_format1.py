@@ -148,3 +148,8 @@ def test_gptl_export(recording):
 def test_rank_that_slept_through_the_hang_is_not_said_to_have_exited(recording):
     text = recording.named("findings", key="kind")["hang"]["text"]
     assert text.endswith("for rank 1, which is still running.")
+
+
+@pytest.mark.parametrize("view", ["stacks", "hang", "hotspots", "samples"])
+def test_wrappers_keep_their_own_names_to_themselves(recording, view):
+    assert "wrap_" not in str(recording.rows(view))

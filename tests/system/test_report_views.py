@@ -247,10 +247,25 @@ def test_open_mpi_call_gets_its_callers_only_from_a_sample_inside_it(space):
     file = File()
     for rank, sampled in enumerate([6, 4]):
         file.position(file.rank(rank), "MPI_Recv", entered=5, sampled=sampled, peers=1 - rank,
-                      stack="main/halo/wrap_MPI_Recv/PMPI_Recv/poll")
+                      stack="main/halo/mpi-openmpi.so!wrap_MPI_Recv/PMPI_Recv/poll")
     stack = ["main", "halo", "PMPI_Recv", "poll"]
     assert save(space, file).columns("stacks", "called_from sample_age_s sampled_path", "--by",
                                      "rank") == [(["main", "halo"], 4, stack), (None, 6, stack)]
+
+
+@pytest.mark.parametrize("stack, shown", [
+    ("mpi-openmpi.so!wrap_MPI_Finalize/ompi_mpi_finalize", "MPI_Finalize"),
+    ("mpi-mpich.so!wrap_PMPI_Finalize", "PMPI_Finalize"),
+    ("mpi-mpich.so!wrap_PMPI_Finalize/libmpi.so!MPI_Finalize/poll", "MPI_Finalize"),
+    ("wrap_up", "wrap_up"),
+])
+def test_wrapper_goes_by_the_name_of_its_mpi_function(space, stack, shown):
+    file = File()
+    file.position(file.rank(0), stack=f"main/{stack}")
+    recording = save(space, file)
+    [row] = recording.rows("stacks")
+    assert row["path"] == row["sampled_path"][:2] == ["main", shown]
+    assert ("wrap_" in recording.text("stacks")) == (shown == "wrap_up")
 
 
 def test_later_rows_replace_earlier_ones_and_names_may_come_late(space):

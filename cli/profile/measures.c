@@ -205,6 +205,7 @@ void measures_settle(struct profile *profile)
     SORT_MEASURES(profile, &measures->counters);
     SORT_MEASURES(profile, &measures->io);
     SORT_MEASURES(profile, &measures->spells);
+    SORT_MEASURES(profile, &measures->gpu_work);
     gpu_divide_idle(profile);
     merge_calls(profile);
 

@@ -148,6 +148,9 @@ static void add_work(struct gpu *gpu, const struct gpu_work *work)
     struct gpu_row *row = &gpu->rows.items[index];
     gpu_work_add(&row->sum, work);
     gpu_place_vote(&row->place, &gpu->place_times, (uint32_t)index, work);
+    grouping_spread(grouping, index,
+                    profile_process_of(grouping->profile, work->origin.thread)->rank,
+                    work->time_ns);
     grouping->groups.items[index].order = largest_first(row->sum.time_ns);
 }
 
@@ -171,7 +174,7 @@ static void fill(const struct profile *profile, const struct query *query, enum 
     add_columns(&gpu, &layout);
     grouping_write(
         &gpu.grouping,
-        &(struct row_layout){layout.columns.items, layout.columns.count, false, add_cells}, &gpu,
+        &(struct row_layout){layout.columns.items, layout.columns.count, true, add_cells}, &gpu,
         table);
     table_finish(&layout);
     grouping_finish(&gpu.grouping);
@@ -207,7 +210,7 @@ static void fill_calls(const struct profile *profile, const struct query *query,
 
 const struct view gpu_view =
     GPU_VIEW("gpu", "kernels, copies and idle time of each GPU", fill_operations);
-const struct view gpu_paths_view = GPU_VIEW(
-    "gpu-paths", "the paths that launched work on a GPU, or left it idle", fill_paths);
+const struct view gpu_paths_view =
+    GPU_VIEW("gpu-paths", "the paths that launched work on a GPU, or left it idle", fill_paths);
 const struct view gpu_calls_view = GPU_VIEW(
     "gpu-calls", "the host's calls of CUDA, its waits, and the cost of tracing", fill_calls);

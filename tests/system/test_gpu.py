@@ -202,6 +202,24 @@ def test_straggler_is_the_rank_that_computes_longest_although_all_are_busy(space
     assert finding["cost_s"] == approx(0.2, abs=1e-3) and "is in backward" in finding["text"]
 
 
+def test_time_is_spread_over_the_ranks(space, gpu):
+    recording = gpu.record(space, """
+        kernel step 0 10 rank=0
+        kernel step 10 40 rank=1
+        kernel step 40 45 rank=1 thread=1
+        kernel lone 50 54 rank=0
+    """, before=OPEN_MPI.run(2))
+    spread = "rank_min_s rank_mean_s rank_max_s fastest_rank slowest_rank".split()
+    rows = recording.named("gpu")
+    assert [rows["step"][key] for key in spread] == [ms(10), ms(22.5), ms(35), 0, 1]
+    assert [rows["lone"][key] for key in spread] == [0, ms(2), ms(4), 1, 0]
+    for view in "gpu", "gpu-paths", "gpu-calls":
+        for options in [], ["--by", "time", "--interval", "20ms"]:
+            for row in recording.rows(view, *options):
+                assert row["rank_min_s"] + row["rank_max_s"] == approx(row["total_s"], abs=1e-8)
+        assert "rank_max_s" not in recording.rows(view, "--by", "rank")[0]
+
+
 def test_rank_that_starts_its_own_profiler_makes_no_straggler_of_the_other(space, gpu):
     recording = gpu.record(space, """
         kernel step 0 100

@@ -162,7 +162,11 @@ def test_orphan_whose_start_was_lost_is_sampled_once(space, stepper, program):
 
 
 def test_stranger_that_gets_an_ended_childs_pid_is_left_alone(space, unshare):
-    """The script has its own pids, so that it can choose one."""
+    """The script has its own pids, so that it can choose one.
+
+    The sleep waits for no event. The daemon knows a stranger by a start that is more than
+    START_TOLERANCE_NS, a second, after the child's, and a slow machine only widens that gap.
+    """
     (space.path / "script").write_text("""set -e
         mkfifo in out
         perfd-run -o run.perfd -- sh -c 'echo; read go

@@ -1,6 +1,9 @@
 """What has been released stays: the installation offers exactly what tests/interface.txt lists."""
+import re
+
 import pytest
 
+from harness import ROOT
 from harness.fixture import copy_format1
 from harness.interface import FINDERS, read_list
 
@@ -35,6 +38,17 @@ def test_every_setting_is_listed():
     assert flags - {"config"} <= set(LISTED["settings config file"])
     assert {"PERFD_" + flag.upper().replace("-", "_") for flag in flags} == set(
         LISTED["settings variables"])
+
+
+def test_documented_variable_of_cuda_is_listed_or_said_not_to_last():
+    paragraphs = [" ".join(paragraph.split()) for page in ROOT.glob("docs/*.md")
+                  for paragraph in page.read_text().split("\n\n")]
+    lasting, passing = set(), set()
+    for text in paragraphs:
+        names = passing if "not part of the lasting interface" in text else lasting
+        names.update(re.findall(r"PERFD_CUDA_\w+", text))
+    assert lasting == set(LISTED["settings other variables"])
+    assert passing == {"PERFD_CUDA_KEEP"}
 
 
 def test_config_file_knows_every_name(space):

@@ -76,7 +76,8 @@ def neighbours(rig: Rig) -> None:
         require((counted > 1.1 * calls) == is_measured, f"the threads made {counted} calls")
         return recording.run.number
 
-    for what, calls, options in ("timed", TIMED_CALLS, ["--lossless"]), ("thinned", THINNED_CALLS, []):
+    for what, calls, options in (("timed", TIMED_CALLS, ["--lossless"]),
+                                 ("thinned", THINNED_CALLS, [])):
         plain, measured = rig.interleave({
             "plain": partial(time_beside, False, calls, options),
             "measured": partial(time_beside, True, calls, options)}).values()

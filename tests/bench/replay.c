@@ -40,6 +40,7 @@ struct buffer {
 };
 
 static struct replay_node node;
+static _Alignas(uint64_t) char captured[CAPTURE_BYTES];
 static const struct sample_head *samples[SAMPLES_MAX];
 static size_t sample_count;
 
@@ -63,16 +64,15 @@ static void capture_samples(const char *input)
 
     int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
     struct perf_event_mmap_page *page = map_shared(fd, (size_t)getpagesize() + CAPTURE_BYTES);
-    char *copy = malloc(CAPTURE_BYTES);
 
     lammps_file(lammps, input);
 
     size_t size = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    memcpy(copy, (char *)page + getpagesize(), size);
+    memcpy(captured, (char *)page + getpagesize(), size);
     munmap(page, (size_t)getpagesize() + CAPTURE_BYTES);
     close(fd);
     for (size_t offset = 0; offset < size && sample_count < SAMPLES_MAX;) {
-        const struct sample_head *record = (const void *)(copy + offset);
+        const struct sample_head *record = (const void *)(captured + offset);
 
         if (record->header.type == PERF_RECORD_SAMPLE)
             samples[sample_count++] = record;

@@ -38,17 +38,17 @@ PLAIN static inline double bench_median(double *values, size_t count)
     return values[count / 2];
 }
 
-/* Binds the calling thread to one of the CPUs that it may use, which count from 0. */
-PLAIN static inline void bench_bind_to_allowed_cpu(int index)
+/* Binds a thread, or with 0 this one, to one of the CPUs that it may use, which count from 0. */
+PLAIN static inline void bench_bind_to_allowed_cpu(pid_t tid, int index)
 {
     cpu_set_t allowed = {0};
     cpu_set_t one = {0};
 
-    sched_getaffinity(0, sizeof(allowed), &allowed);
+    sched_getaffinity(tid, sizeof(allowed), &allowed);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (CPU_ISSET(cpu, &allowed) && index-- == 0)
             CPU_SET(cpu, &one);
     }
-    if (sched_setaffinity(0, sizeof(one), &one) < 0)
+    if (sched_setaffinity(tid, sizeof(one), &one) < 0)
         abort();
 }

@@ -10,6 +10,8 @@ THINNED_CALLS = 40_000_000
 TWIN_CALLS = 512 * 4096
 TREE_ROUNDS = 10_000
 TREE_CALLS = 1023
+# On a virtual machine whole runs are half again as slow, about one in two.
+REPEATS = 3
 
 
 def time_stand_in(rig: Rig, hooks: str, calls: int) -> float:
@@ -45,7 +47,7 @@ def timed(rig: Rig) -> None:
         "floor: two hooks that read the clock":
             lambda: time_stand_in(rig, "hooks_floor", TIMED_CALLS),
         "uftrace": lambda: time_uftrace(rig),
-    })
+    }, REPEATS)
     for name, value in call_ns.items():
         rig.show(name, value, "ns")
     perfd, floor, uftrace = call_ns.values()
@@ -80,7 +82,7 @@ def neighbours(rig: Rig) -> None:
                                  ("thinned", THINNED_CALLS, [])):
         plain, measured = rig.interleave({
             "plain": partial(time_beside, False, calls, options),
-            "measured": partial(time_beside, True, calls, options)}).values()
+            "measured": partial(time_beside, True, calls, options)}, REPEATS).values()
         rig.show(f"{what}, beside a thread with no hooks", plain, "ns")
         rig.show(f"{what}, beside one with hooks", measured, "ns")
         rig.at_most("  with / without", measured / plain, "x", 1.1)

@@ -52,8 +52,7 @@ def pingpong(rig: Rig) -> None:
         "perfd": time_perfd,
         "EZTrace": time_eztrace,
     }
-    results = [rig.interleave(contenders) for _ in range(REPEATS)]
-    plain, perfd, eztrace = (min(result[name] for result in results) for name in contenders)
+    plain, perfd, eztrace = rig.interleave(contenders, REPEATS).values()
     rig.show("latency with no tool", plain, "ns")
     # One way takes a send and a receive.
     rig.show("added to a call by perfd", (perfd - plain) / 2, "ns")

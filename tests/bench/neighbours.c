@@ -25,7 +25,7 @@ PLAIN __attribute__((noinline)) static void twin(void)
 
 PLAIN static void *keep_busy(void *is_measured)
 {
-    bench_bind_to_allowed_cpu(1);
+    bench_bind_to_allowed_cpu(0, 1);
     while (!is_done)
         (is_measured ? empty : twin)();
     return NULL;
@@ -38,7 +38,7 @@ PLAIN int main(int count, char **arguments)
     pthread_t neighbour;
 
     pthread_create(&neighbour, NULL, keep_busy, (void *)bench_argument(count, arguments, 2));
-    bench_bind_to_allowed_cpu(0);
+    bench_bind_to_allowed_cpu(0, 0);
     for (long batch = 0; batch < batches; batch++) {
         double start_ns = bench_read_ns(CLOCK_THREAD_CPUTIME_ID);
 

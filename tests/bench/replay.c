@@ -2,7 +2,8 @@
  * Usage: replay INPUT SECONDS SAMPLES_PER_S CALLS_PER_S. Runs LAMMPS on the input and keeps its raw
  * samples. Then it forks a node's ranks, each of which replays them into the buffer of a made-up
  * CPU, and reports LAMMPS's halo exchange to its own agent. Prints the share of a CPU that the
- * daemon took meanwhile, and the samples and calls that were replayed.
+ * daemon took and the rate of samples, once both are steady, and all samples and calls that were
+ * replayed.
  */
 #include <stdbool.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static size_t sample_count;
 
 static void *map_shared(int fd, size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 
     if (memory == MAP_FAILED)
         abort();
@@ -154,6 +155,7 @@ struct plan {
     long turns;
     long samples;
     long calls;
+    _Atomic long *offered; /* The samples of ranks 1 and up, shared among them. */
 };
 
 /* The machine has too few CPUs to space the events, so a rank makes a turn's worth at once. */
@@ -165,13 +167,20 @@ static void replay_rank(int rank, const struct plan *plan)
     struct buffer buffer = {(void *)memory, memory + getpagesize(), size - (size_t)getpagesize(),
                             replay_open(node.first_cpu + rank, "wakeup", O_NONBLOCK), 0};
     pid_t pid = getpid();
+    double earliest_ns = 0;
     long sample = 0;
     long call = 0;
 
     perfd_module_set_rank(rank, REPLAY_RANKS);
     for (long turn = 1; turn <= plan->turns; turn++) {
-        sleep_until(plan->start_ns + ((double)turn + (double)rank / REPLAY_RANKS) * TURN_NS);
-        for (; sample < plan->samples * turn / plan->turns; sample++)
+        double due_ns = plan->start_ns + ((double)turn + (double)rank / REPLAY_RANKS) * TURN_NS;
+        long end = plan->samples * turn / plan->turns;
+
+        /* A rank that is late catches up slowly, since no kernel makes samples in bursts. */
+        sleep_until(due_ns > earliest_ns ? due_ns : earliest_ns);
+        earliest_ns = bench_read_ns(CLOCK_MONOTONIC) + TURN_NS * 3 / 4;
+        *plan->offered += rank ? end - sample : 0;
+        for (; sample < end; sample++)
             put_sample(&buffer, samples[(size_t)(sample + 37L * rank) % sample_count], pid);
         for (; call < plan->calls * turn / plan->turns; call++)
             put_call(rank, call);
@@ -187,12 +196,15 @@ int main(int count, char **arguments)
         clock_getcpuclockid(node.daemon, &daemon_clock) != 0)
         abort();
     capture_samples(arguments[1]);
-    /* Among 256 others on every CPU, the daemon would wait for its turn as it never does. */
-    bench_bind_to_allowed_cpu(1);
+    /* Among 256 others on one CPU, the daemon would wait for its turn as it never does. */
+    bench_bind_to_allowed_cpu(node.daemon, 0);
+    bench_bind_to_allowed_cpu(0, 1);
 
-    struct plan plan = {bench_read_ns(CLOCK_MONOTONIC) + 2e9, (long)(1e9 / TURN_NS) * seconds,
-                        bench_argument(count, arguments, 3) * seconds,
-                        bench_argument(count, arguments, 4) * seconds};
+    struct plan plan = {
+        bench_read_ns(CLOCK_MONOTONIC) + 2e9, (long)(1e9 / TURN_NS) * seconds,
+        bench_argument(count, arguments, 3) * seconds,
+        bench_argument(count, arguments, 4) * seconds,
+        mmap(NULL, sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
     for (int rank = 0; rank < REPLAY_RANKS; rank++) {
         if (fork() == 0) {
             replay_rank(rank, &plan);
@@ -201,14 +213,17 @@ int main(int count, char **arguments)
     }
     sleep_until(plan.start_ns + 1e9 * WARM_UP_S);
 
+    long offered_before = *plan.offered;
     double before_ns = bench_read_ns(daemon_clock);
     sleep_until(plan.start_ns + 1e9 * (double)seconds);
 
-    double share = (bench_read_ns(daemon_clock) - before_ns) / 1e9 / (double)(seconds - WARM_UP_S);
+    double measured_s = (double)(seconds - WARM_UP_S);
+    double share = (bench_read_ns(daemon_clock) - before_ns) / 1e9 / measured_s;
+    double rate_hz = (double)(*plan.offered - offered_before) / measured_s / (REPLAY_RANKS - 1);
     for (int status; wait(&status) > 0;) {
         if (status != 0)
             return 1;
     }
-    printf("%f %ld %ld\n", share, REPLAY_RANKS * plan.samples, REPLAY_RANKS * plan.calls);
+    printf("%f %f %ld %ld\n", share, rate_hz, *plan.offered, REPLAY_RANKS * plan.calls);
     return 0;
 }

@@ -29,7 +29,8 @@ def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
             [program, lammps.melt_input(rig, lammps.STEPS), SECONDS, rate_hz, calls_per_s],
             LD_PRELOAD=rig.program("replay_cpus", "-shared", "-fPIC"), REPLAY_FOLDER=folder,
             OMPI_MCA_ess_singleton_isolated=1, OMPI_MCA_btl="self", OMPI_MCA_pml="ob1")
-    share, samples, calls = map(float, recording.run.output.split())
+    share, reached_hz, samples, calls = map(float, recording.run.output.split())
+    require(reached_hz >= 0.97 * rate_hz, f"the ranks made only {reached_hz} samples a second")
     counted = recording.row("mpi", "name", "MPI_Send")["calls"]
     require(abs(3 * counted - calls) <= 3 * RANKS, f"of {calls} calls, {counted} were sends")
     if rate_hz:
@@ -38,7 +39,7 @@ def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
     # The replay's own samples are in the recording too, and rank 0 also ran LAMMPS.
     kept = sum(row["samples"] for row in recording.rows("samples", "--rank", f"1-{RANKS - 1}")
                if "replay_rank" not in row["path"])
-    lost = max(round(samples * (RANKS - 1) / RANKS) - kept, 0)
+    lost = max(round(samples) - kept, 0)
     return Replay(share, recording.fact("perfd.daemon_max_rss_bytes"),
                   lost + sum(row["lost"] or 0 for row in recording.rows("sources")))
 

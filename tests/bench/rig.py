@@ -113,10 +113,11 @@ class Rig:
                       HERE / f"{name}.c", *flags, "-o", output])
         return output
 
-    def interleave(self, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    def interleave(self, contenders: Mapping[str, Callable[[], float]],
+                   repeats: int = 1) -> dict[str, float]:
         """Gives each contender a turn in every round, and returns the least result of each."""
         rounds = [{name: measure() for name, measure in contenders.items()}
-                  for _ in range(self.rounds)]
+                  for _ in range(repeats * self.rounds)]
         return {name: min(results[name] for results in rounds) for name in contenders}
 
     def show(self, what: str, value: float, unit: str, verdict: str = "") -> None:

@@ -71,21 +71,22 @@ def thinned(rig: Rig) -> None:
 
 def neighbours(rig: Rig) -> None:
     """An enter and a leave, while a second thread is busy in the same hooks (median batch)"""
-    def time_beside(is_measured: bool, calls: int, options: Command) -> float:
-        program = rig.program("neighbours", INSTRUMENT)
-        recording = rig.record([program, calls, int(is_measured)], options)
+    def time_beside(is_thread: bool, calls: int, options: Command) -> float:
+        recording = rig.record([rig.program("neighbours", INSTRUMENT), calls, int(is_thread)],
+                               options)
         counted = recording.row("regions", "name", "empty")["calls"]
-        require((counted > 1.1 * calls) == is_measured, f"the threads made {counted} calls")
+        require(counted > 1.1 * calls, f"both together made only {counted} calls")
         return recording.run.number
 
+    # A virtual machine's two CPUs are at times one core, so the peer must be just as busy.
     for what, calls, options in (("timed", TIMED_CALLS, ["--lossless"]),
                                  ("thinned", THINNED_CALLS, [])):
-        plain, measured = rig.interleave({
-            "plain": partial(time_beside, False, calls, options),
-            "measured": partial(time_beside, True, calls, options)}, REPEATS).values()
-        rig.show(f"{what}, beside a thread with no hooks", plain, "ns")
-        rig.show(f"{what}, beside one with hooks", measured, "ns")
-        rig.at_most("  with / without", measured / plain, "x", 1.1)
+        process, thread = rig.interleave({
+            "process": partial(time_beside, False, calls, options),
+            "thread": partial(time_beside, True, calls, options)}, REPEATS).values()
+        rig.show(f"{what}, beside another process", process, "ns")
+        rig.show(f"{what}, beside another thread", thread, "ns")
+        rig.at_most("  thread / process", thread / process, "x", 1.1)
 
 
 def estimate_error(rig: Rig, cycle: int) -> tuple[float, float]:

@@ -19,6 +19,7 @@ class Replay:
     daemon_share: float
     daemon_bytes: float
     lost: int
+    own_lost: int
 
 
 def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
@@ -39,9 +40,11 @@ def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
     # The replay's own samples are in the recording too, and rank 0 also ran LAMMPS.
     kept = sum(row["samples"] for row in recording.rows("samples", "--rank", f"1-{RANKS - 1}")
                if "replay_rank" not in row["path"])
-    lost = max(round(samples) - kept, 0)
+    lost = {row["source"]: row["lost"] or 0 for row in recording.rows("sources")}
+    # The kernel tells only of those own samples, which 256 processes get on one CPU all at once.
+    own_lost = lost.pop("sample")
     return Replay(share, recording.fact("perfd.daemon_max_rss_bytes"),
-                  lost + sum(row["lost"] or 0 for row in recording.rows("sources")))
+                  max(round(samples) - kept, 0) + sum(lost.values()), own_lost)
 
 
 def replay(rig: Rig) -> None:
@@ -58,5 +61,6 @@ def replay(rig: Rig) -> None:
     rig.show("  with no samples", 100 * rest, "%")
     sample_us = 1e6 * (whole - rest) / (RANKS * RATE_HZ)
     rig.show("  so each sample takes", sample_us, "us", tell_goal(5, sample_us <= 5))
-    rig.at_most("samples and events lost, in all rounds", sum(run.lost for run, _ in rounds), "", 0)
+    rig.at_most("replayed samples and events lost", sum(run.lost for run, _ in rounds), "", 0)
+    rig.show("lost samples of the replay itself", sum(run.own_lost for run, _ in rounds), "")
     rig.show("its peak memory, with the kernel's buffers", rounds[0][0].daemon_bytes / MIB, "MiB")

@@ -9,6 +9,8 @@
 #include "shared/util/memory.h"
 #include "shared/util/number.h"
 
+/* Threads that share a CPU can get their samples all at once, so a small node hardly rests. */
+#define REST_PER_BUFFER_NS (250 * NS_PER_US)
 #define READY_BATCH 256
 
 struct wakeup {
@@ -65,7 +67,8 @@ void wakeup_begin_drain(struct wakeup *wakeup, uint64_t horizon_ns, size_t buffe
     struct epoll_event ready[READY_BATCH];
 
     /* That leaves more than half of a buffer for a drain that comes late. */
-    wakeup->rest_until_ns = horizon_ns + wakeup->fill_ns / 8 * 3;
+    wakeup->rest_until_ns =
+        horizon_ns + MIN(wakeup->fill_ns / 8 * 3, buffer_count * REST_PER_BUFFER_NS);
     if (!wakeup->has_come)
         return;
     wakeup->has_come = false;

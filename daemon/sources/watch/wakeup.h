@@ -12,7 +12,7 @@ struct wakeup;
 struct wakeup *wakeup_create(struct recorder *recorder);
 void wakeup_destroy(struct wakeup *wakeup);
 
-/* Listens to an event until it is closed. Its buffer takes at least `fill_ns` to fill. */
+/* Listens to an event until it is closed. One thread takes `fill_ns` to fill its buffer. */
 int wakeup_add(struct wakeup *wakeup, int fd, uint64_t fill_ns);
 
 /* Comes before the buffers are read. */

@@ -29,7 +29,7 @@ bool heap_path_is_of_perfd(const struct profile *profile, const struct allocatio
 static uint32_t add_frames(const struct profile *profile, uint32_t stack, struct tree *tree,
                            uint32_t root)
 {
-    if (!stack || (root && paths_is_start_up(frame_name(profile, stack))))
+    if (!stack || (root && paths_is_start_up(profile, &profile->stacks, stack)))
         return root;
 
     const struct tree_node *frame = &profile->stacks.nodes.items[stack];

@@ -6,10 +6,17 @@
 #include "cli/render/words.h"
 #include "shared/util/memory.h"
 
-bool paths_is_start_up(const struct name *name)
+bool paths_is_start_up(const struct profile *profile, const struct tree *tree, uint32_t node)
 {
-    return name->kind == PERFD__V1__SITE__KIND__CODE &&
-           (text_after(name->text, "__libc_start_") || strcmp(name->text, "start_thread") == 0);
+    const struct name *name = &profile->names.items[tree->nodes.items[node].name];
+    uint32_t parent = tree->nodes.items[node].parent;
+
+    if (name->kind != PERFD__V1__SITE__KIND__CODE)
+        return false;
+    /* A stripped C library names only the first of them, or for a thread none. */
+    if (name->unnamed && text_after(name->module, "libc.so"))
+        return !parent || paths_is_start_up(profile, tree, parent);
+    return text_after(name->text, "__libc_start_") || strcmp(name->text, "start_thread") == 0;
 }
 
 const struct table_path *paths_for_table(const struct profile *profile, const struct tree *tree,
@@ -24,7 +31,7 @@ const struct table_path *paths_for_table(const struct profile *profile, const st
             .parent = node->parent ? &paths[node->parent] : NULL,
             .name = profile->names.items[node->name].text,
             .depth = node->depth,
-            .start_up = paths_is_start_up(&profile->names.items[node->name]),
+            .start_up = paths_is_start_up(profile, tree, (uint32_t)i),
             .label = node->name == NAME_CUT,
         };
     }

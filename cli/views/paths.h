@@ -4,7 +4,7 @@
 #include "cli/views/grouping.h"
 
 /* The C library's frames above main, or above a thread's own function. */
-bool paths_is_start_up(const struct name *name);
+bool paths_is_start_up(const struct profile *profile, const struct tree *tree, uint32_t node);
 
 /* Returns a path for each node but the root. The table owns them. */
 const struct table_path *paths_for_table(const struct profile *profile, const struct tree *tree,

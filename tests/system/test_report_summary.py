@@ -103,6 +103,14 @@ def test_signal_from_outside_is_explained(space, number, words):
     assert words in save(space, file).text()
 
 
+@pytest.mark.parametrize("start_up", ["_start/__libc_start_main/libc.so.6!",
+                                      "libc.so.6!/libc.so.6!"])
+def test_start_up_frames_of_a_stripped_c_library_are_left_out(space, start_up):
+    file, threads = mpi_job(killed(signal.SIGSEGV, 6), killed(signal.SIGTERM, 7))
+    file.position(threads[0], sampled=5.996, stack=f"{start_up}/work/libc.so.6!/compare")
+    assert " in work > libc.so.6+0x0 > compare" in save(space, file).text()
+
+
 def test_dead_job_leads_with_the_rank_that_ended_first_and_where_it_was(space):
     file, threads = mpi_job(killed(signal.SIGTERM, 7), killed(signal.SIGSEGV, 6),
                             launcher_end={"exit_code": 139})

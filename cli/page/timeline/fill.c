@@ -111,10 +111,10 @@ static void find_trunk(struct filling *filling)
         times_ns[nodes[node].parent] += times_ns[node];
     array_resize(&filling->is_trunk, count);
     for (size_t node = 1; node < count; node++) {
-        const struct name *name = &profile->names.items[nodes[node].name];
-
         filling->is_trunk.items[nodes[node].parent] |= times_ns[node] > TRUNK_SHARE * times_ns[0];
-        filling->is_trunk.items[node] = nodes[node].name == NAME_CUT || paths_is_start_up(name);
+        filling->is_trunk.items[node] =
+            nodes[node].name == NAME_CUT ||
+            paths_is_start_up(profile, &profile->stacks, (uint32_t)node);
     }
     free(times_ns);
 }

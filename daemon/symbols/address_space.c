@@ -23,17 +23,7 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0;
-
-    for (size_t high = space->mappings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (space->mappings.items[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return array_bisect(mapping, &space->mappings, mapping->end > address);
 }
 
 void address_space_map(struct address_space *space, const struct mapping *mapping)

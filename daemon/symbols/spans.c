@@ -51,16 +51,8 @@ void spans_sort(span_list *spans)
 
 const struct span *spans_find(const span_list *spans, uint64_t address)
 {
-    size_t low = 0;
+    size_t low = array_bisect(span, spans, span->start > address);
 
-    for (size_t high = spans->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (spans->items[middle].start > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
     for (size_t back = 1; back <= MIN(low, NESTED_MAX); back++) {
         const struct span *span = &spans->items[low - back];
 

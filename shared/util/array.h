@@ -50,3 +50,23 @@
 
 void *array_resize_items(void *items, size_t *count, size_t *capacity, size_t new_count,
                          size_t item_size) __attribute__((returns_nonnull));
+
+/*
+ * The index of the first item for which the condition holds, or the count. It must hold for all
+ * later ones too. In the condition, `item` points to the one that is tried.
+ */
+/* NOLINTBEGIN(bugprone-macro-parentheses): item is a declarator. */
+#define array_bisect(item, array, condition)                                    \
+    ({                                                                          \
+        size_t bisect_low = 0;                                                  \
+        for (size_t bisect_high = (array)->count; bisect_low < bisect_high;) {  \
+            size_t bisect_middle = bisect_low + (bisect_high - bisect_low) / 2; \
+            __typeof__((array)->items) item = &(array)->items[bisect_middle];   \
+            if (condition)                                                      \
+                bisect_high = bisect_middle;                                    \
+            else                                                                \
+                bisect_low = bisect_middle + 1;                                 \
+        }                                                                       \
+        bisect_low;                                                             \
+    })
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -4,11 +4,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import stencil
+from . import lammps, stencil
 from .rig import Command, Recording, Rig, require
 
-MPIRUN = ("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to core:overload-allowed"
-          " --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo -np 2").split()
+MPIRUN = [*lammps.MPIRUN, 2]
 BATCHES = 400
 TRIPS = 500
 MESSAGES = 2 * BATCHES * TRIPS

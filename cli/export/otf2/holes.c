@@ -25,17 +25,7 @@ struct side {
 /* Returns the index of the first run that ends after the number. */
 static size_t find_run(const run_list *runs, uint64_t number)
 {
-    size_t low = 0;
-
-    for (size_t high = runs->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (runs->items[middle].end > number)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return array_bisect(run, runs, run->end > number);
 }
 
 static void add_run(struct map *lists, const void *key, size_t key_size, struct run run)

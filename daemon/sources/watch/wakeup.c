@@ -1,7 +1,6 @@
 /* One descriptor stands for all buffers, and is not listened to between a wake-up and its drain. */
 #include "daemon/sources/watch/wakeup.h"
 
-#include <errno.h>
 #include <event2/event.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -53,13 +52,14 @@ void wakeup_destroy(struct wakeup *wakeup)
     free(wakeup);
 }
 
-int wakeup_add(struct wakeup *wakeup, int fd, uint64_t fill_ns)
+void wakeup_add(struct wakeup *wakeup, int fd, uint64_t fill_ns)
 {
     /* By the edge, since the event of a thread that has ended stays ready. */
     struct epoll_event wanted = {.events = EPOLLIN | EPOLLET};
 
     wakeup->fill_ns = MIN(wakeup->fill_ns, fill_ns);
-    return epoll_ctl(wakeup->epoll_fd, EPOLL_CTL_ADD, fd, &wanted) < 0 ? -errno : 0;
+    /* If the kernel refuses, drains still come by the clock, and what is lost is counted. */
+    epoll_ctl(wakeup->epoll_fd, EPOLL_CTL_ADD, fd, &wanted);
 }
 
 void wakeup_begin_drain(struct wakeup *wakeup, uint64_t horizon_ns, size_t buffer_count)

@@ -13,7 +13,7 @@ struct wakeup *wakeup_create(struct recorder *recorder);
 void wakeup_destroy(struct wakeup *wakeup);
 
 /* Listens to an event until it is closed. One thread takes `fill_ns` to fill its buffer. */
-int wakeup_add(struct wakeup *wakeup, int fd, uint64_t fill_ns);
+void wakeup_add(struct wakeup *wakeup, int fd, uint64_t fill_ns);
 
 /* Comes before the buffers are read. */
 void wakeup_begin_drain(struct wakeup *wakeup, uint64_t horizon_ns, size_t buffer_count);

@@ -143,7 +143,6 @@ static int open_buffer(struct watch *watch, struct perf_event_attr attributes, p
     /* Its -EPERM means that no more memory may be locked. */
     if (perf_buffer_create(fd, size, buffer) < 0)
         return -ENOBUFS;
-    /* If the kernel refuses, drains still come by the clock, and what is lost is counted. */
     wakeup_add(watch->wakeup, fd, shortest_fill_ns(watch, size));
     (*buffer)->is_shared = cpu >= 0;
     if (watch->plan.model.sample_type & PERF_SAMPLE_CPU)

@@ -9,9 +9,9 @@ from harness import HYDRA, OPEN_MPI, Workspace, each_mpi, wait_for
 from harness.cluster import compile_for_nodes
 from harness.collector import Collector
 from harness.lammps import MELT, thermodynamics
+from harness.remote import REMEDY, hidden, ranks, script
 from harness.slurm import HEAD, Slurm
 from harness.waits import assert_all_matched
-from test_remote_launch import REMEDY, hidden, ranks, script
 
 PMI = {OPEN_MPI: "--mpi=pmix", HYDRA: "--mpi=pmi2"}
 ON_ONE_NODE = {(HEAD, 0), (HEAD, 1)}

@@ -8,7 +8,7 @@ import pytest
 
 from harness.handmade import REALTIME_NS, START_NS, File, at, ns, save
 from harness.scripted import Rank
-from test_standstill import verdicts, wait
+from harness.standstill import verdicts, wait
 
 LATENCY = 10e-6
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness import HYDRA, OPEN_MPI, PROGRAMS, each_mpi
-from test_mpi import POINT_TO_POINT, calls, messages, plain
+from harness.traffic import POINT_TO_POINT, calls, messages, plain
 
 each_linking = pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now -fno-plt",
                                                  "-no-pie -fno-pic"])

@@ -1,6 +1,5 @@
 """Real jobs that stream through real NATS servers, which meet with trouble."""
 import base64
-import random
 import re
 import shlex
 import signal
@@ -11,18 +10,13 @@ import pytest
 
 from harness import wait_for
 from harness.collector import Collector, contents
-from harness.handmade import TIMELINE, File, frame, save
+from harness.handmade import save
 from harness.installation import run_tool
 from harness.nats import FRAMES, OWNERS, Nats, messages_of, recording_id, subject_of
+from harness.noise import make_frames
 from harness.streaming import Streaming, assert_equal_copies, local_names, steps
 
 PATIENT = "--send-wait", "80s"
-
-
-def make_frames(count, size=100, host="node0"):
-    noise = random.Random(host)
-    return [frame(0, TIMELINE, File(host).rows),
-            *(frame(number, TIMELINE, noise.randbytes(size)) for number in range(1, count))]
 
 
 def await_copy(space, collector, name="copy.perfd"):

@@ -9,9 +9,9 @@ from harness.collector import Collector
 from harness.handmade import save
 from harness.installation import run_tool
 from harness.nats import Nats, NKey
+from harness.noise import make_frames
 from harness.processes import TIMEOUT_S, read_proc
 from harness.streaming import Streaming
-from test_nats import make_frames
 
 SECRET = "s3cret-of-the-site"
 CONTENT = b"".join(make_frames(3))

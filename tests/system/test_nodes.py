@@ -11,10 +11,10 @@ from harness.cluster import MONOTONIC_OFFSETS_S, compile_for_nodes
 from harness.delays import KEEP_FRAMES, Delays
 from harness.handmade import ns
 from harness.lammps import MELT, thermodynamics
+from harness.planted import BASIC, SAMPLES
 from harness.rewrite import rewrite
+from harness.standstill import await_story
 from harness.waits import assert_all_matched
-from test_stacks import await_story
-from test_waits import BASIC, SAMPLES
 
 PORT = 7000
 LISTEN = f"""

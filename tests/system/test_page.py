@@ -7,10 +7,10 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from harness import OPEN_MPI
-from harness.delays import KEEP_FRAMES
 from harness.handmade import File, save
 from harness.lammps import MELT
 from harness.page import all_rows, button, frames, shown_rows, widest_frame
+from harness.planted import delays_program
 from harness.scripted import Rank
 
 PAIR_FORCE = "LAMMPS_NS::PairLJCut::compute"
@@ -31,8 +31,7 @@ def lammps(module_space):
 @pytest.fixture(scope="module")
 def delayed(module_space, program):
     """Rank 0 waits for rank 1."""
-    job = program("mpi_delays.c", compiler=OPEN_MPI.compiler, flags=KEEP_FRAMES + ["-DREGIONS"],
-                  perfd=True)
+    job = delays_program(program, OPEN_MPI, "regions")
     return module_space.record(*OPEN_MPI.run(2), job, 1, "long", "receive", "allreduce",
                                options=["--rate", 999])
 

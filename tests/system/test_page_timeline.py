@@ -5,8 +5,9 @@ import pytest
 from selenium.webdriver import Keys
 
 from harness import OPEN_MPI, handmade, lammps, wait_for
-from harness.delays import KEEP_FRAMES, Delays
+from harness.delays import Delays
 from harness.page_timeline import PageTimeline
+from harness.planted import delays_program
 from harness.scripted import BYTES, Rank
 
 # The middles of the first rows, while their lanes are closed.
@@ -137,8 +138,7 @@ def test_lost_time_is_not_drawn_as_time_outside_mpi(browser, space, loss):
 
 
 def test_planted_delay_is_a_wait_of_the_other_rank(browser, space, program):
-    job = program("mpi_delays.c", compiler=OPEN_MPI.compiler, flags=KEEP_FRAMES + ["-DREGIONS"],
-                  perfd=True)
+    job = delays_program(program, OPEN_MPI, "regions")
     recording = space.record(*OPEN_MPI.run(2), job, 1, "asleep", "receive")
     timeline = PageTimeline(browser, recording.page())
     delays = [each for each in timeline.slices("calls", 1) if each.name == "planted_delay"]

@@ -1,5 +1,4 @@
 """perfd-run before and behind a launcher whose ranks run on other nodes."""
-import contextlib
 import os
 import re
 import shlex
@@ -15,10 +14,10 @@ from harness.collector import Collector
 from harness.installation import run_tool
 from harness.nats import Nats
 from harness.processes import read_proc
+from harness.remote import REMEDY, hidden, ranks, script
 from harness.waits import assert_all_matched
 
 SHOW_RANK = "echo ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
-REMEDY = "This form reaches every rank: "
 
 
 @pytest.fixture
@@ -34,28 +33,6 @@ def run_before(space, cluster, *words, **run_options):
     job = space.run(*cluster.on(LOGIN), "perfd-run", *words, **run_options)
     space.wait_until_idle()
     return job
-
-
-def ranks(recording):
-    return {(host, rank) for host, rank in recording.columns("processes", "host rank")
-            if rank is not None}
-
-
-def script(space, name, text):
-    path = space.path / name
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
-    return path
-
-
-@contextlib.contextmanager
-def hidden(cluster, node, folder):
-    """That node alone finds the folder empty."""
-    run_tool(*cluster.on(node), "mount", "-t", "tmpfs", "-o", "mode=777", "tmpfs", folder)
-    try:
-        yield
-    finally:
-        run_tool(*cluster.on(node), "umount", "--lazy", folder)
 
 
 @each_mpi

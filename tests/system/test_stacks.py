@@ -1,5 +1,4 @@
 """`perfd stacks` and --hang-after on real jobs that are stuck, as a user who is not root."""
-import json
 import re
 import signal
 from pathlib import Path
@@ -7,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import OPEN_MPI, PROGRAMS, each_mpi, process_state, wait_for
+from harness.standstill import await_story, stacks
 
 each_way = pytest.mark.parametrize("way", ["recording", "pid"])
 
@@ -20,23 +20,6 @@ def stuck(space, program):
         return job
 
     return start
-
-
-def stacks(space, *arguments):
-    job = space.perfd("stacks", *arguments, "--format", "json", status=None)
-    return json.loads(job.stdout) if job.returncode == 0 else {"rows": [], "notes": [job.stderr]}
-
-
-def await_story(space, subject, pattern):
-    """Returns the rows that are in MPI by their ranks, once a note says this."""
-    last = {}
-
-    def told():
-        last.update(stacks(space, subject))
-        return any(re.search(pattern, note) for note in last["notes"])
-
-    wait_for(told, lambda: f"{pattern!r} in {last}")
-    return {tuple(row["ranks"]): row for row in last["rows"] if row["waiting_s"]}
 
 
 def line_of(function):

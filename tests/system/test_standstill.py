@@ -1,18 +1,8 @@
 """Who waits for whom, on handmade recordings whose answers are exact."""
 import pytest
+
 from harness.handmade import File, at, save
-
-
-def wait(file, rank, call, peers, kind="RECEIVE", since=5, thread=None, **fields):
-    thread = thread or file.rank(rank)
-    file.call(thread, call, open=1)
-    file.position(thread, call, entered=since, peers=peers, wait=kind, **fields)
-    return thread
-
-
-def verdicts(space, *files):
-    return {rank: row["deadlocked"] for row in save(space, *files).rows("stacks")
-            for rank in row["ranks"] if row["waiting_s"]}
+from harness.standstill import verdicts, wait
 
 
 def test_rank_that_waits_for_a_cycle_is_deadlocked_and_one_with_another_hope_is_not(space):

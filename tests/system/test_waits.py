@@ -7,16 +7,9 @@ import pytest
 
 from harness import OPEN_MPI, PROGRAMS, each_mpi
 from harness.delays import KEEP_FRAMES, Delays, names, total_s
+from harness.planted import BASIC, BUILDS, SAMPLES, delays_program
 
-BUILDS = {"unmodified": [], "regions": ["-DREGIONS"], "functions": ["-finstrument-functions"]}
-SAMPLES = ["--rate", 999]
-
-# The kind of each pattern's wait, and the call that it is in.
-BASIC = {
-    "receive": ("late_sender", "MPI_Recv"),
-    "synchronous_send": ("late_receiver", "MPI_Ssend"),
-    "allreduce": ("collective", "MPI_Allreduce"),
-}
+# Like BASIC, these give the kind of each pattern's wait, and the call that it is in.
 PAIRS = {
     "large_send": ("late_receiver", "MPI_Send"),
     "broadcast": ("collective", "MPI_Bcast"),
@@ -55,8 +48,7 @@ def plant(module_space, program):
     """One job runs many patterns, and their tests share it. Of 2 ranks 1 is late, and of 3, 0."""
     @functools.cache
     def plant(mpi, *patterns, build="unmodified", delay="long", ranks=2):
-        job = program("mpi_delays.c", compiler=mpi.compiler, flags=KEEP_FRAMES + BUILDS[build],
-                      perfd=build == "regions")
+        job = delays_program(program, mpi, build)
         return Delays(module_space.record(*mpi.run(ranks), job, 3 - ranks, delay, *patterns,
                                           options=SAMPLES))
 

@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from harness import OPEN_MPI, each_mpi, process_state, wait_for
-from harness.delays import KEEP_FRAMES, Delays
+from harness.delays import Delays
+from harness.planted import SAMPLES, delays_program
 from harness.timeline import message_sizes
 
 FLOOD = 20000
@@ -15,7 +16,7 @@ ROUNDS = 2
 
 @pytest.fixture
 def delays_job(program):
-    return program("mpi_delays.c", compiler=OPEN_MPI.compiler, flags=KEEP_FRAMES)
+    return delays_program(program, OPEN_MPI)
 
 
 def assert_matching_resumes(recording, messages):
@@ -34,7 +35,7 @@ def test_matching_resumes_after_the_daemon_was_stopped(space, delays_job):
     job = space.start_recording(
         *OPEN_MPI.run(2), delays_job, 1, "long",
         "hold", "flood", "hold", "receive", "allreduce",
-        options=["--ring-size", "64K", "--rate", 999])
+        options=["--ring-size", "64K", *SAMPLES])
     job.wait_for_output("holding")
     daemon = job.daemon_pid()
     os.kill(daemon, signal.SIGSTOP)
@@ -53,7 +54,7 @@ def test_matching_resumes_after_the_daemon_was_stopped(space, delays_job):
 def test_matching_resumes_after_one_rank_was_paused(space, delays_job):
     recording = space.record(
         *OPEN_MPI.run(2), delays_job, 1, "long",
-        "pause", "flood", "broadcast", "resume", "receive", "allreduce", options=["--rate", 999])
+        "pause", "flood", "broadcast", "resume", "receive", "allreduce", options=SAMPLES)
     analysis = assert_matching_resumes(recording, FLOOD + ROUNDS)
     assert analysis["matched_messages"] == ROUNDS
     assert analysis["matched_collectives"] < analysis["collectives"]

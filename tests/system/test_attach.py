@@ -9,6 +9,8 @@ from pytest import approx
 from harness import OTHER_USER, is_running, needs_root, process_state, wait_for
 from harness.lammps import EndlessMelt
 
+NO_PID = 4194303
+
 
 def detach(attached, number=signal.SIGINT):
     attached.signal(number)
@@ -196,11 +198,11 @@ def test_processes_are_found_by_name_and_by_slurm_job(space, program):
 @pytest.mark.parametrize("arguments, status, message", [
     ([], 2, "give a pid, --name or --slurm-job"),
     (["lmp"], 2, "use --name lmp"),
-    ([4194303], 1, "there is no process 4194303 on this node"),
+    ([NO_PID], 1, f"there is no process {NO_PID} on this node"),
     (["--slurm-job", "1"], 1, "srun --overlap --jobid 1"),
     (["--slurm-job", "last"], 2, "is no job id"),
-    (["--start-paused", 1], 2, "--start-paused needs a job that perfd-run starts"),
-    (["--capture", "step:1-2", 1], 2, "--capture needs a job that perfd-run starts"),
+    (["--start-paused", NO_PID], 2, "--start-paused needs a job that perfd-run starts"),
+    (["--capture", "step:1-2", NO_PID], 2, "--capture needs a job that perfd-run starts"),
     (["--duraton", "1s"], 2, "did you mean --duration? See `perfd attach --help`"),
 ])
 def test_wrong_request_names_the_cause_and_the_remedy(space, arguments, status, message):
@@ -211,9 +213,9 @@ def test_wrong_request_names_the_cause_and_the_remedy(space, arguments, status, 
 def test_options_that_need_a_launch_are_neither_listed_nor_taken_from_the_environment(space):
     text = space.perfd("attach", "--help").stdout
     assert "--delay" in text and "--start-paused" not in text and "--capture" not in text
-    job = space.perfd("attach", 4194303, status=1,
+    job = space.perfd("attach", NO_PID, status=1,
                       env={"PERFD_START_PAUSED": "on", "PERFD_CAPTURE": "step:1-2"})
-    assert "there is no process 4194303" in job.stderr
+    assert f"there is no process {NO_PID}" in job.stderr
 
 
 def test_options_of_attach_are_not_those_of_run(space):
@@ -241,4 +243,7 @@ def test_without_perf_event_ptrace_samples_or_is_refused_with_the_reason(space, 
     job.write("\n")
     job.wait_for_output("old|new", 2)
     hotspots = detach(attached).hotspots("spawner")
-    assert hotspots["in_old_thread"]["self_cpu_s"] >= 0.1 and hotspots["main"]["self_cpu_s"] < 0.1
+    # A thread that waits for a core is stopped where it lost it, which is mostly in a system call.
+    for name in "in_old_thread", "in_new_thread", "in_new_child":
+        assert 0.2 <= hotspots[name]["total_cpu_s"] <= 0.45, name
+    assert hotspots["main"]["self_cpu_s"] < 0.1

@@ -65,6 +65,17 @@ def puppet(program):
     return program("puppet.c", perfd=True)
 
 
+@pytest.fixture
+def spawner(space, program):
+    """Starts a job to attach to, and waits until it is ready: see tests/programs/spawner.c."""
+    def start(*arguments, **options):
+        job = space.start(program("spawner.c"), *arguments, **options)
+        job.wait_for_output("ready")
+        return job
+
+    return start
+
+
 @pytest.fixture(scope="session")
 def cuda():
     """Marks a test that needs the CUDA Toolkit, or the modules that are built with it."""

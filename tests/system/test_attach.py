@@ -7,36 +7,11 @@ import pytest
 from pytest import approx
 
 from harness import OTHER_USER, is_running, needs_root, process_state, wait_for
+from harness.calls import region_calls
 from harness.lammps import EndlessMelt
+from harness.puppet import tell
 
 NO_PID = 4194303
-
-
-def detach(attached, number=signal.SIGINT):
-    attached.signal(number)
-    attached.finish()
-    return attached.recording
-
-
-def tell(job, words):
-    """Has puppet.c do these things, and waits until it has."""
-    count = job.stdout.count("done") + 1
-    job.write(f"{words} say:done\n")
-    job.wait_for_output("done", count)
-
-
-def calls(recording, *options):
-    return {name: row["calls"] for name, row in recording.named("regions", *options).items()}
-
-
-@pytest.fixture
-def spawner(space, program):
-    def start(*arguments, **options):
-        job = space.start(program("spawner.c"), *arguments, **options)
-        job.wait_for_output("ready")
-        return job
-
-    return start
 
 
 def test_lammps_shows_its_hotspot_and_ranks_and_runs_on_unchanged(space):
@@ -72,7 +47,7 @@ def test_old_and_new_threads_and_children_are_recorded(space, spawner, options, 
                                     user=user)
     job.write("\n")
     job.wait_for_output("old|new", 2)
-    recording = detach(attached)
+    recording = attached.detach()
 
     hotspots = recording.hotspots("spawner")
     for name in "in_old_thread", "in_new_thread", "in_new_child":
@@ -92,7 +67,7 @@ def test_process_that_never_stops_starting_threads_is_sampled_once(space, spawne
     attached = space.start_attached(job.pid)
     job.write("\n")
     job.wait_for_output("old|new", 2)
-    assert 0.2 <= detach(attached).hotspots("spawner")["in_old_thread"]["self_cpu_s"] <= 0.45
+    assert 0.2 <= attached.detach().hotspots("spawner")["in_old_thread"]["self_cpu_s"] <= 0.45
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -100,7 +75,7 @@ def test_signal_detaches_and_finishes_the_recording(space, spawner, number):
     job = spawner()
     attached = space.start_attached(job.pid)
     assert "press Ctrl-C" in attached.stderr
-    assert detach(attached, number).json("processes")["complete"]
+    assert attached.detach(number).json("processes")["complete"]
     job.finish()
 
 
@@ -140,9 +115,9 @@ def test_agent_gives_its_totals_since_its_start_and_its_timeline_from_now(space,
     for turn in 1, 2:
         attached = space.start_attached(job.pid)
         tell(job, "+late burn:100 -late +late -late")
-        recording = detach(attached)
-        assert calls(recording) == {"outer": 1, "early": 3, "late": 2 * turn}
-        assert calls(recording, "--since", 0) == {"outer": 0, "late": 2}
+        recording = attached.detach()
+        assert region_calls(recording) == {"outer": 1, "early": 3, "late": 2 * turn}
+        assert region_calls(recording, "--since", 0) == {"outer": 0, "late": 2}
         outer = recording.named("regions")["outer"]
         [process] = [row for row in recording.rows("processes")
                      if row["command"].startswith(str(puppet))]
@@ -155,7 +130,7 @@ def test_agent_gives_its_totals_since_its_start_and_its_timeline_from_now(space,
     if daemon == "alive":
         space.wait_until_idle()
         assert job.recording.json()["timeline_coverage"] == 1
-        assert calls(job.recording, "--since", 0) == {"outer": 1, "early": 3, "late": 4}
+        assert region_calls(job.recording, "--since", 0) == {"outer": 1, "early": 3, "late": 4}
 
 
 def test_guest_that_falls_behind_counts_a_gap_and_keeps_exact_totals(space, puppet):
@@ -168,12 +143,12 @@ def test_guest_that_falls_behind_counts_a_gap_and_keeps_exact_totals(space, pupp
     attached.signal(signal.SIGCONT)
     wait_for(lambda: attached.recording.sources()["regions"]["lost"])
     tell(job, "+last -last")
-    recording = detach(attached)
-    assert calls(recording) == {"first": 1, "many": 2000, "last": 1}
-    assert calls(recording, "--since", 0)["last"] == 1
+    recording = attached.detach()
+    assert region_calls(recording) == {"first": 1, "many": 2000, "last": 1}
+    assert region_calls(recording, "--since", 0)["last"] == 1
     job.finish()
     space.wait_until_idle()
-    assert calls(job.recording, "--since", 0) == calls(recording)
+    assert region_calls(job.recording, "--since", 0) == region_calls(recording)
 
 
 def test_processes_are_found_by_name_and_by_slurm_job(space, program):
@@ -242,7 +217,7 @@ def test_without_perf_event_ptrace_samples_or_is_refused_with_the_reason(space, 
     attached = space.start_attached(job.pid, before=[program("forbid.c"), "perf"])
     job.write("\n")
     job.wait_for_output("old|new", 2)
-    hotspots = detach(attached).hotspots("spawner")
+    hotspots = attached.detach().hotspots("spawner")
     # A thread that waits for a core is stopped where it lost it, which is mostly in a system call.
     for name in "in_old_thread", "in_new_thread", "in_new_child":
         assert 0.2 <= hotspots[name]["total_cpu_s"] <= 0.45, name

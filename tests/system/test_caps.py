@@ -35,8 +35,8 @@ def test_million_names(space, program):
     assert "was left" not in summary(recording)
 
 
-def test_long_names_that_differ_at_the_end_stay_apart(space, program):
+def test_long_names_that_differ_at_the_end_stay_apart(space, puppet):
     one, two = ("x" * 3999 + last for last in "12")
-    recording = space.record(program("puppet.c", perfd=True),
+    recording = space.record(puppet,
                              f"+{one}", f"+{two}", f"-{two}", f"-{one}", f"+{two}", f"-{two}")
     assert calls_by_path(recording) == {one: 1, f"{one}/{two}": 1, two: 1}

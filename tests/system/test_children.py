@@ -64,8 +64,8 @@ def test_sudden_end_keeps_the_counts_and_the_open_call(space, program, scenario,
     assert (process["exit_code"] or -process["signal"]) == status
 
 
-def test_regions_open_at_exit_run_to_the_end(space, program):
-    recording = space.record(program("puppet.c", perfd=True), "+outer", "+inner", "sleep:20")
+def test_regions_open_at_exit_run_to_the_end(space, puppet):
+    recording = space.record(puppet, "+outer", "+inner", "sleep:20")
     assert open_paths(recording) == {"outer", "outer/inner"}
     assert recording.named("regions")["inner"]["total_s"] >= 0.02
 

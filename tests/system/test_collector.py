@@ -83,9 +83,8 @@ def test_copy_that_is_deleted_at_the_collector_is_sent_again(space, program):
 def test_cut_link_does_not_hold_up_the_job_and_loses_nothing(space, cluster, program):
     collector = Collector(space, "--listen", ":0", before=cluster.on("login"))
     assert collector.settings["send-to"].startswith("perfd://login:")
-    streaming = Streaming(space, program, *collector.options, "-o", "copy.perfd", "--send-wait",
-                          "60s",
-                          before=cluster.on("node1"))
+    streaming = Streaming(space, program, *collector.options, "-o", "copy.perfd",
+                          "--send-wait", "60s", before=cluster.on("node1"))
     streaming.work()
     streaming.await_arrival(collector.recording())
 
@@ -121,9 +120,8 @@ def test_disk_that_is_full_for_a_while_loses_nothing(space, cluster, program):
 
 def test_full_spool_sheds_and_counts_timeline_and_the_totals_arrive(space, program):
     collector = Collector(space)
-    streaming = Streaming(space, program, *collector.options, "--spool-size", "64K", "--budget",
-                          "off",
-                          "--ring-size", "64M", "--send-wait", "60s")
+    streaming = Streaming(space, program, *collector.options, "--spool-size", "64K",
+                          "--budget", "off", "--ring-size", "64M", "--send-wait", "60s")
     streaming.work()
     recording = collector.recording()
     streaming.await_arrival(recording)
@@ -151,8 +149,8 @@ def test_full_spool_sheds_and_counts_timeline_and_the_totals_arrive(space, progr
 
 def test_job_that_ends_first_leaves_the_rest_and_says_how_to_send_it(space, program):
     collector = Collector(space)
-    streaming = Streaming(space, program, "--config", "collected/collector.conf", "--send-wait",
-                          "200ms")
+    streaming = Streaming(space, program, "--config", "collected/collector.conf",
+                          "--send-wait", "200ms")
     streaming.work()
     recording = collector.recording()
     streaming.await_arrival(recording)
@@ -220,10 +218,9 @@ def test_send_passes_over_damage_and_names_what_it_cannot_send(space, program):
     assert steps(collector.recording(recording.path.name)) == 1
 
 
-def test_attach_streams_too(space, program):
+def test_attach_streams_too(space, spawner):
     collector = Collector(space)
-    job = space.start(program("spawner.c"))
-    job.wait_for_output("ready")
+    job = spawner()
     attached = space.perfd("attach", job.pid, "--duration", "100ms", *collector.options)
     assert "Sent to perfd://" in attached.stderr and not local_names(space)
     assert collector.recording().columns("processes", "pid state") == [(job.pid, "detached")]

@@ -45,10 +45,6 @@ def near(pages):
     return approx(pages, rel=0.01)
 
 
-def sources(recording):
-    return recording.sources()
-
-
 @pytest.fixture
 def unknown_processor(space):
     """The environment in which libpfm knows none of this processor's tables."""
@@ -67,7 +63,7 @@ def test_region_shows_the_pages_it_touches_through_papi(space, faults, unknown_p
     assert rows["neighbour"]["total"] < 10
     assert not any(row["estimated"] for row in rows.values())
     assert re.fullmatch(r"\d+\.\d+\.\d+", recording.facts()["papi"])
-    assert sources(recording)["counters"]["state"] == "on"
+    assert recording.sources()["counters"]["state"] == "on"
 
 
 def test_nested_regions_show_their_own_share_and_are_summed_once(space, faults):
@@ -159,7 +155,7 @@ def test_kernel_counts_what_papi_cannot(space, faults, program):
         "-shared", "-fPIC", *(f"-Wl,--defsym={name}=PAPI_library_init" for name in sorted(others))])
     recording = count(space, faults, "neighbours", env={"LD_LIBRARY_PATH": broken.parent})
     assert totals_by(recording)["touch"] == near(PAGES)
-    source = sources(recording)["counters"]
+    source = recording.sources()["counters"]
     assert source["state"] == "fallback" and "it is broken" in source["reason"]
     assert "papi" not in recording.facts()
 
@@ -183,7 +179,7 @@ PRESET,PAPI_L2_TCM,DERIVED_POSTFIX,N0|N1|/|,{FAULTS},perf::MINOR-FAULTS
         assert {name: row["mean"] for name, row in rows.items() if row["source"] == "derived"} == \
             near({"IPC": 3, "FP ops per cycle": 4, "FP ops per load": 4})
     assert recording.named("counters")["IPC"]["mean"] == near(3)
-    assert "not a sum" in sources(recording)["counter.PAPI_L2_TCM"]["reason"]
+    assert "not a sum" in recording.sources()["counter.PAPI_L2_TCM"]["reason"]
 
 
 def test_hardware_events_count_where_there_are_any(space, faults):
@@ -203,7 +199,7 @@ def test_context_switches_are_counted_in_the_kernel_and_never_shown_as_zero(spac
     recording = count(space, faults, "sleeping", counters="cs", user="root")
     assert totals_by(recording, "region", "cs")["sleep"] >= 50
     recording = count(space, faults, "sleeping", counters="cs")
-    if "counter.cs" in sources(recording):
+    if "counter.cs" in recording.sources():
         assert "perf_event_paranoid=1" in recording.job.stderr
         assert "cs" not in recording.named("counters")
     else:
@@ -215,7 +211,7 @@ def test_counter_that_the_machine_lacks_is_named_and_has_no_value(space, faults)
     lacking = re.search(r"^(PAPI_\w+) +not here: ", listing, re.MULTILINE)[1]
     recording = count(space, faults, "neighbours", counters=f"{lacking},pages={FAULTS}")
     assert f"cannot count {lacking}: " in recording.job.stderr
-    row = sources(recording)[f"counter.{lacking}"]
+    row = recording.sources()[f"counter.{lacking}"]
     assert row["state"] == "off" and row["reason"]
     assert lacking not in recording.named("counters")
     assert totals_by(recording, "region", "pages")["touch"] == near(PAGES)

@@ -61,8 +61,7 @@ def flags(module_space):
 
 @pytest.fixture(scope="module")
 def views(module_space):
-    return set(re.findall(r"^ *([a-z-]+)  ", module_space.perfd("list", "views").stdout,
-                          re.MULTILINE))
+    return set(module_space.view_names())
 
 
 def test_links_resolve():

@@ -1,11 +1,10 @@
 """Real programs run unchanged with every source on, and each source sees its part of them."""
-import re
 import sys
 
 from harness import OPEN_MPI
 from harness.calls import record_unharmed
 from harness.gromacs import prepare_water
-from harness.lammps import EXAMPLE, thermodynamics
+from harness.lammps import melt_for, thermodynamics
 
 EVERYTHING = ["--with", "io,heap", "--counters", "perf::PAGE-FAULTS"]
 
@@ -45,9 +44,8 @@ def assert_on(recording, *sources):
 
 
 def test_lammps(space):
-    (space.path / "in.melt").write_text(
-        re.sub(r"run\s+250", "dump all all atom 50 ${dump}\nrun 100", EXAMPLE.read_text()))
-    lammps = [*OPEN_MPI.run(2), "lmp", "-log", "none", "-in", "in.melt", "-var", "dump"]
+    melt = melt_for(space, 100, before_run="dump all all atom 50 ${dump}")
+    lammps = [*OPEN_MPI.run(2), *melt, "-var", "dump"]
     plain = thermodynamics(space.run(*lammps, "plain").stdout)
     recording = space.record(*lammps, "recorded", options=EVERYTHING)
     assert plain and thermodynamics(recording.job.stdout) == plain

@@ -2,14 +2,13 @@
 import os
 import re
 import signal
-import struct
 from collections import Counter, defaultdict
 
 import pytest
 
-from harness import HYDRA, OPEN_MPI, ROOT
-from harness.handmade import File, ns, save
-from harness.lammps import EXAMPLE
+from harness import OPEN_MPI, ROOT, each_mpi
+from harness.handmade import File, bits, ns, save
+from harness.lammps import melt_for
 from harness.otf2 import COLLECTIVES, RECEIVES, SENDS, Trace, name_in, reference_in
 
 WORLD = 1
@@ -26,8 +25,7 @@ def record(space, program):
 
 @pytest.fixture(scope="module")
 def lammps(module_space):
-    (module_space.path / "in.melt").write_text(re.sub(r"run\s+250", "run 60", EXAMPLE.read_text()))
-    return module_space.record(*OPEN_MPI.run(4), "lmp", "-log", "none", "-in", "in.melt",
+    return module_space.record(*OPEN_MPI.run(4), *melt_for(module_space, 60),
                                options=["--lossless"])
 
 
@@ -163,7 +161,7 @@ def test_communicators_that_were_made_unseen_still_pair(space, record):
     assert len(pairs(export_whole(record("mpi_communicators.c", "unseen", ranks=3), space))) == 3
 
 
-@pytest.mark.parametrize("mpi", [OPEN_MPI, HYDRA], ids=str)
+@each_mpi
 def test_one_sided_operations_have_their_window_target_and_bytes(space, record, mpi):
     trace = export_whole(record("mpi_transfers.c", "windows", mpi=mpi), space)
     accesses = trace.of("RMA_PUT", "RMA_GET", "RMA_ATOMIC")
@@ -254,9 +252,6 @@ def test_what_lost_its_other_side_in_a_gap_is_left_out(space):
 
 
 def test_threads_hosts_counters_series_and_marks(space):
-    def bits(value):
-        return struct.unpack("Q", struct.pack("d", value))[0]
-
     first, second = File("node0", world_size=3), File("node1", world_size=3)
     process = first.process(rank=0)
     main, worker = first.thread(process), first.thread(process, number=1, name="worker")

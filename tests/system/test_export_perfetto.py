@@ -1,11 +1,10 @@
 """`perfd export --format perfetto`, read back by that format's rules: see harness/perfetto.py."""
-import struct
 from collections import Counter
 
 import pytest
 
 from harness import OPEN_MPI
-from harness.handmade import CHECKPOINT, File, at, frame, ns, save
+from harness.handmade import CHECKPOINT, File, at, bits, frame, ns, save
 from harness.lammps import MELT
 from harness.perfetto import Trace
 
@@ -42,10 +41,6 @@ def total(pairs):
 
 def spans(slices):
     return [(each.name, each.start / 1e9, each.end / 1e9) for each in slices]
-
-
-def bits(value):
-    return struct.unpack("Q", struct.pack("d", value))[0]
 
 
 def check_counts(trace, recording, *options):

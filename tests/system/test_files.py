@@ -20,10 +20,6 @@ HARD_NAMES = [
 ]
 
 
-def view_names(space):
-    return [line.split()[0] for line in space.perfd("list", "views").stdout.splitlines()]
-
-
 def growing_frames():
     """A checkpoint with 1 call, a timeline, updates with 2 and 3, and a last checkpoint with 4."""
     file = File(finished=False)
@@ -172,7 +168,7 @@ def test_huge_ids_counts_and_cycles_take_little_memory(space):
     file.rows.positions.add(thread=most, path=most, peers=f"{2**31 - 1},0-{2**64}/0")
     recording = save(space, file)
     documents = {view: report_in_little_memory(space, recording, "--view", view)
-                 for view in view_names(space)}
+                 for view in space.view_names()}
     assert documents["mpi"]["rows"][0]["calls"] == 2**63 - 1
     assert "Ranks 0-2147483646" in documents["mpi"]["notes"][0]
 
@@ -216,7 +212,7 @@ def hard(module_space):
 
 @pytest.mark.parametrize("form", ["text", "csv", "json"])
 def test_no_control_character_reaches_the_terminal(hard, form):
-    for view in view_names(hard.workspace):
+    for view in hard.workspace.view_names():
         job = hard.workspace.perfd("report", "--view", view, "--format", form)
         assert not re.search("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]", job.stdout + job.stderr)
 
@@ -228,7 +224,7 @@ def test_json_gives_names_back_unchanged(hard):
 
 
 def test_csv_keeps_its_shape_and_holds_no_formula(hard):
-    for view in view_names(hard.workspace):
+    for view in hard.workspace.view_names():
         names, *lines = csv.reader(io.StringIO(hard.text(view, "--format", "csv")))
         assert all(len(line) == len(names) for line in lines)
         assert not [cell for line in lines for cell in line if re.match(" *[-+=@]", cell)]

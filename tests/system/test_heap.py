@@ -4,7 +4,8 @@ import signal
 import pytest
 
 from harness import OPEN_MPI, wait_for
-from harness.lammps import EXAMPLE, thermodynamics
+from harness.calls import summary
+from harness.lammps import melt_for, thermodynamics
 
 HEAP = ["--with", "heap"]
 JEMALLOC = "libjemalloc.so.2"
@@ -107,7 +108,7 @@ def test_allocator_in_front_is_named_and_nothing_is_made_up(space, job):
     line = f'LD_PRELOAD="{JEMALLOC}:$LD_PRELOAD" exec {job} ask_jemalloc'
     recording = space.record("sh", "-c", line, options=HEAP)
     assert at(recording, "make") == []
-    assert "put the allocator last" in " ".join(recording.text("memory").split())
+    assert "put the allocator last" in summary(recording, "memory")
 
 
 def test_allocator_in_the_program_is_named(space, program):
@@ -115,14 +116,14 @@ def test_allocator_in_the_program_is_named(space, program):
                                    "-rdynamic"])
     recording = space.record(job, "ask_jemalloc", options=HEAP)
     assert recording.rows("memory") == []
-    assert "its own malloc built in" in " ".join(recording.text("memory").split())
+    assert "its own malloc built in" in summary(recording, "memory")
 
 
 def test_sanitizer_is_left_alone(space, program):
     job = program("heap.c", flags=["-fsanitize=address"])
     recording = space.record(job, "leak", options=HEAP, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert (recording.job.stdout, recording.rows("memory")) == ("done\n", [])
-    assert "under a sanitizer" in " ".join(recording.text("memory").split())
+    assert "under a sanitizer" in summary(recording, "memory")
 
 
 def test_blocks_outlive_their_threads_and_others_free_them(space, job):
@@ -187,7 +188,7 @@ def test_stacks_past_the_cap_are_cut_and_keep_their_bytes(space, job):
     recording = space.record("sh", "-c", f"ulimit -v 400000; exec {job} many_stacks", options=HEAP)
     assert sum(leaked for _, _, leaked in at(recording, "branch")) == 5 * 4 ** 7
     assert (["branch", "branch"],) in recording.columns("memory", "path")
-    assert "too many allocating paths" in " ".join(recording.text("memory").split())
+    assert "too many allocating paths" in summary(recording, "memory")
 
 
 def test_signal_handler_that_allocates_makes_up_no_leak(space, job):
@@ -211,8 +212,7 @@ def test_python_and_a_pipeline_run_unchanged(space):
 
 
 def test_lammps_runs_unchanged_and_shows_its_arrays(space):
-    (space.path / "in.melt").write_text(EXAMPLE.read_text().replace("250", "50"))
-    command = [*OPEN_MPI.run(2), "lmp", "-log", "none", "-in", "in.melt"]
+    command = [*OPEN_MPI.run(2), *melt_for(space, 50)]
     plain = thermodynamics(space.run(*command).stdout)
     recording = space.record(*command, options=HEAP)
     assert len(plain) == 2 and thermodynamics(recording.job.stdout) == plain

@@ -106,8 +106,7 @@ def test_earlier_requests_and_communicators_work_and_each_attachment_counts_its_
         job.wait_for_output("ready", 2 + 2 * turn)
         if not attached:
             continue
-        attached.signal(signal.SIGINT)
-        recording = attached.finish().recording
+        recording = attached.detach()
         calls = {name: (row["calls"], row["sent_bytes"] or 0, row["received_bytes"] or 0)
                  for name, row in recording.named("mpi").items()}
         assert calls["MPI_Send"] == (10 * turn, 1000 * turn, 0)
@@ -197,9 +196,8 @@ def test_debugger_is_named(space, restless):
     assert f"traced by process {debugger.pid} (gdb); detach that debugger first" in refusal
 
 
-def test_job_without_mpi_is_sampled_and_left_alone(space, program):
-    job = space.start(program("spawner.c"))
-    job.wait_for_output("ready")
+def test_job_without_mpi_is_sampled_and_left_alone(space, spawner):
+    job = spawner()
     attached = space.perfd("attach", "--inject", "--duration", "100ms", job.pid)
     assert "no process has an MPI library" in attached.stderr
     assert is_running(job.pid) and not is_injected(job.pid)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import OPEN_MPI, OTHER_USER, PROGRAMS, ROOT, needs_root
+from harness.calls import summary
 from harness.installation import run_tool
 
 FAST = ["--rate", 499]
@@ -41,10 +42,6 @@ def top(recording):
 def hottest_path(recording, name):
     return max((row for row in recording.rows("samples") if name in row["path"]),
                key=lambda row: row["self_cpu_s"])
-
-
-def words(recording):
-    return " ".join(recording.text().split())
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +82,7 @@ def test_only_the_included_java_method_is_kept(space, shares):
 def test_java_with_no_map_is_told_the_options(space, shares):
     recording = record(space, *JAVA, *shares)
     assert top(recording)["name"] == "[jit]"
-    assert " ".join([*AT_EXIT, CALLERS]) in words(recording)
+    assert " ".join([*AT_EXIT, CALLERS]) in summary(recording)
 
 
 def test_map_from_jcmd_names_earlier_samples_of_a_killed_java(space, shares):
@@ -99,7 +96,7 @@ def test_map_from_jcmd_names_earlier_samples_of_a_killed_java(space, shares):
     for left in path, Path(f"/tmp/.java_pid{pid}"):
         left.unlink()
     assert top(job.recording)["name"] == "Shares.heavy"
-    assert f"no callers; start it with {CALLERS}" in words(job.recording)
+    assert f"no callers; start it with {CALLERS}" in summary(job.recording)
 
 
 @pytest.fixture(scope="module")
@@ -155,13 +152,13 @@ def test_python_is_named_behind_a_launcher_and_filtered(space, python, script):
 def test_map_that_the_user_turned_on_is_used_and_kept(space, python, script):
     recording = record(space, python, "-X", "perf", script)
     assert top(recording)["name"] == "burn"
-    assert len(recording.left) == 2 and "PYTHONPERFSUPPORT" not in words(recording)
+    assert len(recording.left) == 2 and "PYTHONPERFSUPPORT" not in summary(recording)
 
 
 def test_python_behind_a_shell_is_told_the_variable(space, python, script):
     recording = record(space, "sh", "-c", f"{python} {script}")
     assert "burn" not in self_times(recording)
-    assert "start it with PYTHONPERFSUPPORT=1" in words(recording)
+    assert "start it with PYTHONPERFSUPPORT=1" in summary(recording)
 
 
 def test_script_that_recurses_deeply_runs_as_ever_and_is_told_why(space, python):
@@ -171,7 +168,7 @@ def down(depth): return depth and down(depth - 1)
 down(100000)
 end = time.process_time() + 0.4
 while time.process_time() < end: sum(range(100000))""")
-    assert "since the script sets its recursion limit" in words(recording)
+    assert "since the script sets its recursion limit" in summary(recording)
 
 
 @pytest.mark.parametrize("options, given, seen", [
@@ -208,7 +205,7 @@ def test_node_function_has_its_name_line_and_caller(space):
 def test_any_map_that_appears_at_exit_is_used_despite_bad_lines(space, program):
     recording = record(space, program("generator.c"), 'printf "junk\\n%s\\n" "$LINE" >$MAP')
     assert top(recording)["name"] == "made at run time"
-    assert "lines that are not `START SIZE NAME`" in words(recording)
+    assert "lines that are not `START SIZE NAME`" in summary(recording)
 
 
 @pytest.mark.parametrize("command, user, reason", [
@@ -223,4 +220,4 @@ def test_any_map_that_appears_at_exit_is_used_despite_bad_lines(space, program):
 def test_map_that_is_not_the_programs_own_names_nothing(space, program, command, user, reason):
     recording = record(space, program("generator.c"), command, user=user)
     assert top(recording)["name"] == "[jit]"
-    assert reason in words(recording)
+    assert reason in summary(recording)

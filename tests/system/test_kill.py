@@ -66,7 +66,7 @@ def places(recording):
 
 
 def first_alert(recording):
-    return next(note for note in recording.json("summary")["notes"])
+    return recording.json("summary")["notes"][0]
 
 
 @pytest.mark.parametrize("victim", ["rank", "mpirun", "group"])

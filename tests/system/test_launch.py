@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import OTHER_USER, each_mpi, needs_root, wait_for
+from harness.calls import region_calls
 
 # Ranks with one job id share a daemon, even if they belong to tests that run side by side.
 SLURM_JOB = os.getpid()
@@ -14,10 +15,6 @@ SLURM_JOB = os.getpid()
 @pytest.fixture
 def one_region(program):
     return program("one_region.c", perfd=True)
-
-
-def region_calls(recording):
-    return {name: row["calls"] for name, row in recording.named("regions").items()}
 
 
 def listing(folder):

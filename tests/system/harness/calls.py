@@ -14,9 +14,13 @@ def calls_by_path(recording, *options):
             for path, row in recording.named("tree", *options, key="path").items() if row["calls"]}
 
 
+def region_calls(recording, *options):
+    """By name, with those that are open and had no call begin."""
+    return {name: row["calls"] for name, row in recording.named("regions", *options).items()}
+
+
 def calls_by_name(recording, *options):
-    return {name: row["calls"]
-            for name, row in recording.named("regions", *options).items() if row["calls"]}
+    return {name: calls for name, calls in region_calls(recording, *options).items() if calls}
 
 
 def open_paths(recording):
@@ -34,9 +38,9 @@ def kept_and_lost(recording):
     return source["kept"], source["lost"]
 
 
-def summary(recording):
-    """The summary's text, as one line."""
-    return " ".join(recording.text().split())
+def summary(recording, view="summary"):
+    """The text of the summary, or of another view, as one line."""
+    return " ".join(recording.text(view).split())
 
 
 def printed_counts(recording):

@@ -67,6 +67,11 @@ def at(seconds):
     return START_NS + ns(seconds)
 
 
+def bits(value):
+    """A counter's value, as a record holds it."""
+    return struct.unpack("Q", struct.pack("d", value))[0]
+
+
 def names_of(path):
     return tuple(filter(None, path.split("/"))) if isinstance(path, str) else tuple(path)
 

@@ -2,6 +2,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 
 from .processes import TIMEOUT_S, find_processes, process_name, wait_for
@@ -86,6 +87,11 @@ class Job:
             return len(found) >= count and found
 
         return wait_for(matches, lambda: f"{count} of {pattern!r} from {self}")
+
+    def detach(self, number=signal.SIGINT):
+        """Ends what Workspace.start_attached began, and returns the recording."""
+        self.signal(number)
+        return self.finish().recording
 
     def signal(self, number):
         os.kill(self.pid, number)

@@ -14,6 +14,14 @@ def thermodynamics(output):
     return re.findall(THERMODYNAMICS, output, re.MULTILINE)
 
 
+def melt_for(space, steps, before_run=""):
+    """Writes in.melt with that many steps, and returns the command that runs it."""
+    script, count = re.subn(r"run\s+250", f"{before_run}\nrun {steps}", EXAMPLE.read_text())
+    assert count == 1
+    (space.path / "in.melt").write_text(script)
+    return "lmp", "-log", "none", "-in", "in.melt"
+
+
 class EndlessMelt:
     """Two ranks that were started without perfd, and are past their start-up."""
 

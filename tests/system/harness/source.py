@@ -4,7 +4,7 @@ import os
 import shutil
 
 from .installation import ROOT, run_tool
-from .lammps import EXAMPLE
+from .lammps import MELT
 from .launchers import OPEN_MPI
 
 BUILD_TIMEOUT_S = 1800
@@ -60,7 +60,7 @@ def assert_profiles_lammps(space, prefix, mpi=True):
     """Records and reports with that prefix's programs alone."""
     only_system = {"PATH": "/usr/bin:/bin"}
     job = space.run(prefix / "bin/perfd-run", "-o", "melt.perfd", "--rate", 999, "--",
-                    *OPEN_MPI.run(2), "lmp", "-log", "none", "-in", EXAMPLE, env=only_system)
+                    *OPEN_MPI.run(2), *MELT, env=only_system)
     space.wait_until_idle()
     assert "cannot be preloaded" not in job.stderr
 

@@ -3,6 +3,7 @@ import re
 
 from .collector import contents
 from .processes import wait_for
+from .puppet import tell
 
 
 class Streaming:
@@ -15,9 +16,7 @@ class Streaming:
 
     def work(self, calls=200):
         """It returns, whatever has become of the collector."""
-        count = self.job.stdout.count("done") + 1
-        self.job.write("+step -step " * calls + "say:done\n")
-        self.job.wait_for_output("done", count)
+        tell(self.job, "+step -step " * calls)
         self.calls += calls
 
     def await_arrival(self, recording):

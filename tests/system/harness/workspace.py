@@ -80,6 +80,9 @@ class Workspace:
     def perfd_run(self, *arguments, **run_options):
         return self.run(self.installation.perfd_run, *arguments, **run_options)
 
+    def view_names(self):
+        return [line.split()[0] for line in self.perfd("list", "views").stdout.splitlines()]
+
     def start_recording(self, *command, options=(), launcher=(), **start_options):
         """Starts LAUNCHER perfd-run -o FOLDER OPTIONS -- COMMAND. The job has a `recording`."""
         recording = self.recording(f"run{next(self._numbers)}.perfd")

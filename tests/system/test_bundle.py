@@ -54,7 +54,9 @@ def test_bundle_is_small_and_has_the_licence_of_each_library(installation, bundl
     assert make_bundle(installation).stat().st_size < 20 << 20
     sources = [line.split("\t") for line in (bundle / "licences/SOURCES").read_text().splitlines()]
     assert all((bundle / "licences" / package).is_file() for _, package, _ in sources)
-    for library in *bundle.glob("private/*"), *bundle.glob("glibc/lib*"):
+    private, glibc = list(bundle.glob("private/*")), list(bundle.glob("glibc/lib*"))
+    assert private and glibc
+    for library in private + glibc:
         assert any(name.startswith(library.name.split(".so")[0]) for name, _, _ in sources)
 
 

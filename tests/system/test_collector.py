@@ -204,7 +204,13 @@ def test_rest_goes_under_tmpdir_if_the_working_folder_is_closed(space):
 
 def test_send_passes_over_damage_and_names_what_it_cannot_send(space, program):
     collector = Collector(space)
-    recording = space.record(program("puppet.c", perfd=True), "+step", "-step", "sleep:300")
+    streaming = Streaming(space, program, "-o", "local.perfd")
+    recording = space.recording("local.perfd")
+    # Then whole frames follow the second one.
+    for _ in range(2):
+        streaming.work()
+        streaming.await_arrival(recording)
+    streaming.job.finish().wait_until_idle()
     [file] = recording.files()
     content = bytearray(file.read_bytes())
     second = content.index(content[:14], 1)
@@ -215,7 +221,7 @@ def test_send_passes_over_damage_and_names_what_it_cannot_send(space, program):
     refusal = space.perfd("send", recording, *collector.options, status=1).stderr
     assert "other.0.pb.zst lacks its first frame" in refusal and "1 of the 2 files" in refusal
     assert "neither here nor at" in refusal
-    assert steps(collector.recording(recording.path.name)) == 1
+    assert steps(collector.recording(recording.path.name)) == streaming.calls
 
 
 def test_attach_streams_too(space, spawner):

@@ -118,6 +118,7 @@ def test_window_of_lammps_pairs_as_the_whole_does(module_space, lammps):
 @pytest.mark.parametrize("scenario", ["send_modes", "probes", "persistent", "cancelled"])
 def test_point_to_point_calls_pair(space, record, scenario):
     trace = export_whole(record("mpi_messages.c", scenario), space)
+    assert pairs(trace)
     assert {event.region for event in trace.of("MPI_ISEND")} <= {
         "MPI_Isend", "MPI_Issend", "MPI_Ibsend", "MPI_Irsend", "MPI_Start", "MPI_Startall"}
     assert {event.region for event in trace.of("MPI_SEND")} <= {

@@ -285,7 +285,8 @@ def test_queries_agree_with_the_files_and_the_report(script):
         + " ".join(f"query,{name} wall,{name},0" for name in names))
     summary = read_summary(script.space.path / "timing.summary")
     regions = recording.named("regions", "--by", "thread")
-    for name, query, [wall_s] in zip(names, script.values("query"), script.values("wall")):
+    for name, query, [wall_s] in zip(names, script.values("query"), script.values("wall"),
+                                     strict=True):
         timer = script.timers[name]
         assert query[0] == timer.calls == summary[name][3] == regions[name]["calls"]
         assert query[2] == wall_s == approx(timer.figures[0], **PRINTED)
@@ -339,7 +340,7 @@ def test_append_mode_keeps_what_the_files_had(script):
 
 
 def test_memory_is_told_in_kib(script):
-    script.raw("usage touch,5000 usage memory,here")
+    script.raw("usage memory,here")
     size, resident, data = script.values("usage")[0]
     assert 500 < resident < size and data < size
     assert re.search(r"^here sysmem size=[\d.]+ MB rss=[\d.]+ MB", script.job.stdout, re.MULTILINE)

@@ -117,7 +117,8 @@ def test_recorded_model_writes_the_same_files_and_so_does_its_export(space, inst
     for name in "timing.0", "timing.1":
         assert without_times((folder / name).read_text()) == without_times(
             (space.path / name).read_text())
-        for ours, theirs in zip(*(read_trees(place / name)[0] for place in (folder, space.path))):
+        for ours, theirs in zip(*(read_trees(place / name)[0] for place in (folder, space.path)),
+                                strict=True):
             assert ours.figures == approx(theirs.figures, rel=1e-4, abs=2e-6)
 
     regions = recording.named("regions")
@@ -155,8 +156,8 @@ def test_sync_mpi_times_the_wait_apart_and_shows_average_bytes(space, installati
                 if timer.depth and re.match("MPI_|sync_", name)} == {
             "MPI_Send": (1, 5, 400), "sync_Allreduce": (1, 5, None), "MPI_Allreduce": (1, 5, 1600)}
         assert late["MPI_Recv"].figures[-1] == 400
-    # Rank 1 sleeps only after rank 0 has begun to send.
-    assert early["sync_Allreduce"].figures[0] + early["MPI_Send"].figures[0] > 0.1
+        # Rank 1 sleeps only after rank 0 has begun to send.
+        assert early["sync_Allreduce"].figures[0] + early["MPI_Send"].figures[0] > 0.1
     tree = recording.named("tree", key="path")
     assert tree["CPL:RUN_LOOP", "sync_Allreduce", "MPI_Barrier"]["calls"] == 10
     assert tree["CPL:RUN_LOOP", "MPI_Allreduce"]["calls"] == 10

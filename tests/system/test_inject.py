@@ -40,6 +40,11 @@ def veteran(space, program):
     return start
 
 
+def await_calls(attached, name, count):
+    wait_for(lambda: attached.recording.named("mpi").get(name, {}).get("calls", 0) >= count,
+             f"{count} calls of {name}")
+
+
 def end(space, job):
     (space.path / "end").touch()
     job.finish()
@@ -47,19 +52,18 @@ def end(space, job):
 
 def test_lammps_shows_its_mpi_calls_and_bytes_and_runs_on_unchanged(space):
     melt = EndlessMelt(space)
-    attached = space.perfd("attach", "--inject", melt.job.pid, "--duration", "2s")
+    attached = space.start_attached("--inject", melt.job.pid)
+    await_calls(attached, "MPI_Send", 2000)
+    recording = attached.detach()
     results = melt.go_on()
     assert not is_injected(melt.job.pid)
     melt.end()
 
-    recording = space.recording()
     own = [row["name"] for row in recording.rows("hotspots") if "lammps" in (row["module"] or "")]
     assert own[0] == "LAMMPS_NS::PairLJCut::compute"
     calls = recording.named("mpi")
     # Each swap of atoms is a receive, a send and a wait. A rank may be caught amid one.
-    assert calls["MPI_Send"]["calls"] > 100
-    assert abs(calls["MPI_Send"]["calls"] - calls["MPI_Wait"]["calls"]) < 0.1 * calls[
-        "MPI_Send"]["calls"]
+    assert calls["MPI_Wait"]["calls"] == pytest.approx(calls["MPI_Send"]["calls"], rel=0.1)
     assert calls["MPI_Wait"]["received_bytes"] == pytest.approx(calls["MPI_Send"]["sent_bytes"],
                                                                 rel=0.1)
     assert set(recording.columns("messages", "sender receiver")) == {(0, 1), (1, 0)}
@@ -83,6 +87,7 @@ def test_killing_attach_even_while_it_injects_leaves_the_job_right(space, restle
         job = restless(turn)
         attached = space.start(space.installation.perfd, "attach", "--inject", "-o",
                                f"{turn}.perfd", job.pid)
+        # Each turn is killed a little later in its start.
         wait_for(lambda: (space.path / f"{turn}.perfd").exists())
         time.sleep(turn / 1000)
         if turn == 29:
@@ -121,12 +126,14 @@ def test_earlier_requests_and_communicators_work_and_each_attachment_counts_its_
 def test_waits_are_estimated_and_blamed_on_the_late_rank(space, veteran):
     job = veteran("late")
     # With this head start, one rank's counts lie far ahead of the other's.
-    space.perfd("attach", "--inject", "--duration", "200ms", "-o", "first.perfd",
-                job.processes("mpi_veteran")[0])
-    space.perfd("attach", "--inject", "--duration", "1s", "-o", "both.perfd", job.pid)
+    first = space.start_attached("--inject", job.processes("mpi_veteran")[0])
+    await_calls(first, "MPI_Allreduce", 4)
+    first.detach()
+    both = space.start_attached("--inject", job.pid)
+    await_calls(both, "MPI_Allreduce", 40)
+    recording = both.detach()
     end(space, job)
 
-    recording = space.recording("both.perfd")
     report = recording.json("waits")
     counts = report["analysis"]
     assert counts["matched_messages"] >= counts["messages"] - 4 > 4
@@ -141,9 +148,9 @@ def test_waits_are_estimated_and_blamed_on_the_late_rank(space, veteran):
 
 def test_wrappers_are_out_of_the_way_after_detaching(space, veteran):
     def modules(*options):
-        space.perfd("attach", "--duration", "300ms", "--force", "-o", "look.perfd", job.pid,
-                    *options)
-        return {row["module"] for row in space.recording("look.perfd").rows("hotspots")}
+        attached = space.start_attached(job.pid, *options)
+        wait_for(lambda: sum(row["samples"] for row in attached.recording.rows("hotspots")) >= 30)
+        return {row["module"] for row in attached.detach().rows("hotspots")}
 
     job = veteran("chatter", ranks=1)
     assert "mpi-openmpi.so" in modules("--inject")

@@ -34,7 +34,7 @@ def test_inlined_functions_have_their_own_times_and_lines(space, program, compil
 
     rows = recording.hotspots("inlined")
     slack_s = 0.03 + dict(recording.columns("sources", "source lost"))["sample"] / RATE_HZ
-    for name, measured_s in zip(["heavy", "light"], recording.job.stdout.split()):
+    for name, measured_s in zip(["heavy", "light"], recording.job.stdout.split(), strict=True):
         assert rows[name]["self_cpu_s"] == pytest.approx(float(measured_s), abs=slack_s)
         assert (rows[name]["file"], rows[name]["line"], rows[name]["inlined_into"]) == (
             str(PROGRAMS / "inlined.c"), line_of(f"The line of {name}"), "host")

@@ -65,6 +65,12 @@ def puppet(program):
     return program("puppet.c", perfd=True)
 
 
+@pytest.fixture(scope="session")
+def one_region(program):
+    """Calls the region that its argument names three times: see tests/programs/one_region.c."""
+    return program("one_region.c", perfd=True)
+
+
 @pytest.fixture
 def spawner(space, program):
     """Starts a job to attach to, and waits until it is ready: see tests/programs/spawner.c."""

@@ -1,6 +1,4 @@
 """What a collector and its senders refuse."""
-import os
-import signal
 import socket
 import ssl
 import threading
@@ -8,24 +6,11 @@ import threading
 import pytest
 
 from harness import wait_for
-from harness.collector import FLUSH, FRAME, OPEN, Collector, Refused, contents, packet
-from harness.handmade import CHECKPOINT, UPDATE, File, frame
+from harness.collector import (FLUSH, FRAME, OPEN, Collector, Refused, contents, deliver, frames_of,
+                               packet)
+from harness.handmade import UPDATE, frame
 from harness.installation import run_tool
 from harness.processes import TIMEOUT_S
-
-
-def frames_of(host="node0", key="job", count=4):
-    file = File(host)
-    file.node.job_key = key
-    return [frame(number, UPDATE if number else CHECKPOINT, file.rows) for number in range(count)]
-
-
-def deliver(collector, name, frames):
-    sender = collector.sender().hello()
-    folder = sender.open(name, frames[0]).folder
-    assert sender.send(frames[1:]).receipt().next == len(frames)
-    sender.close()
-    return folder
 
 
 def tree(space):
@@ -35,6 +20,11 @@ def tree(space):
 @pytest.fixture
 def collector(space):
     return Collector(space)
+
+
+@pytest.fixture(scope="module")
+def shared_collector(module_space):
+    return Collector(module_space)
 
 
 @pytest.fixture
@@ -155,62 +145,6 @@ def test_links_in_the_folder_are_not_followed(space, collector):
     assert not list((space.path / "outside").iterdir())
 
 
-def test_another_job_or_daemon_gets_a_place_of_its_own(collector):
-    first, other_job, other_host = frames_of(), frames_of(key="other"), frames_of("node1")
-    again = File("node0")
-    again.node.job_key, again.node.daemon_pid = "job", 99
-    other_daemon = [frame(0, CHECKPOINT, again.rows)]
-    for frames in first, other_job, other_host, other_daemon, other_job, first:
-        deliver(collector, "job.perfd", frames)
-    assert contents(collector.folder / "job.perfd") == {
-        "node0.0.pb.zst": b"".join(first), "node0.1.pb.zst": other_daemon[0],
-        "node1.0.pb.zst": b"".join(other_host)}
-    assert contents(collector.folder / "job.2.perfd") == {"node0.0.pb.zst": b"".join(other_job)}
-
-
-def test_frames_are_stored_once_whoever_sends_them(collector):
-    frames = frames_of(count=8)
-    one, other = collector.sender().hello(), collector.sender().hello()
-    assert one.open("job.perfd", frames[0]).next == 1
-    assert one.send(frames[1:4]).receipt().next == 4
-    assert other.open("job.perfd", frames[0]).next == 4
-    assert one.send(frames[4:6]).receipt().next == 6
-    assert other.send(frames[2:]).receipt().next == 8
-    assert one.send([frame(5, UPDATE, b"something else")]).receipt().next == 8
-    assert contents(collector.folder / "job.perfd") == {"node0.0.pb.zst": b"".join(frames)}
-
-
-def test_batches_that_end_near_the_end_of_a_turn_are_answered(collector):
-    frames = frames_of(count=1)
-    sender = collector.sender().hello()
-    sender.open("job.perfd", frames[0])
-    for size in range(87_000, 93_000, 200):
-        batch = [frame(len(frames) + index, UPDATE, os.urandom(size)) for index in range(3)]
-        frames += batch
-        collector.job.signal(signal.SIGSTOP)
-        sending = threading.Thread(target=sender.send, args=[batch])
-        sending.start()
-        sending.join(0.02)
-        collector.job.signal(signal.SIGCONT)
-        sending.join()
-        assert sender.receipt().next == len(frames)
-    assert contents(collector.folder / "job.perfd") == {"node0.0.pb.zst": b"".join(frames)}
-
-
-def test_damage_after_a_crash_is_cut_off_only_where_it_can_be_sent_again(collector):
-    frames = frames_of(count=6)
-    deliver(collector, "job.perfd", frames)
-    collector.stop()
-    [file] = collector.recording().files()
-    damaged = bytearray(b"".join(frames))
-    for number in 1, 4:
-        damaged[len(b"".join(frames[:number + 1])) - 6] ^= 1
-    file.write_bytes(damaged)
-    collector.start()
-    assert collector.sender().hello().open("job.perfd", frames[0], resend_from=3).next == 4
-    assert file.read_bytes() == damaged[:len(b"".join(frames[:4]))]
-
-
 @pytest.mark.parametrize("data, reason", [
     (bytes([FRAME, 0xff, 0xff, 0xff]), "past the limit"),
     (packet(FRAME, frames_of()[1][:-1]), "wrong size"),
@@ -297,11 +231,6 @@ def test_wrong_request_names_the_cause_and_no_secret(shared_collector, arguments
              for word in arguments]
     refusal = shared_collector.space.perfd(*words, status=status).stderr
     assert message in refusal and token[:16] not in refusal
-
-
-@pytest.fixture(scope="module")
-def shared_collector(module_space):
-    return Collector(module_space)
 
 
 def test_token_in_the_environment_is_refused(space):

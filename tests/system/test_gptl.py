@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import gptl
-from harness.gptl import by_name, read_summary, read_trees
+from harness.gptl import by_name, export, read_summary, read_trees
 
 FAULTS = "perf::PAGE-FAULTS"
 # A file has six decimals.
@@ -80,11 +80,6 @@ def timed(*names):
     """Steps that start these timers, each inside the one before, and stop them."""
     return " ".join([*(f"start,{name}" for name in names),
                      *(f"stop,{name}" for name in reversed(names))])
-
-
-def export(space, recording):
-    space.perfd("export", recording, "--format", "gptl", "-o", "out")
-    return space.path / "out"
 
 
 def test_start_and_stop_do_nothing_before_initialize_and_while_disabled(script):
@@ -221,7 +216,7 @@ def test_threads_are_numbered_as_openmp_numbers_them(script):
               4: {"alien": 1}}
     assert script.counts() == counts
     assert script.values("query")[0][:3] == [2, 0, 2]
-    exported = read_trees(export(script.space, recording) / "timing.0")
+    exported = read_trees(export(script.space, recording)[0] / "timing.0")
     assert {thread: {timer.name: timer.calls for timer in tree}
             for thread, tree in exported.items()} == counts
 
@@ -261,7 +256,7 @@ def test_filters_pauses_and_budget_change_nothing_that_gptl_prints(script, flags
     assert script.outline() == outline
     assert script.timers["outer"].figures[0] > script.timers["nap"].figures[0] >= 0.005
     if "--without" not in flags:
-        exported = read_trees(export(script.space, recording) / "timing.0")[0]
+        exported = read_trees(export(script.space, recording)[0] / "timing.0")[0]
         assert [(timer.depth, timer.name, timer.calls) for timer in exported] == outline
 
 
@@ -274,7 +269,7 @@ def test_reset_zeroes_the_timers_and_erases_none_of_perfds_totals(script):
     assert recording.named("tree", key="path")[("after",)]["calls"] == 1
     regions = recording.named("regions")
     assert (regions["timer0"]["calls"], regions["g"]["calls"], regions["g"]["total_s"]) == (9, 3, 2)
-    assert read_summary(export(script.space, recording) / "timing.summary")["timer0"][3] == 2
+    assert read_summary(export(script.space, recording)[0] / "timing.summary")["timer0"][3] == 2
 
 
 def test_queries_agree_with_the_files_and_the_report(script):
@@ -359,7 +354,7 @@ def test_counters_are_kept_for_each_timer_and_thread(script):
     assert script.values("counters")[0][0] == approx(1000, abs=50)
     assert script.timers["each"].figures[-2] < 100
     assert "UTR Overhead PAGE-FAU e6_/_sec \n" in script.text
-    for folder in script.space.path, export(script.space, recording):
+    for folder in script.space.path, export(script.space, recording)[0]:
         total, largest, _, thread = read_summary(folder / "timing.summary")["each"][11:15]
         assert (largest, thread) == (approx(script.values("counters")[0][0], rel=1e-3), 1)
         assert total >= largest
@@ -394,14 +389,14 @@ def test_timers_past_the_segments_caps_are_still_printed(script):
     command = script.command(Script.whole("many,3000,2", {}))
     recording = script.space.record("prlimit", "--fsize=2000000", *command)
     assert script.counts() == {0: {f"timer{i}": 2 for i in range(3000)}}
-    told = script.space.perfd("export", recording, "--format", "gptl", "-o", "out").stderr
+    _, told = export(script.space, recording)
     assert "will lack timers" in told
 
 
 def test_killed_program_is_exported_with_its_counts_up_to_then(script):
     recording = script.record("start,run many,2,1000 start,r start,r stop,r sleep,30 die",
                               status=-signal.SIGKILL)
-    summary = read_summary(export(script.space, recording) / "timing.summary")
+    summary = read_summary(export(script.space, recording)[0] / "timing.summary")
     assert {name: (row[0], row[3]) for name, row in summary.items()} == {
         "run": (True, 0), "timer0": (False, 1000), "timer1": (False, 1000), "r": (True, 1)}
     assert summary["run"][4] > summary["r"][4] >= 0.029

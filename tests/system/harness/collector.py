@@ -3,7 +3,7 @@ import signal
 import socket
 import ssl
 
-from .handmade import HEADER_SIZE, message_type
+from .handmade import CHECKPOINT, HEADER_SIZE, UPDATE, File, frame, message_type
 from .processes import TIMEOUT_S, wait_for
 
 HELLO, OPEN, FRAME, FLUSH, RECEIPT, REFUSAL = range(1, 7)
@@ -69,7 +69,7 @@ class Sender:
         return self.receipt()
 
     def send(self, frames):
-        self.socket.sendall(b"".join(packet(FRAME, frame) for frame in frames) + packet(FLUSH))
+        self.socket.sendall(b"".join(packet(FRAME, each) for each in frames) + packet(FLUSH))
         return self
 
     def receipt(self):
@@ -132,3 +132,19 @@ class Collector:
 
     def sender(self):
         return Sender(self.settings)
+
+
+def frames_of(host="node0", key="job", count=4):
+    """The frames of a handmade file."""
+    file = File(host)
+    file.node.job_key = key
+    return [frame(number, UPDATE if number else CHECKPOINT, file.rows) for number in range(count)]
+
+
+def deliver(collector, name, frames):
+    """Sends a whole file, and returns the folder that it went to."""
+    sender = collector.sender().hello()
+    folder = sender.open(name, frames[0]).folder
+    assert sender.send(frames[1:]).receipt().next == len(frames)
+    sender.close()
+    return folder

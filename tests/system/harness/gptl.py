@@ -59,3 +59,9 @@ def without_times(text):
     text = re.sub(r"(?<=\de[+-]\d\d   )\d\.\d{6}e[+-]\d\d", "#.######e###", text)
     text = re.sub(r"\(  +\d+ +\d+\)", "(     #      #)", text)
     return re.sub(r"\d\.(\d+)(?![\de])", lambda match: "#." + "#" * len(match[1]), text)
+
+
+def export(space, recording):
+    """Returns the folder, and what perfd said."""
+    job = space.perfd("export", recording, "--format", "gptl", "-o", "out")
+    return space.path / "out", job.stderr

@@ -22,6 +22,7 @@ class Perfd(MesonPackage):
 
     depends_on("c", type="build")
     depends_on("meson@1.0:", type="build")
+    depends_on("pkgconfig", type="build")
     depends_on("python@3.9:", type="build")
 
     depends_on("elfutils")
@@ -43,7 +44,7 @@ class Perfd(MesonPackage):
     depends_on("otf2@3:", when="+otf2")
 
     def meson_args(self) -> "list[str]":
-        # Spack has no libbpf, nats.c or scdoc, and nothing may come from the system instead.
+        # A feature with no variant stays off, or it would take its library from the system.
         arguments = ["-Dauto_features=disabled"]
         for feature in "papi", "cuda", "ncurses", "tls", "otf2":
             if self.spec.satisfies(f"+{feature}"):

@@ -83,6 +83,12 @@ def spawner(space, program):
 
 
 @pytest.fixture(scope="session")
+def stepper(program):
+    """Makes many calls as it is told: see tests/programs/stepper.c."""
+    return program("stepper.c", perfd=True)
+
+
+@pytest.fixture(scope="session")
 def cuda():
     """Marks a test that needs the CUDA Toolkit, or the modules that are built with it."""
 
@@ -122,6 +128,15 @@ def space(request, installation):
 def module_space(request, installation):
     """The same, for a recording that the tests of one file share."""
     yield from open_workspace(request, installation)
+
+
+@pytest.fixture
+def unshare(space):
+    """The words that run a command with mounts of its own."""
+    words = ["unshare", "--map-root-user", "--mount"]
+    if space.run(*words, "true", status=None).returncode != 0:
+        pytest.skip("needs the privilege to create user namespaces")
+    return words
 
 
 def open_cluster(installation):

@@ -5,12 +5,11 @@ import sys
 import pytest
 
 from harness import HYDRA, OPEN_MPI, PROGRAMS, each_mpi
+from harness.libraries import SHARED
 from harness.traffic import POINT_TO_POINT, calls, messages, plain
 
 each_linking = pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now -fno-plt",
                                                  "-no-pie -fno-pic"])
-
-LIBRARY = ["-shared", "-fPIC"]
 
 
 def assert_common_traffic(recording):
@@ -56,13 +55,13 @@ def call_privately(*calls):
 
 @pytest.fixture
 def stub(program):
-    return program("mpi_stub.c", flags=LIBRARY, name="libstub.so")
+    return program("mpi_stub.c", flags=SHARED, name="libstub.so")
 
 
 @each_mpi
 def test_private_mpi_and_private_stubs_share_a_process(space, program, mpi, stub):
-    solver = program("mpi_stub_user.c", flags=[*LIBRARY, stub])
-    job = program("mpi_traffic.c", compiler=mpi.compiler, flags=LIBRARY)
+    solver = program("mpi_stub_user.c", flags=[*SHARED, stub])
+    job = program("mpi_traffic.c", compiler=mpi.compiler, flags=SHARED)
     recording = space.record(*mpi.run(2), *call_privately(
         (solver, "use_stub()"), (job, "main(0, None)"), (solver, "use_stub()")))
     assert recording.job.stdout.count("level 5") == 8
@@ -84,7 +83,7 @@ def test_large_counts_are_measured_however_they_are_linked(space, program, flags
 
 
 def test_large_counts_are_measured_in_a_private_library(space, program):
-    job = program("mpi_large.c", compiler=HYDRA.compiler, flags=LIBRARY)
+    job = program("mpi_large.c", compiler=HYDRA.compiler, flags=SHARED)
     assert_large_counts(space.record(*HYDRA.run(2), *call_privately((job, "main(0, None)"))))
 
 
@@ -96,9 +95,14 @@ def test_unknown_mpi_is_passed_through_with_a_note(space, program, stub):
     assert f"MPI calls into {stub} are not measured" in recording.notes()
 
 
+def test_unknown_mpi_is_a_finding(space, program, stub):
+    [finding] = space.record(program("mpi_stub_user.c", flags=[stub])).rows("findings")
+    assert finding["kind"] == "unknown_mpi" and "libstub.so" in finding["text"]
+
+
 @each_mpi
 def test_jobs_own_tool_in_a_library_still_runs(space, program, mpi):
-    tool = program("mpi_tool.c", compiler=mpi.compiler, flags=LIBRARY, name="libtool.so")
+    tool = program("mpi_tool.c", compiler=mpi.compiler, flags=SHARED, name="libtool.so")
     job = program("mpi_messages.c", compiler=mpi.compiler, flags=[tool])
     recording = space.record(*mpi.run(2), job, "exchanges")
     assert recording.job.stdout == "tool saw 1\n" * 2

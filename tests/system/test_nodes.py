@@ -1,8 +1,6 @@
 """Jobs across several nodes, which share a folder."""
 import collections
 import itertools
-import os
-import sys
 
 import pytest
 
@@ -11,41 +9,11 @@ from harness.cluster import MONOTONIC_OFFSETS_S, compile_for_nodes
 from harness.delays import KEEP_FRAMES, Delays
 from harness.handmade import ns
 from harness.lammps import MELT, thermodynamics
+from harness.libraries import stepped_clock
 from harness.planted import BASIC, SAMPLES
 from harness.rewrite import rewrite
 from harness.standstill import await_story
 from harness.waits import assert_all_matched
-
-PORT = 7000
-LISTEN = f"""
-import socket
-server = socket.create_server(("", {PORT}))
-print("listening", flush=True)
-while True:
-    server.accept()
-"""
-CONNECT = f"import socket, sys; socket.create_connection(('login', {PORT}), float(sys.argv[1]))"
-
-
-def test_remote_shell_starts_afresh_on_its_node(space, cluster):
-    shown = space.run(*cluster.on("login"), cluster.remote_shell, "node2",
-                      "hostname; id -un; echo ${SECRET-unset}; cat /proc/self/timens_offsets;",
-                      "exit 3", env={"SECRET": "set"}, status=3).stdout.split()
-    assert shown[:5] == ["node2", space.user, "unset", "monotonic",
-                         str(MONOTONIC_OFFSETS_S["node2"])]
-    assert os.uname().nodename != "node2"
-
-
-def test_cut_silences_one_node_until_it_is_mended(space, cluster):
-    def connect(node, timeout_s, status):
-        return space.run(*cluster.on(node), sys.executable, "-c", CONNECT, timeout_s, status=status)
-
-    space.start(*cluster.on("login"), sys.executable, "-c", LISTEN).wait_for_output("listening")
-    cluster.cut("node1", PORT)
-    assert "timed out" in connect("node1", 0.2, status=1).stderr
-    connect("node2", 60, status=0)
-    cluster.mend("node1")
-    connect("node1", 60, status=0)
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +89,7 @@ def test_events_on_a_drifting_clock_are_put_right(lammps):
 
 def test_deadlock_across_nodes_is_found_with_a_wall_clock_that_is_an_hour_off(
         space, cluster, program):
-    library = program("stepped_clock.c", flags=["-shared", "-fPIC"], name="stepped_clock.so")
+    library = stepped_clock(space)
     (space.path / "node2").touch()
     spoiled = ["sh", "-c", f'LD_PRELOAD={library} STEP_FILE=$PWD/$(uname -n) exec "$@"', "sh"]
     job = space.start_recording(program("mpi_stuck.c", compiler=OPEN_MPI.compiler), "receive_first",

@@ -1,18 +1,17 @@
 """The plugins that run beside the job: the examples, and those that misbehave."""
+import functools
 import os
 import signal
 
 import pytest
 
 from harness import ROOT, is_running, wait_for
+from harness.libraries import counter_plugin
 
 
 @pytest.fixture
-def plugin(installation, program):
-    def build(source="plugin_faulty.c", *flags):
-        return program(source, name="it.so",
-                       flags=["-shared", "-fPIC", f"-I{installation.prefix}/include", *flags])
-    return build
+def plugin(space):
+    return functools.partial(counter_plugin, space)
 
 
 def example(kind):

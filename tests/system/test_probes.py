@@ -1,6 +1,8 @@
-"""--probe: functions of unmodified binaries, counted and timed through uprobes."""
+"""--probe: functions of unmodified binaries, counted and timed through uprobes.
+
+Only on x86-64 are they timed.
+"""
 import os
-import platform
 import re
 import signal
 from pathlib import Path
@@ -9,11 +11,11 @@ import pytest
 
 from harness import OPEN_MPI, wait_for
 from harness.lammps import EXAMPLE, thermodynamics
+from harness.needs import needs_x86
 
 needs_uprobes = pytest.mark.skipif(
     os.geteuid() != 0 or not Path("/sys/bus/event_source/devices/uprobe").exists(),
     reason="needs root, and a kernel with uprobes")
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 is timed")
 NAP_S = 0.02
 
 

@@ -12,6 +12,7 @@ from harness import HYDRA, OPEN_MPI, ROOT, each_mpi, wait_for
 from harness.cluster import LOGIN, compile_for_nodes
 from harness.collector import Collector
 from harness.installation import run_tool
+from harness.libraries import counter_plugin
 from harness.nats import Nats
 from harness.processes import read_proc
 from harness.remote import REMEDY, hidden, ranks, script
@@ -122,10 +123,9 @@ def test_credentials_for_nats_reach_the_remote_daemons_by_their_files(space, clu
     wait_for(lambda: len(recording.files()) == 3 and len(ranks(recording)) == 2)
 
 
-def test_plugin_is_found_from_another_folder_and_its_absence_stops_no_rank(space, cluster, program):
+def test_plugin_is_found_from_another_folder_and_its_absence_stops_no_rank(space, cluster):
     (space.path / "plugins").mkdir()
-    shutil.copy(program(ROOT / "examples" / "plugin_polled.c", name="it.so", flags=[
-        "-shared", "-fPIC", f"-I{space.installation.prefix}/include"]), space.path / "plugins")
+    shutil.copy(counter_plugin(space, ROOT / "examples/plugin_polled.c"), space.path / "plugins")
     with hidden(cluster, "node2", space.path / "plugins"):
         job = run_before(space, cluster, "--plugin", "plugins/it.so:words",
                          *cluster.hydra_line("node1", "node2"), "-wdir", "/", "sh", "-c", SHOW_RANK)

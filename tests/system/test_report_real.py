@@ -4,6 +4,7 @@ import re
 import struct
 
 import pytest
+
 from harness import OPEN_MPI, ROOT
 from harness.handmade import CHECKPOINT, HEADER_SIZE, save
 

@@ -3,6 +3,7 @@ import re
 import signal
 
 import pytest
+
 from harness.handmade import File, at, ns, save
 from harness.model_job import model_files
 

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness.handmade import CHECKPOINT, UPDATE, File, at, frame, message_type, ns, save
 from harness.model_job import model_files
 

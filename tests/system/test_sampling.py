@@ -1,15 +1,11 @@
 """Samples are fair and whole by every method: perf_event per CPU, per thread, and ptrace."""
-import platform
-
 import pytest
 
 from harness import needs_root
+from harness.needs import needs_x86
 
 OPTIMISED = ["-O2", "-fomit-frame-pointer"]
 METHODS = ["inherited", "per_thread", "ptrace"]
-
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64",
-                               reason="ptrace samples need an x86-64 processor")
 
 
 @pytest.fixture

@@ -9,14 +9,15 @@ import pytest
 from pytest import approx
 
 from harness import OPEN_MPI, wait_for
+from harness.libraries import counter_plugin
+from harness.needs import CPUS, needs_two_cpus
+from harness.stopping import stopped
 
-CPUS = sorted(os.sched_getaffinity(0))
 ON_CPUS = {"FIRST_CPU": CPUS[0], "SECOND_CPU": CPUS[-1]}
 STATES = ("running_s", "runnable_s", "blocked_s")
 
 needs_bpf = pytest.mark.skipif(os.geteuid() != 0 or not Path("/sys/kernel/btf/vmlinux").exists(),
                                reason="needs root, and a kernel with BTF")
-needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 each_tap = pytest.mark.parametrize(
     "user", [pytest.param("root", marks=needs_bpf, id="bpf"), pytest.param(None, id="records")])
 
@@ -212,11 +213,9 @@ def test_late_rank_that_sleeps_is_said_to(space, mpi_job, user):
 def test_lost_switches_are_counted_and_the_states_recover(space, job, user):
     running = space.start_recording(job, "storm", env=ON_CPUS, user=user)
     running.wait_for_output("ready")
-    daemon = running.daemon_pid()
-    os.kill(daemon, signal.SIGSTOP)
-    running.write("\n")
-    running.wait_for_output("calm")
-    os.kill(daemon, signal.SIGCONT)
+    with stopped(running.daemon_pid()):
+        running.write("\n")
+        running.wait_for_output("calm")
     recording = running.recording
     wait_for(lambda: recording.sources()["sched"]["lost"])
     running.write("\n")
@@ -248,9 +247,8 @@ def test_killed_daemon_leaves_no_bpf_program_or_map(space, job):
 
 
 @needs_bpf
-def test_plugin_inherits_no_bpf_map(space, installation, program):
-    plugin = program("plugin_faulty.c", name="it.so",
-                     flags=["-shared", "-fPIC", f"-I{installation.prefix}/include"])
+def test_plugin_inherits_no_bpf_map(space):
+    plugin = counter_plugin(space)
     running = space.start_recording("sh", "-c", "echo ready; cat", options=["--plugin", plugin],
                                     user="root")
     running.wait_for_output("ready")

@@ -1,5 +1,6 @@
 """The views and findings of the scheduler's data, on handmade recordings with exact answers."""
 import pytest
+
 from harness.handmade import File, ns, save
 
 SLEEP, UNINTERRUPTIBLE = 1, 2

@@ -1,12 +1,12 @@
 """Jobs that change their descriptors, environment, limits and libraries, and odd commands."""
 import os
-import platform
 import shutil
 
 import pytest
 
 from harness import wait_for
 from harness.calls import INSTRUMENT, calls_by_name, calls_by_path, record_unharmed, summary
+from harness.needs import needs_x86
 
 EVERYWHERE = {"before": 1, "after": 1, "in_thread": 1, "in_child": 1}
 LIBRARY = [*INSTRUMENT, "-shared", "-fPIC"]
@@ -130,7 +130,7 @@ def test_stripped_program_keeps_its_counts_under_offsets(space, program):
     assert all(name.startswith("functions+0x") for name in names)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 processor")
+@needs_x86
 def test_32_bit_program_runs_quietly_and_is_explained(space, program):
     job = program("freestanding.c", flags=["-m32", "-nostdlib", "-pie", "-fPIE"])
     recording = record_unharmed(space, job, status=5, options=["--quiet"])

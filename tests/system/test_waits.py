@@ -182,9 +182,3 @@ def test_healthy_job_has_no_finding(space, program, mpi):
     findings = recording.json("findings")
     assert findings["analysis"]["matched_messages"] == 4
     assert findings["rows"] == []
-
-
-def test_unknown_mpi_is_a_finding(space, program):
-    stub = program("mpi_stub.c", flags=["-shared", "-fPIC"], name="libstub.so")
-    [finding] = space.record(program("mpi_stub_user.c", flags=[stub])).rows("findings")
-    assert finding["kind"] == "unknown_mpi" and "libstub.so" in finding["text"]

@@ -1,13 +1,12 @@
 """Where the timeline lacks one side of a message, the analysis says so and invents nothing."""
-import os
 import re
-import signal
 
 import pytest
 
-from harness import OPEN_MPI, each_mpi, process_state, wait_for
+from harness import OPEN_MPI, each_mpi, wait_for
 from harness.delays import Delays
 from harness.planted import SAMPLES, delays_program
+from harness.stopping import stopped
 from harness.timeline import message_sizes
 
 FLOOD = 20000
@@ -37,12 +36,9 @@ def test_matching_resumes_after_the_daemon_was_stopped(space, delays_job):
         "hold", "flood", "hold", "receive", "allreduce",
         options=["--ring-size", "64K", *SAMPLES])
     job.wait_for_output("holding")
-    daemon = job.daemon_pid()
-    os.kill(daemon, signal.SIGSTOP)
-    wait_for(lambda: process_state(daemon) == "T")
-    job.write("\n")
-    job.wait_for_output("holding", 2)
-    os.kill(daemon, signal.SIGCONT)
+    with stopped(job.daemon_pid()):
+        job.write("\n")
+        job.wait_for_output("holding", 2)
     # It has emptied the rings by the time that it writes these totals.
     wait_for(lambda: job.recording.named("mpi").get("MPI_Recv", {}).get("calls") == FLOOD)
     job.write("\n")

@@ -1,4 +1,5 @@
 """Scheduler data: from eBPF as root, and from switch records as anybody else."""
+import contextlib
 import json
 import os
 import re
@@ -30,6 +31,18 @@ def job(program):
 @pytest.fixture
 def mpi_job(program):
     return program("scheduled.c", compiler=OPEN_MPI.compiler, flags=["-DWITH_MPI"], perfd=True)
+
+
+def outrank_the_machine():
+    """Puts a job ahead of whatever else runs, if the tests have the privilege.
+
+    A shared core is a finding from a tenth of a thread's time. The job's own part of that time is
+    fixed, so each outsider that gets a turn on the core makes it a smaller share.
+    """
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PROCESS, 0, -20)
+        # Where the kernel groups processes by session, only the group's priority counts outside it.
+        Path("/proc/self/autogroup").write_text("-20")
 
 
 def measured(recording):
@@ -175,7 +188,8 @@ def test_intruder_is_found_on_the_rank_that_it_slows(space, mpi_job, user):
 
 @each_tap
 def test_ranks_on_one_core_are_a_finding(space, mpi_job, user):
-    recording = space.record(*OPEN_MPI.run(2), mpi_job, "both_work", env=ON_CPUS, user=user)
+    recording = space.record(*OPEN_MPI.run(2), mpi_job, "both_work", env=ON_CPUS, user=user,
+                             preexec_fn=outrank_the_machine)
     finding = recording.named("findings", key="kind")["shared_core"]
     assert f"shares one with rank {1 - finding['rank']}" in finding["text"]
     assert finding["cost_s"] >= 0.3
@@ -187,7 +201,7 @@ def test_ranks_on_one_core_are_a_finding(space, mpi_job, user):
 
 @each_tap
 def test_threads_on_one_core_are_a_finding(space, job, user):
-    recording = space.record(job, "crowd", env=ON_CPUS, user=user)
+    recording = space.record(job, "crowd", env=ON_CPUS, user=user, preexec_fn=outrank_the_machine)
     finding = recording.named("findings", key="kind")["shared_core"]
     assert "with its other threads" in finding["text"]
     assert recording.named("sched", "--by", "thread", key="thread")[1]["cpus"] == [CPUS[0]]

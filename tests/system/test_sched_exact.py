@@ -93,6 +93,17 @@ def test_intruder_is_a_finding_from_a_twentieth_of_the_time(space, stolen_s, kin
     assert list(findings(space, file)) == kinds
 
 
+@pytest.mark.parametrize("shared_s, kinds",
+                         [(0.9, {"intruder"}), (1.1, {"intruder", "shared_core"})])
+def test_shared_core_is_a_finding_from_a_tenth_of_all_the_time(space, shared_s, kinds):
+    file = File()
+    thread = file.rank(0)
+    spend(file, thread, "RUNNING", 2 - shared_s)
+    spend(file, thread, "RUNNABLE", shared_s, file.add("thieves", kind="JOB", process=1).id)
+    spend(file, thread, "RUNNABLE", 8, file.add("thieves", kind="OTHER", pid=7, command="cc1").id)
+    assert set(findings(space, file)) == kinds
+
+
 @pytest.mark.parametrize("idle_s, advice", [
     (30, "3.0 of the node's 4 CPUs were idle. Bind each to a core of its own"),
     (1, "No CPU of the node was idle. Run fewer processes")])

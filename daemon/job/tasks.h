@@ -40,6 +40,7 @@ struct thread {
 
     uint64_t system_ns;           /* The part of its time in the kernel that is accounted for. */
     struct thread_counts *counts; /* The same, for --counters. */
+    uint64_t earlier_user_ns;     /* From before perfd attached. */
 };
 
 struct process {

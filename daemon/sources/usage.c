@@ -80,8 +80,10 @@ static void usage_join(UNUSED void *state, struct process *process)
     if (procfs_read_status(process->pid, 0, &status) == 0)
         process->earlier_system_ns = status.system_ns;
     array_for_each(thread, &process->threads) {
-        if (procfs_read_status(process->pid, (*thread)->tid, &status) == 0)
-            (*thread)->system_ns = status.system_ns;
+        if (procfs_read_status(process->pid, (*thread)->tid, &status) < 0)
+            continue;
+        (*thread)->system_ns = status.system_ns;
+        (*thread)->earlier_user_ns = status.user_ns;
     }
 }
 

@@ -9,6 +9,7 @@ from pytest import approx
 from harness import OTHER_USER, is_running, needs_root, process_state, wait_for
 from harness.calls import region_calls
 from harness.lammps import EndlessMelt
+from harness.processes import user_time_s
 from harness.puppet import tell
 
 NO_PID = 4194303
@@ -222,3 +223,16 @@ def test_without_perf_event_ptrace_samples_or_is_refused_with_the_reason(space, 
     for name in "in_old_thread", "in_new_thread", "in_new_child":
         assert 0.2 <= hotspots[name]["total_cpu_s"] <= 0.45, name
     assert hotspots["main"]["self_cpu_s"] < 0.1
+
+
+def test_ptrace_samples_leave_out_the_time_before_attaching(space, program):
+    job = space.start("sh", "-c", "while :; do :; done")
+    wait_for(lambda: user_time_s(job.pid) > 1, "a second of CPU time")
+    before_s = user_time_s(job.pid)
+    attached = space.start_attached(job.pid, before=[program("forbid.c"), "perf"])
+    attached_s = user_time_s(job.pid)
+    wait_for(lambda: user_time_s(job.pid) > attached_s + 0.5, "more CPU time")
+    recording = attached.detach()
+    sampled_s = sum(row["self_cpu_s"] for row in recording.rows("hotspots")
+                    if row["name"] != "[kernel]")
+    assert 0 < sampled_s <= user_time_s(job.pid) - before_s + 0.02

@@ -23,6 +23,7 @@
 struct target {
     pid_t pid;
     pid_t tid;
+    uint64_t earlier_user_ns;
 };
 
 /* What a thread had done at the last look. */
@@ -78,8 +79,10 @@ static void look_at(struct tracer *tracer, struct target target)
     union map_value *value = map_put(&tracer->progress, &target, sizeof(target));
     struct task_status status;
 
-    if (!value->pointer)
+    if (!value->pointer) {
         value->pointer = memory_new(1, sizeof(struct progress));
+        ((struct progress *)value->pointer)->user_ns = target.earlier_user_ns;
+    }
 
     struct progress *progress = value->pointer;
     progress->round = tracer->round;
@@ -226,7 +229,8 @@ void tracer_drain(struct tracer *tracer)
     array_for_each(process, &recorder->processes) {
         array_for_each(thread, &(*process)->threads) {
             if ((*thread)->tid && !(*thread)->end_ns)
-                array_append(&tracer->targets, ((struct target){(*process)->pid, (*thread)->tid}));
+                array_append(&tracer->targets, ((struct target){(*process)->pid, (*thread)->tid,
+                                                                (*thread)->earlier_user_ns}));
         }
     }
     pthread_mutex_unlock(&tracer->lock);

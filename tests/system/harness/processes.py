@@ -38,6 +38,10 @@ def process_state(pid):
     return next(iter(status_fields(pid)), None)
 
 
+def user_time_s(pid):
+    return int(status_fields(pid)[11]) / os.sysconf("SC_CLK_TCK")
+
+
 def is_running(pid):
     return process_state(pid) not in (None, "Z", "X")
 

@@ -3,7 +3,7 @@ if cuda_headers.found()
   shared_library('perfd-cuda',
     'activity.c', 'callers.c', 'calls.c', 'clock.c', 'devices.c', 'flusher.c', 'forks.c',
     'injection.c', 'keep.c', 'layouts.c', 'library.c', 'pool.c', 'redirect.c', 'registry.c',
-    'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../objects.c',
+    'rivals.c', 'sender.c', 'tracing.c', 'window.c', '../dynamic.c', '../objects.c',
     '../../shared/cuda/finder.c',
     c_args: old_imports,
     include_directories: root_include,

@@ -1,6 +1,6 @@
 shared_library('perfd-heap',
   'allocator.c', 'blocks.c', 'cfi.c', 'code.c', 'lanes.c', 'operators.c', 'places.c', 'room.c',
-  'tracking.c', '../objects.c', '../system.c',
+  'tracking.c', '../dynamic.c', '../objects.c', '../system.c',
   # Exceptions pass through operator new, and the compiler must not turn malloc into calloc.
   c_args: ['-fno-plt', '-fno-builtin-malloc', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE',
            no_vector_stores, old_imports],

@@ -9,7 +9,8 @@ mpi_generated = custom_target('mpi-calls',
   ],
 )
 
-mpi_thin_sources = files('thin/ask.S', '../objects.c', 'thin/provider.c', 'thin/rebind.c')
+mpi_thin_sources = files('thin/ask.S', '../dynamic.c', '../objects.c', 'thin/provider.c',
+                         'thin/rebind.c')
 
 # Every process of a job loads this, so it may need nothing but an old libc. On aarch64 the stack
 # protector would add the loader to that.

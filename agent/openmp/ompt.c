@@ -294,22 +294,22 @@ static void finalize(void *data UNUSED)
 static void survey(const struct loaded *loaded, void *context)
 {
     struct start *start = context;
-    const struct loaded_object *self = loaded_at(loaded, (uintptr_t)survey);
-    const struct loaded_object *caller = loaded_at(loaded, start->caller);
+    const struct dynamic *self = loaded_at(loaded, (uintptr_t)survey);
+    const struct dynamic *caller = loaded_at(loaded, start->caller);
 
-    for (const struct loaded_object *object = loaded->objects;
-         object < loaded->objects + loaded->count; object++) {
-        bool is_runtime = loaded_function(object, "__kmpc_fork_call");
+    for (const struct dynamic *object = loaded->objects; object < loaded->objects + loaded->count;
+         object++) {
+        bool is_runtime = dynamic_function(object, "__kmpc_fork_call");
 
-        start->has_sanitizer |= loaded_function(object, "__tsan_init") != NULL;
+        start->has_sanitizer |= dynamic_function(object, "__tsan_init") != NULL;
         if (object > self && !is_runtime && !start->next)
-            start->next = loaded_function(object, "ompt_start_tool");
+            start->next = dynamic_function(object, "ompt_start_tool");
         /* One that is linked into the program shares its addresses. */
         if (object == caller && is_runtime && object != loaded->objects &&
             runtime_count < RUNTIMES_MAX) {
             runtimes[runtime_count].whole = object->extent;
-            runtimes[runtime_count].tests[0] = loaded_extent_of(object, "__kmpc_test_lock");
-            runtimes[runtime_count].tests[1] = loaded_extent_of(object, "__kmpc_test_nest_lock");
+            runtimes[runtime_count].tests[0] = dynamic_extent_of(object, "__kmpc_test_lock");
+            runtimes[runtime_count].tests[1] = dynamic_extent_of(object, "__kmpc_test_nest_lock");
             runtime_count++;
         }
     }

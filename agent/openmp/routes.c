@@ -33,57 +33,61 @@ struct search {
 struct imports {
     const struct loaded *loaded;
     bool has_openmp;
-    const struct loaded_object *runtime; /* To which one of them is bound. */
+    const struct dynamic *runtime; /* To which one of them is bound. */
 };
 
-static bool is_runtime(const struct loaded_object *object)
+static bool is_runtime(const struct dynamic *object)
 {
-    return object && loaded_function(object, "GOMP_barrier") &&
-           loaded_function(object, "omp_get_thread_num");
+    return object && dynamic_function(object, "GOMP_barrier") &&
+           dynamic_function(object, "omp_get_thread_num");
 }
 
-static void note_import(const char *name, uintptr_t target, void *context)
+static void note_import(const struct dynamic_import *import, void *context)
 {
     struct imports *imports = context;
+    uintptr_t target;
 
-    if (imports->runtime || (strncmp(name, "omp_", 4) != 0 && strncmp(name, "GOMP_", 5) != 0))
+    if (imports->runtime || import->symbol->st_shndx != SHN_UNDEF ||
+        ELF64_ST_TYPE(import->symbol->st_info) != STT_FUNC ||
+        (strncmp(import->name, "omp_", 4) != 0 && strncmp(import->name, "GOMP_", 5) != 0))
         return;
+    memcpy(&target, import->slot, sizeof(target));
 
-    const struct loaded_object *provider = loaded_at(imports->loaded, target);
+    const struct dynamic *provider = loaded_at(imports->loaded, target);
     imports->has_openmp = true;
     if (is_runtime(provider))
         imports->runtime = provider;
 }
 
-static struct imports read_imports(const struct loaded *loaded, const struct loaded_object *object)
+static struct imports read_imports(const struct loaded *loaded, const struct dynamic *object)
 {
     struct imports imports = {.loaded = loaded};
 
     if (is_runtime(object))
         imports.runtime = object;
     else if (object)
-        loaded_visit_imports(object, note_import, &imports);
+        dynamic_visit_imports(object, note_import, &imports);
     return imports;
 }
 
 /* The loader looks through all that one dlopen has brought, breadth first. */
-static const struct loaded_object *find_private_runtime(const struct loaded *loaded,
-                                                        const struct loaded_object *caller)
+static const struct dynamic *find_private_runtime(const struct loaded *loaded,
+                                                  const struct dynamic *caller)
 {
-    static const struct loaded_object *scope[SCOPE_MAX];
+    static const struct dynamic *scope[SCOPE_MAX];
     size_t count = 1;
 
     scope[0] = caller;
-    for (const struct loaded_object *object = caller; object-- > loaded->objects;) {
-        if (loaded_needs(object, scope[0]))
+    for (const struct dynamic *object = caller; object-- > loaded->objects;) {
+        if (dynamic_needs(object, scope[0]))
             scope[0] = object;
     }
     for (size_t next = 0; next < count; next++) {
         for (size_t i = 0; i < loaded->count; i++) {
-            const struct loaded_object *library = &loaded->objects[i];
+            const struct dynamic *library = &loaded->objects[i];
             size_t place = 0;
 
-            if (!loaded_needs(scope[next], library))
+            if (!dynamic_needs(scope[next], library))
                 continue;
             if (is_runtime(library))
                 return library;
@@ -97,8 +101,8 @@ static const struct loaded_object *find_private_runtime(const struct loaded *loa
 }
 
 /* For an object none of whose imports is bound yet. Returns false if it needs `search->global`. */
-static bool choose_runtime(const struct loaded *loaded, const struct loaded_object *caller,
-                           const struct search *search, const struct loaded_object **runtime)
+static bool choose_runtime(const struct loaded *loaded, const struct dynamic *caller,
+                           const struct search *search, const struct dynamic **runtime)
 {
     size_t count = 0;
 
@@ -118,21 +122,21 @@ static bool choose_runtime(const struct loaded *loaded, const struct loaded_obje
 }
 
 /* A tool that the job was linked with comes before the runtime, and keeps its calls. */
-static void fill_route(const struct loaded *loaded, const struct loaded_object *runtime,
+static void fill_route(const struct loaded *loaded, const struct dynamic *runtime,
                        struct route *route)
 {
-    const struct loaded_object *self = loaded_at(loaded, (uintptr_t)fill_route);
+    const struct dynamic *self = loaded_at(loaded, (uintptr_t)fill_route);
 
     route->is_measured =
-        core_is_loaded() && runtime && !loaded_function(runtime, "__kmpc_fork_call");
-    for (const struct loaded_object *object = self + 1; object < loaded->objects + loaded->count;
+        core_is_loaded() && runtime && !dynamic_function(runtime, "__kmpc_fork_call");
+    for (const struct dynamic *object = self + 1; object < loaded->objects + loaded->count;
          object++) {
         if (runtime && object < runtime && is_runtime(object))
             continue;
         for (size_t i = 0; i < FUNCTION_COUNT; i++) {
             if (route->next[i])
                 continue;
-            route->next[i] = loaded_function(object, function_names[i]);
+            route->next[i] = dynamic_function(object, function_names[i]);
             if (route->next[i] && runtime && object < runtime)
                 route->is_measured = false;
         }
@@ -168,7 +172,7 @@ static const struct route *keep_route(const struct route *route, uint64_t era)
 static void search_route(const struct loaded *loaded, void *context)
 {
     struct search *search = context;
-    const struct loaded_object *caller = loaded_at(loaded, search->address);
+    const struct dynamic *caller = loaded_at(loaded, search->address);
     struct imports imports = read_imports(loaded, caller);
     /* Code that the job has generated lies in no object. */
     struct route route = {

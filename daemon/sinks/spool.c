@@ -274,17 +274,7 @@ uint64_t spool_unbroken_from(struct spool *spool)
 
 static size_t count_before(const struct spool *spool, uint64_t sequence)
 {
-    size_t low = 0;
-
-    for (size_t high = spool->entries.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-
-        if (spool->entries.items[middle].sequence < sequence)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_bisect(entry, &spool->entries, entry->sequence >= sequence);
 }
 
 int spool_read(struct spool *spool, uint64_t *sequence, uint8_t *frame, struct error *error)

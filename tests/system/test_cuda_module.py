@@ -273,7 +273,8 @@ def test_unused_cupti_is_taken_even_if_it_lets_anybody_flush(space, gpu):
 
 def test_callbacks_are_seen_in_the_real_cupti_only_once_a_tool_has_registered(space, gpu, program):
     asker = program("cupti_registry.c", ROOT / "agent/cuda/registry.c",
-                    ROOT / "agent/objects.c", flags=["-D_GNU_SOURCE", f"-I{ROOT}"])
+                    ROOT / "agent/dynamic.c", ROOT / "agent/objects.c",
+                    flags=["-D_GNU_SOURCE", f"-I{ROOT}"])
     assert space.run(asker, gpu.real_cupti).stdout == "before=0\nafter=1\n"
 
 

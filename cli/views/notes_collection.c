@@ -329,18 +329,19 @@ void notes_on_cost(const struct profile *profile, text_list *notes)
 
     /* The daemon's time is no part of the job's, and a share above 100% would look wrong. */
     if (cost.job_cpu_ns >= COMPARABLE_CPU_NS && cost_ns > (double)cost.job_cpu_ns)
-        notes_add(notes,
-                  "perfd's estimated cost: %s of the job's CPU time (%s), and another %s in the "
-                  "daemon.",
-                  words_percent((double)cost.inside_job_ns / (double)cost.job_cpu_ns).text,
-                  words_time(cost.inside_job_ns).text, words_time(cost.daemon_cpu_ns).text);
+        notes_add(
+            notes,
+            "Estimated cost of recording: %s of the job's CPU time (%s), and another %s in the "
+            "daemon.",
+            words_percent((double)cost.inside_job_ns / (double)cost.job_cpu_ns).text,
+            words_time(cost.inside_job_ns).text, words_time(cost.daemon_cpu_ns).text);
     else if (cost.job_cpu_ns >= COMPARABLE_CPU_NS)
         notes_add(notes,
-                  "perfd's estimated cost: %s of the job's CPU time (%s in the job, %s in the "
+                  "Estimated cost of recording: %s of the job's CPU time (%s in the job, %s in the "
                   "daemon).",
                   words_percent(cost_ns / (double)cost.job_cpu_ns).text,
                   words_time(cost.inside_job_ns).text, words_time(cost.daemon_cpu_ns).text);
     else if (cost_ns > 0)
-        notes_add(notes, "perfd's estimated cost: %s in the job, %s in the daemon.",
+        notes_add(notes, "Estimated cost of recording: %s in the job, %s in the daemon.",
                   words_time(cost.inside_job_ns).text, words_time(cost.daemon_cpu_ns).text);
 }

@@ -48,7 +48,7 @@ def test_thinned_function_leaves_the_timeline(huge):
 def test_summary_states_the_cost_and_what_was_thinned(huge):
     for text in summary(huge), " ".join(huge.job.stderr.split()):
         assert "Thinned to keep the budget: 1 function (tiny)" in text
-        assert re.search(r"estimated cost: [\d.]+%", text)
+        assert re.search(r"Estimated cost of recording: [\d.]+%", text)
     assert "exceeded the budget of 2" in summary(huge)
 
 

@@ -169,7 +169,7 @@ def test_failed_helper_of_a_job_that_succeeded_is_no_failure(space):
 def test_estimated_cost_is_never_more_than_the_job(space, inside, told):
     file = File(daemon_cpu_ns=ns(1))
     file.thread(file.process(cpu=2), cost_ns=ns(inside))
-    assert f"perfd's estimated cost: {told}" in save(space, file).text()
+    assert f"Estimated cost of recording: {told}" in save(space, file).text()
 
 
 def test_summary_says_what_was_dropped_cut_paused_and_misused(space):

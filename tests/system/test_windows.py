@@ -1,8 +1,11 @@
 """Recording only a part of a run."""
+import time
+
 import pytest
 
 from harness import wait_for
 from harness.calls import calls_by_name, calls_by_path, open_paths, summary, timeline_calls
+from harness.puppet import tell
 
 
 @pytest.fixture
@@ -24,8 +27,7 @@ def step_until(job, condition, script="+step mark:{} -step"):
 
     def step():
         steps.append(len(steps) + 1)
-        job.write(f"{script.format(steps[-1])} say:{steps[-1]}\n")
-        job.wait_for_output(f"^{steps[-1]}$")
+        tell(job, script.format(steps[-1]))
         return condition()
 
     wait_for(step)
@@ -104,14 +106,26 @@ def test_window_that_opens_inside_a_region_knows_it(space, puppet):
     assert [row["region"] for row in rows if row["name"] == "burn"] == ["inner"]
 
 
+def start_within_duration(space, puppet):
+    """A job that burned and made step 0 before its --duration was over, on any machine."""
+    for duration_s in 1, 4, 16, 64:
+        end_s = time.monotonic() + duration_s
+        job = space.start_recording(puppet, options=["--duration", f"{duration_s}s", "--rate", 999])
+        tell(job, "burn:60 +step mark:0 -step")
+        if time.monotonic() < end_s:
+            return job
+        job.finish()
+    raise AssertionError(f"no step within {duration_s} s from {job}")
+
+
 def test_duration_leaves_out_the_end(space, puppet):
-    job = space.start_recording(puppet, "burn:60", options=["--duration", "2s", "--rate", 999])
+    job = start_within_duration(space, puppet)
     step_until(job, lambda: "Recording was paused" in summary(job.recording))
     job.write("+late idle_burn:60 mark:late -late\n")
     job.finish()
     space.wait_until_idle()
     kept = marks(job.recording)
-    assert kept and kept == [str(step + 1) for step in range(len(kept))]
+    assert kept and kept == [str(step) for step in range(len(kept))]
     assert calls_by_name(job.recording) in ({"step": len(kept)}, {"step": len(kept) + 1})
     assert burners(job.recording) == {"burn"}
 

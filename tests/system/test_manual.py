@@ -55,6 +55,7 @@ def test_pages_have_the_lists_of_help(installation):
 def test_every_verb_flag_and_source_is_described(space, pages, manual):
     verbs = re.findall(r"^  (\w+) ", space.perfd("--help").stdout, re.M)
     assert "attach" in verbs
+    checked = set()
     for verb in verbs:
         described = {verb, "run"} if verb == "attach" else {verb}
         text = "".join(text_of(pages, manual, f"perfd-{name}", 1) for name in described)
@@ -63,6 +64,8 @@ def test_every_verb_flag_and_source_is_described(space, pages, manual):
         sources = re.findall(r"\w+", "".join(re.findall(r"^Sources:(.*)", help_text, re.M)))
         assert [name for name in flags + sources
                 if not re.search(rf"^ +(-\w, )?{name}( |$)", text, re.M)] == [], verb
+        checked.update(flags + sources)
+    assert {"--rate", "--view", "--inject", "sched"} <= checked
 
 
 @pytest.mark.parametrize("header", ["perfd.h", "gptl.h"])

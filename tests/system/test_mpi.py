@@ -133,17 +133,17 @@ def test_peers_are_world_ranks_on_any_communicator(record, scenario):
         pair: (len(sizes), sum(sizes)) for pair, sizes in COMMUNICATORS[scenario].items()}
 
 
-def spy(record, scenario, event):
-    """What the wrappers tell the agent: peer and communicator id, by tag."""
-    output = record("mpi_communicators.c mpi_spy.c", scenario, ranks=3,
-                    flags=["-rdynamic"]).job.stdout
-    return {kind: {int(tag): (int(peer), communicator) for peer, tag, communicator
-                   in re.findall(rf"^{kind} (\S+) (\d+) (\d+)$", output, re.MULTILINE)}
-            for kind in event.split()}
+def spy(record, scenario):
+    """What the wrappers tell the agent, as mpi_spy.c prints it."""
+    return record("mpi_communicators.c mpi_spy.c", scenario, ranks=3,
+                  flags=["-rdynamic"]).job.stdout
 
 
 def test_members_agree_on_a_communicators_id_and_no_two_share_one(record):
-    seen = spy(record, "constructors", "send receive")
+    output = spy(record, "constructors")
+    seen = {kind: {int(tag): (int(peer), communicator) for peer, tag, communicator
+                   in re.findall(rf"^{kind} (\S+) (\d+) (\d+)$", output, re.MULTILINE)}
+            for kind in ("send", "receive")}
     assert seen["send"].keys() == seen["receive"].keys()
     for (sender, receiver), tags in COMMUNICATORS["constructors"].items():
         for tag in tags:
@@ -154,8 +154,7 @@ def test_members_agree_on_a_communicators_id_and_no_two_share_one(record):
 
 
 def test_blocking_call_names_the_world_ranks_that_it_may_wait_for(record):
-    output = record("mpi_communicators.c mpi_spy.c", "waits", ranks=3,
-                    flags=["-rdynamic"]).job.stdout
+    output = spy(record, "waits")
     assert re.findall(r"^await (.*)$", output, re.MULTILINE) == ["2", "2", "2", "2 1 0", "2 1"]
 
 

@@ -48,11 +48,10 @@ def test_config_file_is_the_whole_setup_and_nothing_stays_in_the_stream(space, p
     assert "lacks" not in collector.job.stderr and "dropped" not in collector.job.stderr
 
 
-def test_attach_streams_too(space, program):
+def test_attach_streams_too(space, spawner):
     nats = Nats(space)
     collector = Collector(space, "--nats", nats.url)
-    job = space.start(program("spawner.c"))
-    job.wait_for_output("ready")
+    job = spawner()
     attached = space.perfd("attach", job.pid, "--duration", "100ms", *collector.options)
     assert "Sent to nats://" in attached.stderr and not local_names(space)
     nats.await_empty()

@@ -158,6 +158,11 @@ def test_peer_that_does_not_go_on_as_nats_is_given_up(space, greeting, cause):
             assert cause in job.finish(1).stderr
 
 
+@pytest.fixture(scope="module")
+def shared_nats(module_space):
+    return Nats(module_space)
+
+
 @pytest.mark.parametrize("arguments, message", [
     (["--nats", "127.0.0.1:PORT"], "is not nats://HOST:PORT"),
     (["--nats", "URL,127.0.0.1:x"], "is not nats://HOST:PORT"),
@@ -175,8 +180,3 @@ def test_wrong_request_names_the_cause_and_no_secret(module_space, shared_nats, 
              for word in arguments]
     refusal = module_space.perfd("collect", "--dir", "d", *words, status=2).stderr
     assert message in refusal and SECRET not in refusal
-
-
-@pytest.fixture(scope="module")
-def shared_nats(module_space):
-    return Nats(module_space)

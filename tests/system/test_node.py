@@ -23,10 +23,16 @@ def node_source(recording):
     return recording.sources()["node"]
 
 
-def await_recording(space, job):
+def await_recording(job):
     job.recording.wait_until_readable()
     wait_for(lambda: job.recording.rows("processes"))
     return job.recording
+
+
+def await_two_updates(recording):
+    for _ in range(2):
+        before = recording.rows("processes")[0]["wall_s"]
+        wait_for(lambda: recording.rows("processes")[0]["wall_s"] > before)
 
 
 def await_readings(recording, name, count=2):
@@ -42,7 +48,7 @@ def await_readings(recording, name, count=2):
 @pytest.mark.parametrize("options", [[], ["--timeline", "off"], ["--max-size", "1K"]])
 def test_memory_follows_a_process_that_grows(space, program, options):
     job = space.start_recording(program("grower.c"), options=options)
-    recording = await_recording(space, job)
+    recording = await_recording(job)
     peaks = []
     for count, size in enumerate([16, 64], 1):
         job.write(f"{size}\n")
@@ -80,7 +86,9 @@ def test_memory_is_each_ranks_own_and_not_the_launchers(space, program):
 
 
 def test_without_node_there_are_no_counters(space):
-    recording = space.record("sleep", "0.2", options=["--without", "node"])
+    job = space.start_recording("cat", options=["--without", "node"])
+    await_two_updates(await_recording(job))
+    recording = job.finish().recording
     assert not counters(recording) and node_source(recording)["state"] == "off"
 
 
@@ -165,7 +173,7 @@ class Sysfs:
         launcher = ["unshare", "--mount", "sh", "-ec", 'mount --bind sys /sys; exec "$@"', "sh"]
         job = self.space.start_recording(*command, options=options, user="root",
                                          launcher=[*launcher, *become(USER)])
-        await_recording(self.space, job)
+        await_recording(job)
         return job
 
     def finish(self, job):
@@ -246,21 +254,16 @@ def test_only_real_devices_count_and_infiniband_counts_once(sysfs):
 
 @needs_root
 @pytest.mark.parametrize("options", [[], ["--start-paused"]])
-def test_what_the_node_uses_while_the_job_is_paused_is_left_out(sysfs, program, options):
+def test_what_the_node_uses_while_the_job_is_paused_is_left_out(sysfs, puppet, options):
     sysfs.zone("intel-rapl:0", "package-0", 0)
-    job = sysfs.start(program("puppet.c", perfd=True), "pause", "say:paused", options=options)
+    job = sysfs.start(puppet, "pause", "say:paused", options=options)
     job.wait_for_output("paused")
 
-    def await_two_updates():
-        for _ in range(2):
-            before = job.recording.rows("processes")[0]["wall_s"]
-            wait_for(lambda: job.recording.rows("processes")[0]["wall_s"] > before)
-
-    await_two_updates()
+    await_two_updates(job.recording)
     sysfs.energy("intel-rapl:0", 100)
-    await_two_updates()
+    await_two_updates(job.recording)
     before = counters(job.recording)
-    await_two_updates()
+    await_two_updates(job.recording)
     assert counters(job.recording) == before
 
     job.write("resume\n")
@@ -274,7 +277,7 @@ def test_each_process_has_its_own_memory(space, program):
     grower = program("grower.c")
     job = space.start_recording("sh", "-c", f"exec 3<&0; (echo 64; cat <&3) | {grower} & {grower}")
     job.wait_for_output("grown")
-    recording = await_recording(space, job)
+    recording = await_recording(job)
     await_readings(recording, "memory.resident", 4)
     pids = [row["pid"] for row in recording.rows("processes") if row["command"] == str(grower)]
     peaks = recording.named("counters", "--by", "process", key=("name", "process"))

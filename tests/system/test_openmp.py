@@ -155,7 +155,8 @@ def test_tiny_regions_are_thinned_to_keep_the_budget(space, build, compiler):
     recording = space.record(build(compiler), "tiny", options=["--budget", "0.1%"])
     counts = constructs(calls_by_name(recording))
     assert counts["parallel"] == counts["task"] == counts["critical wait"] == 300_000
-    assert all(row["estimated"] for row in recording.rows("regions") if row["calls"] == 300_000)
+    assert {row["estimated"] for row in recording.rows("regions")
+            if row["calls"] == 300_000} == {True}
     assert "Thinned to keep the budget" in summary(recording)
 
 
@@ -202,6 +203,7 @@ def test_job_without_openmp_sees_none_and_hears_nothing_of_it(space):
 
 
 def test_source_is_switched_by_itself(space, build):
+    assert "libperfd-openmp" in space.perfd_run("env").stdout
     assert "libperfd-openmp" not in space.perfd_run("--without", "openmp", "env").stdout
     recording = space.record(build("gcc"), "forms", options=["--without", "regions"], env=PASSIVE)
     assert constructs(calls_by_name(recording))["parallel"] == 5 * THREADS

@@ -50,8 +50,7 @@ def test_options_after_the_command_are_the_commands(space):
     assert space.perfd_run("echo", "--help", "-o", "x", "--").stdout == "--help -o x --\n"
 
 
-def test_source_that_is_turned_off_records_nothing(space, program):
-    one_region = program("one_region.c", perfd=True)
+def test_source_that_is_turned_off_records_nothing(space, one_region):
     recording = space.record(one_region, "work", options=["--without", "regions,sample"])
     states = {name: row["state"] for name, row in recording.sources().items()}
     assert (states["regions"], states["sample"]) == ("off", "off")
@@ -59,6 +58,7 @@ def test_source_that_is_turned_off_records_nothing(space, program):
 
 
 def test_nothing_is_preloaded_without_regions_and_mpi(space):
+    assert "LD_PRELOAD" in space.perfd_run("env").stdout
     assert "LD_PRELOAD" not in space.perfd_run("--without", "regions,mpi,openmp", "env").stdout
 
 

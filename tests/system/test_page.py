@@ -129,7 +129,9 @@ def test_tables_of_a_gpu_job_equal_the_json_report(space, browser, gpu):
 def test_numbers_are_spelled_as_in_text(browser, lammps):
     browser.open(lammps.page())
     lines = {line.split()[0]: line.split() for line in lammps.text("mpi").splitlines() if line}
-    for row in shown_rows(browser, "mpi"):
+    rows = shown_rows(browser, "mpi")
+    assert rows
+    for row in rows:
         spelled = " ".join(row["spelled"][name] for name in ("name", "calls", "total_s"))
         assert spelled.replace("µ", "u").split() == lines[row["name"]][:4]
 

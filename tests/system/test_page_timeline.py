@@ -169,7 +169,9 @@ def test_lammps_has_the_counts_of_the_json_report(browser, space):
     report = recording.named("mpi")
     for name in "MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Sendrecv", "MPI_Allreduce":
         assert calls[name] == report[name]["calls"]
-    for row in recording.rows("messages"):
+    pairs = recording.rows("messages")
+    assert len(pairs) >= 2
+    for row in pairs:
         sizes = [message.bytes for message in timeline.messages()
                  if (message.sender, message.receiver) == (row["sender"], row["receiver"])]
         assert (len(sizes), sum(sizes)) == (row["messages"], row["bytes"])
@@ -247,7 +249,7 @@ def test_counters_of_the_program_are_drawn(browser, space):
     file = handmade.File()
     thread = file.rank(0)
     site = file.define("sites", kind="COUNTER", name="cells", unit="cells")
-    two = 0x4000000000000000
+    two = handmade.bits(2)
     file.rows.threads[0].events_kept = 3
     file.rows.counter_totals.add(thread=thread, site=site, added=True, count=3, sum=6)
     file.events(thread, (0, "restate", ""), *((time, "add", site, two) for time in (1, 2, 4)))

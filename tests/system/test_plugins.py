@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import ROOT, is_running, wait_for
+from harness.calls import summary
 from harness.libraries import counter_plugin
 
 
@@ -103,7 +104,7 @@ def test_plugin_that_fails_costs_only_its_own_values(space, plugin, fault, reaso
     wait_for(lambda: source_of(job.recording).get("state") == "off")
     recording = finish(job)
     assert reason in source_of(recording)["reason"]
-    assert reason in job.stderr and reason in " ".join(recording.text().split())
+    assert reason in job.stderr and reason in summary(recording)
     assert source_of(recording)["kept"] == keeps_values
     assert source_of(recording, "plugin:it.so#2")["state"] == "on"
     assert counter(recording, "pushed")["total"] == 5

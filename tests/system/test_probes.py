@@ -10,18 +10,14 @@ from pathlib import Path
 import pytest
 
 from harness import OPEN_MPI, wait_for
-from harness.lammps import EXAMPLE, thermodynamics
+from harness.calls import region_calls
+from harness.lammps import melt_for, thermodynamics
 from harness.needs import needs_x86
 
 needs_uprobes = pytest.mark.skipif(
     os.geteuid() != 0 or not Path("/sys/bus/event_source/devices/uprobe").exists(),
     reason="needs root, and a kernel with uprobes")
 NAP_S = 0.02
-
-
-def calls(recording, *options, key="name"):
-    return {name: row["calls"]
-            for name, row in recording.named("regions", *options, key=key).items()}
 
 
 def serve(job, count):
@@ -54,9 +50,8 @@ def everything(module_space, probed):
 
 @needs_uprobes
 def test_lammps_has_one_call_for_each_time_step(space):
-    (space.path / "in.melt").write_text(re.sub(r"run\s+250", "run 60", EXAMPLE.read_text()))
     recording = space.record(
-        *OPEN_MPI.run(2), "lmp", "-log", "none", "-in", "in.melt", user="root",
+        *OPEN_MPI.run(2), *melt_for(space, 60), user="root",
         options=["--probe", "liblammps:LAMMPS_NS::FixNVE::final_integrate",
                  "--probe", "lammps:*::PairLJCut::compute"])
     assert len(thermodynamics(recording.job.stdout)) == 3
@@ -71,13 +66,14 @@ def test_lammps_has_one_call_for_each_time_step(space):
 @needs_uprobes
 @needs_x86
 def test_counts_are_exact_from_constructors_to_threads_and_forks(everything):
-    assert calls(everything) == {
+    assert region_calls(everything) == {
         "p_leaf": 1 + 4 + 39 + 1000 + 300, "p_nap": 3, "p_outer": 2, "p_deep": 40, "p_tail": 1,
         "p_away": 5, "p_throws": 100, "p_jumps": 100, "p_loops": 7, "p_reads_itself": 1}
-    assert calls(everything, "--by", "thread", key=("name", "thread"))["p_leaf", 1] == 1000
+    by_thread = everything.named("regions", "--by", "thread", key=("name", "thread"))
+    assert by_thread["p_leaf", 1]["calls"] == 1000
     source = everything.sources()["probe"]
     assert (source["state"], source["lost"]) == ("on", 0)
-    assert source["kept"] == sum(calls(everything).values())
+    assert source["kept"] == sum(region_calls(everything).values())
     assert "may be missing" not in everything.notes()
 
 
@@ -122,7 +118,7 @@ def test_library_with_a_path_is_probed_before_dlopen_returns(space, program, pro
     library = program("probed.cpp", flags=["-shared", "-fPIC"], name="libprobed.so")
     recording = space.record(probed, library, user="root",
                              options=["--probe", f"{library}:p_leaf"])
-    assert calls(recording) == {"p_leaf": 1 + 50}
+    assert region_calls(recording) == {"p_leaf": 1 + 50}
     assert "may be missing" not in recording.notes()
 
 
@@ -130,7 +126,7 @@ def test_library_with_a_path_is_probed_before_dlopen_returns(space, program, pro
 def test_static_program_is_exact_by_its_path_and_else_said_to_be_late(space, program):
     static = program("probed.cpp", flags=["-static"])
     exact = space.record(static, "serve", user="root", options=["--probe", f"{static}:p_leaf"])
-    assert calls(exact) == {"p_leaf": 1}
+    assert region_calls(exact) == {"p_leaf": 1}
 
     late = space.start_recording(static, "serve", user="root", options=["--probe", "p_leaf"])
     late.wait_for_output("ready")
@@ -159,7 +155,7 @@ def test_killed_job_keeps_its_counts_and_its_open_call(space, probed):
 def test_calls_outside_the_window_are_left_out(space, probed):
     recording = space.record(probed, "serve", user="root",
                              options=["--probe", "p_leaf", "--delay", "1h"])
-    assert calls(recording) == {}
+    assert region_calls(recording) == {}
     assert "No probed function was called" in recording.notes()
 
 
@@ -173,9 +169,7 @@ def test_attach_counts_its_own_process_and_leaves_no_trace(space, probed):
     serve(job, 700)
     serve(stranger, 11)
     assert code_is_untouched(stranger.pid, probed) and not code_is_untouched(job.pid, probed)
-    attached.signal(signal.SIGINT)
-    attached.finish()
-    assert calls(attached.recording) == {"p_leaf": 700}
+    assert region_calls(attached.detach()) == {"p_leaf": 700}
     wait_for(lambda: code_is_untouched(job.pid, probed))
     serve(job, 5)
     job.finish()

@@ -54,7 +54,7 @@ def test_run_before_the_launcher_gives_one_recording_of_all_nodes(space, cluster
 
 
 @each_mpi
-def test_options_from_every_origin_reach_the_remote_daemons(space, cluster, program, mpi):
+def test_options_from_every_origin_reach_the_remote_daemons(space, cluster, mpi):
     (space.path / "elsewhere").mkdir()
     (space.path / "my options").write_text("max-depth = 7\nrate = 11\nlabel = from=a file\n")
     odd = "it's 100%, \"$HOME\" `id` \\ \t é"
@@ -215,7 +215,7 @@ def test_each_program_of_a_hydra_launch_gets_its_own_arguments(space, cluster):
 
 def test_ranks_out_of_reach_are_named_with_the_form_that_works(space, cluster):
     launch = shlex.join(map(str, cluster.hydra_line("node1", "node2")))
-    job = run_before(space, cluster, "-o", "none.perfd", "sh", "-c", f"{launch} sleep 0.1")
+    job = run_before(space, cluster, "-o", "none.perfd", "sh", "-c", f"{launch} true")
     assert "All ranks are missing: mpiexec.hydra was recorded" in job.stderr
     assert f"{REMEDY}LAUNCHER ... perfd-run -- PROGRAM\n" in job.stderr
     assert "All ranks are missing" in space.recording("none.perfd").text()

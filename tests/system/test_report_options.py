@@ -69,7 +69,7 @@ def test_options_give_the_exact_rows(model, view, columns, options, rows):
 @pytest.mark.parametrize("view", TIMED_VIEWS)
 def test_whole_timeline_gives_the_same_rows_as_the_totals(model, view):
     for split in [], ["--by", "host,rank,thread,region"]:
-        assert model.rows(view, "--since", 0, *split) == model.rows(view, *split)
+        assert model.rows(view, "--since", 0, *split) == model.rows(view, *split) != []
 
 
 def test_groups_are_summed_before_the_limit(model):

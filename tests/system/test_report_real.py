@@ -35,6 +35,7 @@ def test_whole_timeline_adds_up_to_the_totals(example):
                           ("messages", "sender receiver messages bytes"),
                           ("hotspots", "rank name module samples")]:
         totals = set(example.columns(view, columns, "--by=rank"))
+        assert totals
         assert totals == set(example.columns(view, columns, "--by=rank", "--since=0"))
 
     totals = example.named("mpi")["MPI_Allreduce"]
@@ -67,10 +68,9 @@ def test_last_checkpoint_makes_up_for_all_damage_before_it(space, example):
         assert recording.rows(view) == example.rows(view)
 
 
-def test_names_from_a_program_stay_plain_text(space, program):
+def test_names_from_a_program_stay_plain_text(space, puppet):
     name = os.fsdecode(b'=a; "b" <script>\x1b[2J\xff')
-    recording = space.record(program("puppet.c", perfd=True), f"+{name}", f"mark:{name}",
-                             f"-{name}", f"-{name}")
+    recording = space.record(puppet, f"+{name}", f"mark:{name}", f"-{name}", f"-{name}")
     kept = '=a; "b" <script>\x1b[2J\\xff'
     assert recording.columns("regions", "name calls") == [(kept, 1)]
     assert recording.columns("marks", "text") == [(kept,)]

@@ -118,10 +118,9 @@ def test_summary_holds_the_other_views_for_programs(model):
 
 
 def test_listed_views_are_those_that_are_tested(space):
-    listed = {line.split()[0] for line in space.perfd("list", "views").stdout.splitlines()}
-    assert listed == {*ANSWERS, "summary", "job", "counters",
-                      "findings", "waits", "critical-path", "efficiency", "sched", "noise",
-                      "hang", "clocks", "gpu", "gpu-paths", "gpu-calls", "io", "memory"}
+    assert set(space.view_names()) == {
+        *ANSWERS, "summary", "job", "counters", "findings", "waits", "critical-path", "efficiency",
+        "sched", "noise", "hang", "clocks", "gpu", "gpu-paths", "gpu-calls", "io", "memory"}
 
 
 def test_view_with_no_rows_keeps_its_columns_and_says_why(space):

@@ -71,8 +71,8 @@ def test_every_method_goes_on_after_a_thread_calls_exec(record, method, shares):
     assert hotspots["both"]["total_cpu_s"] == pytest.approx(2, rel=0.25)
 
 
-def test_every_method_merges_samples_with_open_regions(record, method, program):
-    recording = record(method, program("puppet.c", perfd=True),
+def test_every_method_merges_samples_with_open_regions(record, method, puppet):
+    recording = record(method, puppet,
                        "+outer", "+inner", "burn:300", "-inner", "idle_burn:300", "-outer")
     rows = recording.rows("hotspots", "--by", "region")
     assert {(row["name"], row["region"]) for row in rows
@@ -91,9 +91,9 @@ def test_fallback_is_named_with_its_reason(record, method, words):
     assert words in recording.text()
 
 
-def test_job_runs_with_neither_perf_event_nor_ptrace(space, program):
+def test_job_runs_with_neither_perf_event_nor_ptrace(space, program, puppet):
     forbid = [program("forbid.c"), "perf+ptrace"]
-    recording = space.record(program("puppet.c", perfd=True), "+step", "-step", launcher=forbid)
+    recording = space.record(puppet, "+step", "-step", launcher=forbid)
     assert recording.named("regions")["step"]["calls"] == 1
     assert sample_source(recording)["state"] == "off"
     assert "no samples" in recording.job.stderr and "policy" in recording.job.stderr

@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from harness import OPEN_MPI, wait_for
+from harness.calls import summary
 from harness.libraries import counter_plugin
 from harness.needs import CPUS, needs_two_cpus
 from harness.stopping import stopped
@@ -157,7 +158,7 @@ def test_switch_records_say_what_they_cannot_know(space, job):
     recording = space.record(job, "uninterruptible")
     assert by_region(recording)["await"]["io_wait_s"] is None
     for view in "sched", "noise", "summary":
-        text = " ".join(recording.text(view).split())
+        text = summary(recording, view)
         assert "CAP_BPF" in text and "cannot name who took a CPU" in text
 
 

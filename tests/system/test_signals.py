@@ -91,8 +91,8 @@ def test_sigterm_to_every_process_arrives_once_and_the_recording_goes_on(space, 
     assert listener.job.recording.json("processes")["complete"]
 
 
-def test_job_that_dies_of_sigterm_to_every_process_is_recorded(space, program):
-    job = space.start_recording(program("one_region.c", perfd=True), "work", "wait")
+def test_job_that_dies_of_sigterm_to_every_process_is_recorded(space, one_region):
+    job = space.start_recording(one_region, "work", "wait")
     job.wait_for_output("waiting")
     for pid in job.daemon_pid(), job.pid:
         os.kill(pid, signal.SIGTERM)
@@ -117,8 +117,8 @@ def test_perfd_run_stops_and_continues_with_the_job(space, program, continued):
     listener.job.finish()
 
 
-def test_job_dies_with_perfd_run_and_the_daemon_finishes_alone(space, program):
-    job = space.start_recording(program("one_region.c", perfd=True), "work", "wait")
+def test_job_dies_with_perfd_run_and_the_daemon_finishes_alone(space, one_region):
+    job = space.start_recording(one_region, "work", "wait")
     job.wait_for_output("waiting")
     job.signal(signal.SIGKILL)
     space.wait_until_idle()

@@ -74,8 +74,12 @@ def test_rank_that_is_late_is_named_with_its_stack_and_is_no_deadlock(space, stu
 
 def test_only_the_members_of_a_communicator_are_waited_for(space, stuck):
     job = stuck("late_in_half", 5)
-    rows = await_story(space, job.recording, "have waited")
-    wait_for(lambda: rows.update(await_story(space, job.recording, "")) or (0, 4) in rows)
+
+    def both_halves():
+        rows = await_story(space, job.recording, "have waited")
+        return {(0, 4), (1, 3)} <= rows.keys() and rows
+
+    rows = wait_for(both_halves)
     assert (rows[0, 4]["waiting_on"], rows[0, 4]["deadlocked"]) == ([2], False)
     assert (rows[1, 3]["waiting_on"], rows[1, 3]["deadlocked"]) == ([0, 1, 2, 3, 4], False)
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from harness import OPEN_MPI, wait_for
-from harness.calls import INSTRUMENT, calls_by_path
+from harness.calls import INSTRUMENT, calls_by_path, summary
 from harness.installation import run_tool
 
 # All of a run's samples fit the buffer, however late the daemon comes.
@@ -42,7 +42,7 @@ def full(space, program):
 def test_summary_advises_the_option_for_a_stripped_binary(space, full):
     recording = record(space)
     assert not named(recording)
-    assert "--symbols app=FILE" in " ".join(recording.text().split())
+    assert "--symbols app=FILE" in summary(recording)
 
 
 @pytest.mark.parametrize("command, flags", [

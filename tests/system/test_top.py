@@ -160,9 +160,8 @@ def test_rank_that_waits_is_told_from_the_one_that_works(space, program):
     assert table(screen, "Hot code outside MPI")[0][0] == "straggle"
 
 
-def test_job_without_ranks_shows_processes_and_forgets_earlier_code(space, program):
-    job = space.start_recording(program("puppet.c", perfd=True), "+first", "burn:300", "-first",
-                                "+second", "say:there")
+def test_job_without_ranks_shows_processes_and_forgets_earlier_code(space, puppet):
+    job = space.start_recording(puppet, "+first", "burn:300", "-first", "+second", "say:there")
     job.wait_for_output("there")
     screen = once_it_shows(space, r"second\n\nHot code\n +No samples", "--window", "500ms")
 
@@ -189,9 +188,9 @@ def test_attaches_to_lammps_by_itself_and_leaves_nothing(space):
     assert not list(space.path.parent.glob("*/*.perfd")) + list(space.path.parent.glob("*/perfd-*"))
 
 
-def test_agent_s_past_stays_out_of_the_window_and_o_keeps_the_recording(space, program):
-    job = space.start(program("puppet.c", perfd=True), "+past", "burn:50", "-past", "+now",
-                      "say:there", env={"RANK": 0, "WORLD_SIZE": 1})
+def test_agent_s_past_stays_out_of_the_window_and_o_keeps_the_recording(space, puppet):
+    job = space.start(puppet, "+past", "burn:50", "-past", "+now", "say:there",
+                      env={"RANK": 0, "WORLD_SIZE": 1})
     job.wait_for_output("there")
     screen = once(space, job.pid, "--window", "500ms", "--open", 0, "-o", "kept.perfd")
 

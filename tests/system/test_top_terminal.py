@@ -165,8 +165,8 @@ def test_node_that_goes_quiet_is_named_until_it_speaks(space):
     assert "quiet" not in terminal.wait_for("at 0:00:02", KEYS)
 
 
-def test_real_job_is_followed_to_its_end(space, program):
-    job = space.start_recording(program("puppet.c", perfd=True), "+solve", "say:there")
+def test_real_job_is_followed_to_its_end(space, puppet):
+    job = space.start_recording(puppet, "+solve", "say:there")
     job.wait_for_output("there")
     terminal = Terminal(space)
     terminal.run(f"{TOP} {job.recording.path}")
@@ -213,8 +213,8 @@ def test_terminal_is_handed_back_while_suspended(space, nodes):
 
 
 @pytest.mark.parametrize("ending", ["q", "kill", "hang up"])
-def test_attachment_ends_with_top_and_leaves_nothing(space, program, ending):
-    job = space.start(program("puppet.c", perfd=True), "+solve", "say:there")
+def test_attachment_ends_with_top_and_leaves_nothing(space, puppet, ending):
+    job = space.start(puppet, "+solve", "say:there")
     job.wait_for_output("there")
     terminal = Terminal(space)
     terminal.run(f"{TOP} {job.pid}")

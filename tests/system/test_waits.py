@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from harness import OPEN_MPI, PROGRAMS, each_mpi
+from harness.calls import summary
 from harness.delays import KEEP_FRAMES, Delays, names, total_s
 from harness.planted import BASIC, BUILDS, SAMPLES, delays_program
 
@@ -158,8 +159,8 @@ def test_findings_lead_the_summary_with_the_delay(plant, mpi):
     finding = recording.rows("findings")[0]
     assert finding["rank"] == 1 and "planted_delay" in finding["text"]
     assert recording.rows(finding["view"])
-    summary = " ".join(recording.text().split())
-    assert summary.index(finding["text"]) < summary.index("compute")
+    text = summary(recording)
+    assert text.index(finding["text"]) < text.index("compute")
 
 
 @each_mpi

@@ -131,7 +131,7 @@ def test_gap_leaves_its_message_unmatched_and_shifts_no_other(space):
 
     recording = pair(space, script)
     assert waits(recording) == {("late_sender", 0, RECV, 1, "kept"): 3}
-    assert "33" in " ".join(recording.json("waits")["notes"])
+    assert "covers 33.3% of the job's messages" in " ".join(recording.json("waits")["notes"])
 
 
 def test_collective_with_a_lost_member_blames_nobody(space):

@@ -4,34 +4,18 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
-from typing import Iterator
 
-from .lammps import MPIRUN, melt
-from .rig import HERE, TIMEOUT_S, Command, Rig, require
+from .lammps import melt
+from .rig import MPIRUN, ROOT, TIMEOUT_S, Command, Rig, require
 
 ENDLESS_STEPS = 10**8
-
-
-@contextmanager
-def running(rig: Rig, command: Command, ready: str = "") -> Iterator["subprocess.Popen[str]"]:
-    """Starts a command, waits for a line that starts with `ready`, and ends it afterwards."""
-    with subprocess.Popen([str(word) for word in command], cwd=rig.folder, text=True,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as job:
-        try:
-            assert job.stdout
-            require(not ready or any(line.lstrip().startswith(ready) for line in job.stdout),
-                    f"{command[0]} ended early")
-            yield job
-        finally:
-            job.terminate()
 
 
 def first_data_s(rig: Rig, pid: int) -> float:
     path = rig.folder / "attached.perfd"
     shutil.rmtree(path, ignore_errors=True)
     start_s = time.monotonic()
-    with running(rig, [rig.perfd, "attach", "-q", "-o", path, pid]):
+    with rig.running([rig.perfd, "attach", "-q", "-o", path, pid]):
         while time.monotonic() < start_s + TIMEOUT_S:
             report = subprocess.run([rig.perfd, "report", path, "--view", "hotspots", "--format",
                                      "json"], capture_output=True)
@@ -43,7 +27,7 @@ def first_data_s(rig: Rig, pid: int) -> float:
 
 
 def longest_stall_ms(rig: Rig, before: Command) -> float:
-    with running(rig, [rig.program("stalls")], "ready") as job:
+    with rig.running([rig.program("stalls")], "ready") as job:
         job.send_signal(signal.SIGUSR1)
         require("main" in rig.run([*before, rig.perfd, "stacks", job.pid]).output, "no stack")
         job.terminate()
@@ -52,7 +36,7 @@ def longest_stall_ms(rig: Rig, before: Command) -> float:
 
 def attach(rig: Rig) -> None:
     """Attaching to LAMMPS, and its stacks beside gdb's"""
-    with running(rig, melt(rig, ENDLESS_STEPS), "Time step") as job:
+    with rig.running(melt(rig, ENDLESS_STEPS), "Time step") as job:
         rank = rig.run(["pgrep", "-P", job.pid]).output.split()[0]
 
         def time_stacks(command: Command) -> float:
@@ -72,7 +56,7 @@ def attach(rig: Rig) -> None:
     rig.at_least("gdb / perfd", times_s["gdb"] / times_s["perfd"], "x", 10)
 
     forbid = rig.folder / "forbid"
-    rig.run(["gcc", "-O2", HERE.parent / "programs" / "forbid.c", "-o", forbid])
+    rig.run(["gcc", "-O2", ROOT / "tests/programs/forbid.c", "-o", forbid])
     stalls_ms = rig.interleave({"sample": lambda: longest_stall_ms(rig, []),
                                 "ptrace": lambda: longest_stall_ms(rig, [forbid, "perf"])})
     rig.at_most("a spinning thread's longest stall during perfd stacks", stalls_ms["sample"],

@@ -13,15 +13,14 @@ import tests.system.harness.collector as protocol
 import tests.system.harness.handmade as handmade
 import zstandard
 
-from .attach import running
-from .footprint import MIB
 from .lammps import melt
-from .rig import TIMEOUT_S, Rig, require
+from .rig import KIB, MIB, ROOT, TIMEOUT_S, Rig, linking, require
 
 DAEMONS = 1000
 STEPS = 2000
 LIVE_S = 10
 MB = 1e6
+# Where a frame's header has them.
 KIND, FLAGS = 48, 49
 
 
@@ -53,16 +52,15 @@ def cpu_s(pid: int) -> float:
 
 
 def peak_bytes(pid: int) -> int:
-    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    return KIB * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 @contextlib.contextmanager
 def delays_of_marks(rig: Rig, folder: Path) -> Iterator[list[float]]:
     """While it lasts, a real job makes marks, and a reader looks for each at the collector."""
     program = rig.folder / "puppet"
-    root = Path(__file__).parents[2]
-    rig.run(["gcc", "-O2", f"-I{root}/agent/include", root / "tests/programs/puppet.c", rig.agent,
-             f"-Wl,-rpath,{rig.agent.parent}", "-o", program])
+    rig.run(["gcc", "-O2", f"-I{ROOT}/agent/include", ROOT / "tests/programs/puppet.c",
+             *linking(rig.agent), "-o", program])
     delays_s: list[float] = []
     ending = threading.Event()
 
@@ -118,6 +116,12 @@ def replay_at_once(daemons: list[Daemon], frames: list[bytes]) -> None:
         daemon.sender.receipt()
 
 
+def count_wrong_files(recording: Path, daemons: list[Daemon], frames: list[bytes]) -> int:
+    rest = b"".join(frames)
+    return sum((recording / f"n{index}.0.pb.zst").read_bytes() != daemon.first_frame + rest
+               for index, daemon in enumerate(daemons))
+
+
 def collector(rig: Rig) -> None:
     """A collector, with 1,000 daemons that replay a node of LAMMPS"""
     [file] = rig.record(melt(rig, STEPS)).path.iterdir()
@@ -131,7 +135,7 @@ def collector(rig: Rig) -> None:
 
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     folder = rig.folder / "collected"
-    with running(rig, [rig.perfd, "collect", "-q", "--dir", folder]) as process:
+    with rig.running([rig.perfd, "collect", "-q", "--dir", folder]) as process:
         while not (folder / "collector.conf").exists():
             require(process.poll() is None, "the collector has ended")
             time.sleep(0.01)
@@ -151,10 +155,7 @@ def collector(rig: Rig) -> None:
         for daemon in daemons:
             daemon.sender.close()
 
-    rest = b"".join(frames)
-    wrong = sum((folder / "job.perfd" / f"n{index}.0.pb.zst").read_bytes() != daemon.first_frame
-                + rest
-                for index, daemon in enumerate(daemons))
+    wrong = count_wrong_files(folder / "job.perfd", daemons, frames)
     shutil.rmtree(folder)
     opening_s, backlog_s, live_s = (end - start for start, end in zip(times_s, times_s[1:]))
     rig.at_most("files that differ from what was sent", wrong, "", 0)

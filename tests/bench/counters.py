@@ -1,13 +1,12 @@
 """What reading counters at each enter and leave costs."""
-from .rig import Rig, require
+from .rig import Rig, linking, require
 
 EVENTS = ["perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::MINOR-FAULTS", "perf::MAJOR-FAULTS"]
 READ_EVERY_CALL = ["--budget", "off", "--timeline", "off"]
 
 
 def compare(rig: Rig, events: list[str]) -> None:
-    program = rig.program("readings", "-Wl,--no-as-needed", "-lpapi", str(rig.agent),
-                          f"-Wl,-rpath,{rig.agent.parent}")
+    program = rig.program("readings", "-Wl,--no-as-needed", "-lpapi", *linking(rig.agent))
 
     def counted() -> float:
         recording = rig.record([program], [*READ_EVERY_CALL, "--counters", ",".join(events)])
@@ -28,6 +27,6 @@ def compare(rig: Rig, events: list[str]) -> None:
 
 
 def counters(rig: Rig) -> None:
-    """a counter read in the agent, beside a bare PAPI_read"""
+    """A counter read in the agent, beside a bare PAPI_read"""
     compare(rig, EVENTS[:1])
     compare(rig, EVENTS)

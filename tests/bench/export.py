@@ -5,8 +5,7 @@ from pathlib import Path
 import tests.system.harness.handmade as handmade
 
 from . import stencil
-from .mpi import KIB, Cost
-from .rig import Rig, require
+from .rig import Cost, Rig, cheapest, require
 
 SAMPLED_RANKS = 64
 STACKS = 1000
@@ -42,32 +41,31 @@ def measure(rig: Rig, folder: Path, form: str, wrote: str, *options: str) -> tup
     output = rig.folder / "exported"
     costs = []
     for _ in range(rig.rounds):
-        run = rig.run(["sh", "-c", 'exec "$@" 2>&1', "-", "/usr/bin/time", "-f", "%M", "-o",
-                       "memory", rig.perfd, "export", folder, "--format", form, "-o", output,
-                       *options])
-        require(f"with {wrote}" in run.output, f"the export lacks some of {wrote}: {run.output}")
-        costs.append(Cost(run.cpu_s, int((rig.folder / "memory").read_text()) * KIB))
+        cost = rig.cost([rig.perfd, "export", folder, "--format", form, "-o", output, *options])
+        said = cost.run.errors
+        require(f"with {wrote}" in said, f"the export lacks some of {wrote}: {said}")
+        costs.append(cost)
         size_bytes = output.stat().st_size
         output.unlink()
-    return min(costs, key=lambda cost: cost.cpu_s), size_bytes
+    return cheapest(costs), size_bytes
 
 
 def export(rig: Rig) -> None:
     """The CPU time and memory of `perfd export` for Perfetto, pprof and flame graphs"""
     folders = {chunks: rig.folder / f"export-{chunks}.perfd" for chunks in (1, 10)}
     stencil.generate(folders)
-    memory_bytes = []
+    memory_mib = []
     for chunks, folder in folders.items():
         steps = stencil.RANKS * chunks * stencil.STEPS_PER_CHUNK
         events = steps * stencil.EVENTS_PER_STEP
         cost, size_bytes = measure(rig, folder, "perfetto",
                                    f"{steps * stencil.CALLS_PER_STEP:,} calls")
-        memory_bytes.append(cost.memory_bytes)
+        memory_mib.append(cost.memory_mib)
         rig.show(f"perfetto: events per second, of {events / 1e6:.0f} million on "
-                 f"{stencil.RANKS:,} ranks", events / cost.cpu_s / 1e6, "M")
-        rig.show("memory", cost.memory_bytes / KIB / KIB, "MiB")
+                 f"{stencil.RANKS:,} ranks", events / cost.run.cpu_s / 1e6, "M")
+        rig.show("memory", cost.memory_mib, "MiB")
         rig.show("size of an event", size_bytes / events, "bytes")
-    rig.at_most("memory for ten times the events", memory_bytes[1] / memory_bytes[0], "x", 1.25)
+    rig.at_most("memory for ten times the events", memory_mib[1] / memory_mib[0], "x", 1.25)
 
     samples = FRAMES * SAMPLES_PER_FRAME
     generate_samples(rig.folder / "samples.perfd")
@@ -76,5 +74,5 @@ def export(rig: Rig) -> None:
         cost, _ = measure(rig, rig.folder / "samples.perfd", form, f"{samples:,} samples",
                           "--since", "0s")
         rig.show(f"{form}: samples per second, of {samples / 1e6:.0f} million in a window",
-                 samples / cost.cpu_s / 1e6, "M")
-        rig.show("memory", cost.memory_bytes / KIB / KIB, "MiB")
+                 samples / cost.run.cpu_s / 1e6, "M")
+        rig.show("memory", cost.memory_mib, "MiB")

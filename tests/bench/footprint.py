@@ -1,11 +1,8 @@
 """The benchmarks of perfd's own size."""
 import re
 
-from .hooks import INSTRUMENT
-from .rig import Rig
+from .rig import INSTRUMENT, KIB, MIB, Rig
 
-KIB = 1024
-MIB = KIB * KIB
 THREADS = 16
 ROUNDS_TO_WRAP_THE_RING = 200
 

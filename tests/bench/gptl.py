@@ -1,7 +1,7 @@
 """The benchmark of GPTL's timers."""
 import functools
 
-from .rig import Rig
+from .rig import Rig, linking
 
 PAIRS = 20_000_000
 # The ways of timers.c, and the most that each may cost, as a multiple of the floor.
@@ -13,8 +13,7 @@ def gptl(rig: Rig) -> None:
     """A start and a stop of a GPTL timer"""
     floor = rig.program("hooks_floor", "-shared", "-fPIC")
     library = rig.agent.parent / "gptl" / "libgptl.so"
-    program = rig.program("timers", "-Wl,--no-as-needed", str(floor), str(library),
-                          f"-Wl,-rpath,{library.parent}")
+    program = rig.program("timers", "-Wl,--no-as-needed", str(floor), *linking(library))
 
     def time_pair(way: str, timers: int, is_recorded: bool) -> float:
         command = [program, way, timers, PAIRS]

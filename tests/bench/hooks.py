@@ -2,9 +2,8 @@
 import shutil
 from functools import partial
 
-from .rig import Command, Rig, require
+from .rig import INSTRUMENT, Command, Rig, require
 
-INSTRUMENT = "-finstrument-functions"
 TIMED_CALLS = 4_000_000
 THINNED_CALLS = 40_000_000
 TWIN_CALLS = 512 * 4096

@@ -1,5 +1,5 @@
 """The benchmark of Python's perf map."""
-from .rig import HERE, Rig
+from .rig import ROOT, Rig
 
 SCRIPT = """
 import time
@@ -12,7 +12,7 @@ print((time.thread_time_ns() - start) / 2**22)
 
 def python(rig: Rig) -> None:
     """A call of a Python function that does next to nothing, with and without its name"""
-    own = HERE.parents[1] / "build-python" / "bin" / "python3.12"
+    own = ROOT / "build-python/bin/python3.12"
     command = [str(own) if own.exists() else own.name, "-c", SCRIPT]
 
     for name, value in rig.interleave({"alone": lambda: rig.run(command).number,

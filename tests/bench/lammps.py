@@ -3,13 +3,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .footprint import MIB
-from .hooks import INSTRUMENT
-from .rig import Command, Rig, Run
+from .rig import INSTRUMENT, MIB, MPIRUN, Command, Rig, Run
 
 EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
-MPIRUN = ("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to core:overload-allowed"
-          " --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo -np").split()
 RANKS = 2
 RING_MIB = 1
 STEPS = 300

@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 from . import (attach, collector, counters, export, files, footprint, gptl, heap, hooks, jit,
-               lammps, mpi, node, nvtx, openmp, otf2, page, probe, replay, sched, top)
+               lammps, mpi, node, nvtx, openmp, otf2, page, probe, replay, sched, top, waits)
 from .rig import BenchError, Rig
 
 SECTIONS = {section.__name__: section for section in (
     hooks.timed, hooks.thinned, hooks.neighbours, hooks.accuracy, hooks.storing, footprint.agent,
-    footprint.start, lammps.perf, lammps.overhead, replay.replay, mpi.pingpong, mpi.analysis,
+    footprint.start, lammps.perf, lammps.overhead, replay.replay, mpi.pingpong, waits.analysis,
     counters.counters, sched.switches, attach.attach, attach.inject, top.top, node.node, nvtx.nvtx,
     gptl.gptl, files.io, heap.heap, jit.python, openmp.openmp, probe.probe, collector.collector,
     export.export, otf2.otf2, page.page)}

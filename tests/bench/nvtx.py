@@ -1,12 +1,12 @@
 """The benchmark of NVTX ranges."""
-from .rig import HERE, Rig
+from .rig import ROOT, Rig
 
 RANGES = 2_000_000
 
 
 def nvtx(rig: Rig) -> None:
     """An NVTX range by its text, with the timeline on and nothing dropped"""
-    folders = rig.run([HERE.parents[1] / "scripts" / "find-cuda", "--includes"]).output.split()
+    folders = rig.run([ROOT / "scripts/find-cuda", "--includes"]).output.split()
     program = rig.program("ranges", *(f"-idirafter{folder}" for folder in folders))
 
     def time_range(spans: int) -> float:

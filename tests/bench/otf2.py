@@ -4,7 +4,6 @@ import shutil
 from . import stencil
 from .rig import Rig, require
 
-KIB = 1024
 RANKS = 1024
 DESCRIPTORS = 16
 
@@ -17,15 +16,14 @@ def otf2(rig: Rig) -> None:
     memory_mib = []
     for chunks, folder in folders.items():
         millions = RANKS * chunks * stencil.STEPS_PER_CHUNK * stencil.EVENTS_PER_STEP / 1e6
-        run = rig.run(["/usr/bin/time", "-f", "%M", "-o", "memory", "prlimit",
-                       f"--nofile={DESCRIPTORS}", rig.perfd, "export", folder, "--format", "otf2",
-                       "-o", trace])
+        cost = rig.cost(["prlimit", f"--nofile={DESCRIPTORS}", rig.perfd, "export", folder,
+                         "--format", "otf2", "-o", trace])
         sizes = [path.stat().st_size for path in trace.glob("traces/*.evt")]
         require(len(sizes) == RANKS, f"the trace has {len(sizes)} locations")
         shutil.rmtree(trace)
-        memory_mib.append(int((rig.folder / "memory").read_text()) / KIB)
+        memory_mib.append(cost.memory_mib)
         rig.show(f"events per second, of {millions:.0f} million on {RANKS:,} ranks",
-                 millions / run.cpu_s, "M")
-        rig.show("memory", memory_mib[-1], "MiB")
+                 millions / cost.run.cpu_s, "M")
+        rig.show("memory", cost.memory_mib, "MiB")
         rig.show("bytes per event", sum(sizes) / millions / 1e6, "B")
     rig.at_most("memory for ten times the events", memory_mib[1] / memory_mib[0], "x", 1.25)

@@ -5,14 +5,13 @@ import time
 from pathlib import Path
 
 from . import stencil
-from .rig import Rig, require
+from .rig import Rig, cheapest, require
 
 RANKS = 1024
 EVENTS = 100e6
 TOTALS = ["summary", "ranks", "regions", "tree", "mpi", "messages", "hotspots"]
 # Writing the page takes too long to repeat it often.
 WRITES_MAX = 2
-KIB = 1024
 # The second frame begins once the first has been drawn.
 AWAIT_DRAWING = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
 
@@ -25,12 +24,12 @@ def generate(rig: Rig) -> Path:
 
 
 def measure_writing(rig: Rig, recording: Path, path: Path) -> None:
-    runs = [rig.run(["/usr/bin/time", "-f", "%M", "-o", "memory", rig.perfd, "report", recording,
-                     "--format", "html", "-o", path]) for _ in range(min(rig.rounds, WRITES_MAX))]
+    costs = [rig.cost([rig.perfd, "report", recording, "--format", "html", "-o", path])
+             for _ in range(min(rig.rounds, WRITES_MAX))]
     rig.at_most("size of the page", path.stat().st_size / 1e6, "MB", 10)
-    rig.at_most("time to write it", min(run.wall_s for run in runs), "s", 30)
-    rig.show("CPU time", min(run.cpu_s for run in runs), "s")
-    rig.at_most("memory", int((rig.folder / "memory").read_text()) / KIB, "MiB", KIB)
+    rig.at_most("time to write it", min(cost.run.wall_s for cost in costs), "s", 30)
+    rig.show("CPU time", cheapest(costs).run.cpu_s, "s")
+    rig.at_most("memory", costs[-1].memory_mib, "MiB", 1024)
 
 
 def measure_opening(rig: Rig, path: Path) -> None:

@@ -30,7 +30,7 @@ def probe(rig: Rig) -> None:
                 for name in ("probed", "bare", "uretprobe")}
     rig.show("added to a call by --probe", added_us["probed"], "µs")
     rig.show("by bare uprobes on the same instructions", added_us["bare"], "µs")
-    rig.at_most("  ratio", added_us["probed"] / added_us["bare"], "×", 1.5)
+    rig.at_most("  ratio", added_us["probed"] / added_us["bare"], "x", 1.5)
     rig.show("by a bare uretprobe, which exceptions cannot pass", added_us["uretprobe"], "µs")
     rig.show("added to a whole run of `true`, for a probe in libc",
              1000 * (best["probed start"] - best["start"]), "ms")

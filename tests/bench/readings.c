@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "agent/include/perfd.h"
-#include "bench.h"
+#include "tests/bench/bench.h"
 
 #define BATCHES 40
 #define CALLS 2000

@@ -3,8 +3,7 @@ import tempfile
 from dataclasses import dataclass
 
 from . import lammps
-from .footprint import MIB
-from .rig import Rig, require, tell_goal
+from .rig import MIB, Rig, linking, require, tell_goal
 
 RANKS = 256
 RATE_HZ = 199
@@ -23,8 +22,8 @@ class Replay:
 
 
 def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
-    program = rig.program("replay", f"{rig.agent}", f"-Wl,-rpath,{rig.agent.parent}",
-                          "-fno-omit-frame-pointer", "-l:liblammps.so.0")
+    program = rig.program("replay", *linking(rig.agent), "-fno-omit-frame-pointer",
+                          "-l:liblammps.so.0")
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         recording = rig.record(
             [program, lammps.melt_input(rig, lammps.STEPS), SECONDS, rate_hz, calls_per_s],
@@ -60,7 +59,7 @@ def replay(rig: Rig) -> None:
     rig.at_most("the daemon's share of a core", 100 * whole, "%", 50)
     rig.show("  with no samples", 100 * rest, "%")
     sample_us = 1e6 * (whole - rest) / (RANKS * RATE_HZ)
-    rig.show("  so each sample takes", sample_us, "us", tell_goal(5, sample_us <= 5))
+    rig.show("  so each sample takes", sample_us, "µs", tell_goal(5, sample_us <= 5))
     rig.at_most("replayed samples and events lost", sum(run.lost for run, _ in rounds), "", 0)
     rig.show("lost samples of the replay itself", sum(run.own_lost for run, _ in rounds), "")
     rig.show("its peak memory, with the kernel's buffers", rounds[0][0].daemon_bytes / MIB, "MiB")

@@ -45,8 +45,7 @@ static void describe_node(const struct perf_event_attr *sample, int first_cpu)
     close(fd);
 }
 
-/* The event that holds a CPU's buffer is the daemon's own. Only the first, for samples, gets one.
- */
+/* The event that holds a CPU's buffer is the daemon's own. Only that for samples gets one. */
 static long open_event(const struct perf_event_attr *attributes, pid_t pid, int cpu, int first_cpu)
 {
     char path[4096];

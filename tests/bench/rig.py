@@ -6,12 +6,19 @@ import shlex
 import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Iterator, Mapping, Sequence
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 TIMEOUT_S = 600
+KIB = 1024
+MIB = KIB * KIB
+INSTRUMENT = "-finstrument-functions"
+MPIRUN = ("mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to core:overload-allowed"
+          " --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo -np").split()
 
 Command = Sequence[object]
 
@@ -25,6 +32,11 @@ def require(condition: bool, problem: str) -> None:
         raise BenchError(problem)
 
 
+def linking(library: Path) -> list[str]:
+    """The flags for a library that is not installed."""
+    return [str(library), f"-Wl,-rpath,{library.parent}"]
+
+
 def tell_goal(goal: float, reached: bool) -> str:
     """A goal lies beyond the target, and fails no run."""
     return f"(goal {goal:g}: {'reached' if reached else 'not reached'})"
@@ -33,12 +45,23 @@ def tell_goal(goal: float, reached: bool) -> str:
 @dataclass
 class Run:
     output: str
+    errors: str
     wall_s: float
     cpu_s: float  # The daemon is nobody's child, so it is not part of this.
 
     @property
     def number(self) -> float:
         return float(self.output)
+
+
+@dataclass
+class Cost:
+    run: Run
+    memory_mib: float  # At its peak.
+
+
+def cheapest(costs: Sequence[Cost]) -> Cost:
+    return min(costs, key=lambda cost: cost.run.cpu_s)
 
 
 @dataclass
@@ -96,8 +119,25 @@ class Rig:
         wall_s = time.monotonic() - start_s
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         require(done.returncode == 0, f"{shlex.join(words)} failed:\n{done.stderr[-2000:]}")
-        return Run(done.stdout, wall_s,
+        return Run(done.stdout, done.stderr, wall_s,
                    after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+    def cost(self, command: Command) -> Cost:
+        run = self.run(["/usr/bin/time", "-f", "%M", "-o", "memory", *command])
+        return Cost(run, int((self.folder / "memory").read_text()) * KIB / MIB)
+
+    @contextmanager
+    def running(self, command: Command, ready: str = "") -> Iterator["subprocess.Popen[str]"]:
+        """Starts a command, waits for a line that starts with `ready`, and ends it afterwards."""
+        with subprocess.Popen([str(word) for word in command], cwd=self.folder, text=True,
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as job:
+            try:
+                assert job.stdout
+                require(not ready or any(line.lstrip().startswith(ready) for line in job.stdout),
+                        f"{command[0]} ended early")
+                yield job
+            finally:
+                job.terminate()
 
     def record(self, command: Command, options: Command = (), **variables: object) -> Recording:
         """The recording lasts until the next is made."""
@@ -109,7 +149,7 @@ class Rig:
     def program(self, name: str, *flags: str, compiler: str = "gcc") -> Path:
         output = self.folder / name
         if not output.exists():
-            self.run([compiler, "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{HERE.parents[1]}",
+            self.run([compiler, "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}",
                       HERE / f"{name}.c", *flags, "-o", output])
         return output
 

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "bench.h"
+#include "tests/bench/bench.h"
 
 static volatile sig_atomic_t last_signal;
 

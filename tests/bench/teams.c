@@ -1,5 +1,4 @@
-/* Usage: teams COUNT THREADS. Runs empty parallel regions, and prints the best batch's ns for each.
- */
+/* Usage: teams COUNT THREADS. Runs empty parallel regions, and prints the ns of one, at best. */
 #include <stdio.h>
 
 #include "tests/bench/bench.h"

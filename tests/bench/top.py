@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from .lammps import melt
-from .rig import Rig, require
+from .rig import KIB, Rig, require
 
 NODES = 256
 SECONDS = 10
@@ -52,6 +52,6 @@ def top(rig: Rig) -> None:
             for what, recording in ("one node", one), (f"{NODES} nodes", many):
                 cpu, read_bytes = watch(rig, recording)
                 rig.show(f"{what}, of one CPU", 100 * cpu, "%")
-                rig.show(f"{what}, read per second", read_bytes / 1024, "KiB")
+                rig.show(f"{what}, read per second", read_bytes / KIB, "KiB")
         finally:
             job.terminate()

@@ -5,43 +5,35 @@ import pytest
 
 from harness import ROOT
 from harness.bundle import make_bundle
-from harness.gpu import Gpu
-from harness.installation import run_tool
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
 EXACT = ["launches", "copies", "graphs", "leak", "timing"]
 
 
-@pytest.fixture(scope="module")
-def double(installation):
-    return Gpu(installation)
-
-
 @pytest.fixture
-def check(space, installation, program, double):
+def check(space, installation, program, gpu):
     """Runs the copy in the bundle, with nvcc linking the stand-in for the runtime."""
-    includes = run_tool(ROOT / "scripts/find-cuda", "--includes", double.toolkit).split()
     runtime = program("cuda_double_workload.c", name="libworkload.so", flags=[
-        "-shared", "-fPIC", *(f"-idirafter{folder}" for folder in includes), double.driver,
-        f"-Wl,--disable-new-dtags,-rpath,{double.driver.parent}"])
+        "-shared", "-fPIC", *(f"-idirafter{folder}" for folder in gpu.includes), gpu.driver,
+        f"-Wl,--disable-new-dtags,-rpath,{gpu.driver.parent}"])
     space.run("tar", "-xf", make_bundle(installation))
     space.environment.update(
-        CUDA_HOME=str(double.toolkit),
+        CUDA_HOME=str(gpu.toolkit),
         NVCC_APPEND_FLAGS=f"-cudart none -L{runtime.parent} -lworkload "
                           f"-Xlinker -rpath={runtime.parent}")
 
     def run(*checks, status=0, **variables):
         space.run("perfd/scripts/gpu-check", "-o", "results", *checks, status=status,
-                  env={**double.environment, **variables}, timeout_s=300)
+                  env={**gpu.environment, **variables}, timeout_s=300)
         results = json.loads((space.path / "results" / "results.json").read_text())
         return {row["check"]: (row["state"], row["text"]) for row in results["checks"]}
     return run
 
 
-def test_without_a_gpu_it_builds_and_says_so(space, installation, double):
+def test_without_a_gpu_it_builds_and_says_so(space, installation, gpu):
     job = space.run(ROOT / "scripts" / "gpu-check", "--bundle", make_bundle(installation), status=2,
-                    user="root", env={"CUDA_VISIBLE_DEVICES": "", "CUDA_HOME": double.toolkit})
+                    user="root", env={"CUDA_VISIBLE_DEVICES": "", "CUDA_HOME": gpu.toolkit})
     assert "Everything was built, but there is no GPU" in job.stdout
     assert "0 passed, 0 failed, 13 skipped" in job.stdout
     [results] = space.path.glob("gpu-check-*/results.txt")

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from harness import OPEN_MPI, ROOT, wait_for
-from harness.gpu import Gpu
 from harness.installation import run_tool
 
 pytestmark = pytest.mark.usefixtures("cuda")
@@ -16,35 +15,23 @@ BOTH = ["--gpu-counters", f"busy={BUSY},{READ}"]
 WAIT = ["sh", "-c", "echo ready; cat; exit 3"]
 
 
-@pytest.fixture(scope="module")
-def activity(installation):
-    return Gpu(installation)
-
-
-@pytest.fixture(scope="module")
-def toolkit(activity):
-    """The folders of CUDA's headers, and the real CUPTI."""
-    includes = run_tool(ROOT / "scripts/find-cuda", "--includes", activity.toolkit).split()
-    return includes, str(activity.real_cupti)
-
-
 @pytest.fixture
-def real(space, toolkit):
+def real(space, gpu):
     """Has the workspace use the real CUPTI alone."""
-    space.environment["PERFD_CUDA_ROOT"] = toolkit[1].rpartition("/")[0]
+    space.environment["PERFD_CUDA_ROOT"] = str(gpu.real_cupti.parent)
 
 
 @pytest.fixture
-def gpus(space, program, toolkit):
+def gpus(space, program, gpu):
     """Gives the workspace these chips."""
-    includes, cupti = toolkit
     double = program("pm_sampling_double.c", name="libcuda.so.1", flags=[
         "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1",
-        f"-I{ROOT}/daemon/sources/gpu_counters/shim", *(f"-I{folder}" for folder in includes)])
+        f"-I{ROOT}/daemon/sources/gpu_counters/shim",
+        *(f"-I{folder}" for folder in gpu.includes)])
     # An empty library, in which functions are found first in the double and then in CUPTI.
     front = program("/dev/null", compiler="gcc", name="libcupti.so.13", flags=[
-        "-shared", "-Wl,--no-as-needed", double, cupti,
-        f"-Wl,-rpath,{double.parent}:{cupti.rpartition('/')[0]}"])
+        "-shared", "-Wl,--no-as-needed", double, gpu.real_cupti,
+        f"-Wl,-rpath,{double.parent}:{gpu.real_cupti.parent}"])
 
     def install(*chips, fault=""):
         space.environment.update(PERFD_CUDA_ROOT=str(front.parent),
@@ -190,12 +177,12 @@ def test_gpus_that_the_job_neither_names_nor_uses_are_left_alone(space, gpus):
     assert calls(space, "enable") == []
 
 
-def test_gpu_is_sampled_once_the_job_is_seen_to_use_it(space, gpus, activity):
+def test_gpu_is_sampled_once_the_job_is_seen_to_use_it(space, gpus, gpu):
     gpus("GH100", "GH100", "GH100")
     script = "kernel axpy 0 1 device=1\nsay ready\nawait\n"
     job = start(space, command=["env", "-u", "LD_LIBRARY_PATH",
-                                f"PERFD_CUDA_ROOT={activity.cupti.parent}",
-                                *activity.command(space, script)])
+                                f"PERFD_CUDA_ROOT={gpu.cupti.parent}",
+                                *gpu.command(space, script)])
     wait_for(lambda: "gpu1.busy" in counters(job.recording))
     job.write("\n")
     job.finish()
@@ -296,9 +283,9 @@ def test_metric_that_is_never_a_number_is_named_and_not_shown(space, gpus):
 
 @pytest.mark.parametrize("options", [[], ["--without", "sample,sched"], ["--keep-gpu-counters"]],
                          ids=" ".join)
-def test_jobs_own_profiler_gets_the_counters(space, gpus, toolkit, options):
+def test_jobs_own_profiler_gets_the_counters(space, gpus, gpu, options):
     gpus("GH100")
-    library = toolkit[1].rpartition("/")[0] + "/libnvperf_host.so"
+    library = gpu.real_cupti.parent / "libnvperf_host.so"
     script = (f"import ctypes, sys; print('ready', flush=True); input(); ctypes.CDLL('{library}');"
               " print('loaded', flush=True); sys.stdin.read(); sys.exit(3)")
     job = start(space, [*BOTH, *options], [sys.executable, "-c", script])
@@ -316,9 +303,9 @@ def test_jobs_own_profiler_gets_the_counters(space, gpus, toolkit, options):
         assert "only one tool can hold them" in source_of(recording)["reason"]
 
 
-def test_counter_library_that_pytorch_only_links_is_no_profiler(space, gpus, toolkit, program):
+def test_counter_library_that_pytorch_only_links_is_no_profiler(space, gpus, gpu, program):
     gpus("GH100")
-    folder = toolkit[1].rpartition("/")[0]
+    folder = gpu.real_cupti.parent
     torch = program("/dev/null", compiler="gcc", name="libtorch_cpu.so", flags=[
         "-shared", "-Wl,--no-as-needed", f"{folder}/libnvperf_host.so", f"-Wl,-rpath,{folder}"])
     job = start(space, BOTH, ["env", f"LD_PRELOAD={torch}", *WAIT])

@@ -46,8 +46,8 @@ class Gpu:
         options = json.loads(listing.read_text())
         [chosen] = [option["value"] for option in options if option["name"] == "toolkit"]
         self.toolkit = Path(run_tool(ROOT / "scripts/find-cuda", chosen).strip())
-        includes = run_tool(ROOT / "scripts/find-cuda", "--includes", self.toolkit).split()
-        self._flags = ["-D_GNU_SOURCE", *(f"-idirafter{folder}" for folder in includes)]
+        self.includes = run_tool(ROOT / "scripts/find-cuda", "--includes", self.toolkit).split()
+        self._flags = ["-D_GNU_SOURCE", *(f"-idirafter{folder}" for folder in self.includes)]
         self.real_cupti = next(path for folder in ("lib*", "lib/*-linux-gnu", "extras/CUPTI/lib64")
                                for path in self.toolkit.glob(f"{folder}/libcupti.so.1[23]"))
         self.major = int(self.real_cupti.suffix[1:])

@@ -2,6 +2,7 @@
 import os
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 from typing import Iterator
 
 from .rig import TIMEOUT_S, Command, Recording, Rig, require
@@ -9,6 +10,8 @@ from .rig import TIMEOUT_S, Command, Recording, Rig, require
 ROUNDS = 5000
 SWITCHES = 20 * 2 * ROUNDS
 ALL_BUT_SCHED = "sample,regions,mpi,cuda,openmp,node"
+BARE_RECORDS = {"whole": "the same records with no perfd", "timed": "with only their time",
+                "empty": "with nothing in them"}
 # Root without these is like any other user, and can still read the build.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-bpf,-perfmon,-sys_admin"]
 
@@ -49,6 +52,9 @@ def switches(rig: Rig) -> None:
         with idle_job(rig, without):
             return rig.run(command).number
 
+    def bare_records(fields: str) -> float:
+        return rig.run([rig.program("records"), fields, *command]).number
+
     switch_ns = rig.interleave({
         "alone": lambda: rig.run(command).number,
         "bare": lambda: record("off", f"{ALL_BUT_SCHED},sched"),
@@ -57,6 +63,7 @@ def switches(rig: Rig) -> None:
         "outside": lambda: beside_job(ALL_BUT_SCHED),
         "records": lambda: record("fallback", ALL_BUT_SCHED, UNPRIVILEGED),
         "samples": lambda: record("off", "sched"),
+        **{fields: partial(bare_records, fields) for fields in ("none", *BARE_RECORDS)},
     })
 
     def added_us(name: str, base: str) -> float:
@@ -67,6 +74,8 @@ def switches(rig: Rig) -> None:
     rig.show("added to the job's, with every source off", added_us("bare", "alone"), "µs")
     rig.at_most("  on top of that, by eBPF", added_us("bpf", "bare"), "µs", 0.6)
     rig.at_most("  or by switch records", added_us("records", "bare"), "µs", 0.6)
+    for fields, label in BARE_RECORDS.items():
+        rig.show(f"    {label}", added_us(fields, "none"), "µs")
     rig.show("  or by the other sources", added_us("samples", "bare"), "µs")
     rig.show("added to anyone else's, with every source off", added_us("outside, bare", "alone"),
              "µs")

@@ -13,10 +13,10 @@ enum table {
     TABLE_COUNT,
 };
 
-/* The fields of a row that only grow. The offsets end with 0. */
+/* The fields of a row that only grow. The unused offsets are 0. */
 struct amounts {
     const ProtobufCMessageDescriptor *descriptor;
-    size_t offsets[RECENT_AMOUNTS_MAX + 1];
+    size_t offsets[RECENT_AMOUNTS_MAX];
 };
 
 #define AT(message, field) offsetof(Perfd__V1__##message, field)
@@ -56,7 +56,7 @@ static void watch(struct rows *rows, const ProtobufCMessage *row, size_t index, 
         return;
 
     const size_t *offsets = tables[change.table].offsets;
-    for (size_t i = 0; offsets[i]; i++) {
+    for (size_t i = 0; i < RECENT_AMOUNTS_MAX && offsets[i]; i++) {
         if (old)
             memcpy(&change.amounts[i], (const char *)old + offsets[i], sizeof(uint64_t));
         differs |=
@@ -204,7 +204,7 @@ static void take_growth(struct slicer *slicer, const struct change *change)
                 : change->table == SPELLS  ? TAKE(slicer, sched_totals, change->index)
                                            : TAKE(slicer, gpu_totals, change->index);
 
-    for (size_t i = 0; row && offsets[i]; i++) {
+    for (size_t i = 0; row && i < RECENT_AMOUNTS_MAX && offsets[i]; i++) {
         uint64_t amount;
 
         memcpy(&amount, row + offsets[i], sizeof(amount));

@@ -228,7 +228,7 @@ static int serve_recording(struct collector *collector, struct recording *record
         stop_intake(collector, recording);
     if (lease->is_deserted && !recording->has_told_of_owner)
         collector_log("the frames of %s wait for the collector of another folder; start that, or "
-                      "free them with `nats kv del " WIRE_OWNERS_BUCKET " %s`",
+                      "free them by deleting the key %s from the bucket " WIRE_OWNERS_BUCKET,
                       recording->id, recording->id);
     recording->has_told_of_owner |= lease->is_deserted;
     if (result < 0 || !lease->is_held || !recording->is_waiting ||

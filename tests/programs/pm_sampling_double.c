@@ -7,6 +7,8 @@
  * is not a number, and any other is 80 if the file "load" exists, or else 5.
  */
 #include <assert.h>
+#include <stdbool.h> /* CUPTI 13.1 uses bool, and does not include it. */
+
 #include <cuda.h>
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
@@ -14,7 +16,6 @@
 #include <cupti_target.h>
 #include <dlfcn.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,6 +155,44 @@ CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *p
     assert(!p->pCounterAvailabilityImage || *p->pCounterAvailabilityImage == 'A');
     p->pCounterAvailabilityImage = NULL;
     return REAL(cuptiProfilerHostInitialize)(p);
+}
+
+static const char *find_ending(const char *name)
+{
+    return strchrnul(strstr(name, "__") ?: name, '.');
+}
+
+/* The CUPTI of CUDA 12 takes no base name. */
+CUptiResult cuptiProfilerHostGetSubMetrics(CUpti_Profiler_Host_GetSubMetrics_Params *p)
+{
+    const char *name = p->pMetricName;
+
+    if (!has_fault("whole_names"))
+        return REAL(cuptiProfilerHostGetSubMetrics)(p);
+    if (!*find_ending(name))
+        return CUPTI_ERROR_INVALID_METRIC_NAME;
+    p->pMetricName = strndupa(name, (size_t)(find_ending(name) - name));
+
+    CUptiResult result = REAL(cuptiProfilerHostGetSubMetrics)(p);
+    p->pMetricName = name;
+    return result;
+}
+
+/* That of 13.1 tells the base name's unit, whatever the ending. */
+CUptiResult cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricProperties_Params *p)
+{
+    const char *name = p->pMetricName;
+
+    if (has_fault("whole_names") && !*find_ending(name))
+        return CUPTI_ERROR_INVALID_METRIC_NAME;
+
+    CUptiResult result = REAL(cuptiProfilerHostGetMetricProperties)(p);
+    if (result != CUPTI_SUCCESS || !has_fault("base_units"))
+        return result;
+    p->pMetricName = strndupa(name, (size_t)(find_ending(name) - name));
+    result = REAL(cuptiProfilerHostGetMetricProperties)(p);
+    p->pMetricName = name;
+    return result;
 }
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *p)

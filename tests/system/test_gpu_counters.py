@@ -15,6 +15,11 @@ BOTH = ["--gpu-counters", f"busy={BUSY},{READ}"]
 WAIT = ["sh", "-c", "echo ready; cat; exit 3"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def toolkit_builds_counters(gpu):
+    assert gpu.major >= 13, f"GPU counters need the headers of CUDA 13, and {gpu.toolkit} is older"
+
+
 @pytest.fixture
 def real(space, gpu):
     """Has the workspace use the real CUPTI alone."""
@@ -25,7 +30,7 @@ def real(space, gpu):
 def gpus(space, program, gpu):
     """Gives the workspace these chips."""
     double = program("pm_sampling_double.c", name="libcuda.so.1", flags=[
-        "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1",
+        "-D_GNU_SOURCE", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1",
         f"-I{ROOT}/daemon/sources/gpu_counters/shim",
         *(f"-I{folder}" for folder in gpu.includes)])
     # An empty library, in which functions are found first in the double and then in CUPTI.
@@ -72,12 +77,17 @@ def warnings(job):
     return [line for line in job.stderr.splitlines() if line.startswith("perfd: gpu-counters ")]
 
 
-def test_chip_is_listed_with_no_device(space, real):
+@pytest.mark.parametrize("fault", [None, "whole_names", "base_units"],
+                         ids=["real", "as in CUDA 12", "as in CUDA 13.1"])
+def test_chip_is_listed_with_no_device(space, real, gpus, fault):
     def listed(word, status=0):
         return space.perfd("list", "gpu-counters", "--chip", "gh100", word, status=status).stdout
 
+    if fault:
+        gpus(fault=fault)
     assert re.search(rf"^{READ} .*\(B\)$", listed("DRAM"), re.MULTILINE)
     assert re.search(rf"^{BUSY} .*\(%\)$", listed("sm__cycles_active"), re.MULTILINE)
+    assert re.search(rf"^{READ}.per_second .*\(B/s\)$", listed("dram__bytes_read"), re.MULTILINE)
     assert re.search(r"cannot be sampled: it needs \d+ passes", listed("sm__throughput"))
     assert listed("no such thing", status=1) == ""
 
@@ -113,6 +123,12 @@ def test_wrong_name_is_refused_before_the_job_starts(space, real, given, message
     done = space.perfd_run("--gpu-counters", given, "touch", "ran", status=125)
     assert message in done.stderr
     assert not list(space.path.iterdir())
+
+
+def test_right_name_is_found_where_cupti_describes_only_whole_ones(space, gpus):
+    gpus(fault="whole_names")
+    done = space.perfd_run("--gpu-counters", "dram__byte_read", "true", status=125)
+    assert f"did you mean {READ}?" in done.stderr
 
 
 def test_values_follow_the_load_on_each_device(space, gpus):

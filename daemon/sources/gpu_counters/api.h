@@ -1,6 +1,8 @@
 /* The functions of CUPTI and the driver that counters need, opened at run time. */
 #pragma once
 
+#include <stdbool.h> /* CUPTI 13.1 uses bool, and does not include it. */
+
 #include <cuda.h>
 #include <cupti_activity.h>
 #include <cupti_pmsampling.h>

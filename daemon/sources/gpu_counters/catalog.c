@@ -7,6 +7,7 @@
 
 #include "daemon/sources/gpu_counters/chip.h"
 
+/* The CUPTI of CUDA 12 takes only whole names, so a base name is asked for with one of these. */
 static const char *const usual_endings[CUPTI_METRIC_TYPE__COUNT] = {
     [CUPTI_METRIC_TYPE_COUNTER] = ".sum",
     [CUPTI_METRIC_TYPE_RATIO] = ".pct",
@@ -40,13 +41,18 @@ static void collect_bases(const struct chip *chip, text_list *bases)
 static void collect_endings(const struct chip *chip, const char *base, CUpti_MetricType type,
                             text_list *endings)
 {
+    char *whole = text_format("%s%s", base, usual_endings[type]);
     PARAMETERS(CUpti_Profiler_Host_GetSubMetrics, found, .pHostObject = chip->host,
                .metricType = type, .pMetricName = base);
+    CUptiResult result = api.cuptiProfilerHostGetSubMetrics(&found);
 
-    if (api.cuptiProfilerHostGetSubMetrics(&found) != CUPTI_SUCCESS)
-        return;
-    for (size_t i = 0; i < found.numOfSubmetrics; i++)
+    if (result != CUPTI_SUCCESS) {
+        found.pMetricName = whole;
+        result = api.cuptiProfilerHostGetSubMetrics(&found);
+    }
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < found.numOfSubmetrics; i++)
         array_append(endings, text_copy(found.ppSubMetrics[i]));
+    free(whole);
 }
 
 /* A base name may have dots too, but only before its double underscore. */
@@ -55,6 +61,19 @@ static const char *find_ending(const char *metric)
     const char *unit_end = strstr(metric, "__");
 
     return strchrnul(unit_end ? unit_end : metric, '.');
+}
+
+static bool describe_base(const struct chip *chip, const char *base, struct metric_facts *facts)
+{
+    bool is_found = false;
+
+    for (size_t type = 0; !is_found && type < LENGTH(usual_endings); type++) {
+        char *name = text_format("%s%s", base, usual_endings[type]);
+
+        is_found = chip_describe(chip, name, facts) && facts->type < CUPTI_METRIC_TYPE__COUNT;
+        free(name);
+    }
+    return is_found;
 }
 
 static void list_metric(const struct chip *chip, const char *base, const char *ending,
@@ -81,7 +100,7 @@ static int list_chip(const char *name, const struct gpu_metric_listing *listing,
 
     if (result < 0)
         return result;
-    if (word && chip_describe(&chip, word, &facts)) {
+    if (word && (*find_ending(word) ? chip_describe : describe_base)(&chip, word, &facts)) {
         if (*find_ending(word))
             array_append(&names, text_copy(""));
         else
@@ -91,7 +110,7 @@ static int list_chip(const char *name, const struct gpu_metric_listing *listing,
     } else {
         collect_bases(&chip, &names);
         array_for_each(base, &names) {
-            if (chip_describe(&chip, *base, &facts) && facts.type < CUPTI_METRIC_TYPE__COUNT &&
+            if (describe_base(&chip, *base, &facts) &&
                 (!word || strcasestr(*base, word) || strcasestr(facts.description, word)))
                 list_metric(&chip, *base, usual_endings[facts.type], listing);
         }
@@ -103,10 +122,12 @@ static int list_chip(const char *name, const struct gpu_metric_listing *listing,
 
 static int find_named_chip(const char *name, text_list *found, struct error *error)
 {
-    int result = api_open_host(0, error);
+    int result = chip_check_age(name, error);
     text_list chips = {0};
     char known[512] = "";
 
+    if (result == 0)
+        result = api_open_host(0, error);
     if (result < 0)
         return result;
     collect_chips(&chips);
@@ -176,10 +197,10 @@ static void suggest_from(const struct chip *chip, const char *metric, struct sug
     array_for_each(candidate, &bases)
         text_nearest_consider(&near_base, *candidate);
     /* CUPTI takes some that it does not list. */
-    if (chip_describe(chip, base, &facts))
+    if (describe_base(chip, base, &facts))
         near_base = (struct text_nearest){.best = base};
     if (near_base.best && (!best->base || near_base.distance < best->distance) &&
-        chip_describe(chip, near_base.best, &facts) && facts.type < CUPTI_METRIC_TYPE__COUNT) {
+        describe_base(chip, near_base.best, &facts)) {
         collect_endings(chip, near_base.best, facts.type, &endings);
         array_for_each(candidate, &endings)
             text_nearest_consider(&near_ending, *candidate);

@@ -2,6 +2,7 @@
 #include "daemon/sources/gpu_counters/chip.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "shared/cuda/finder.h"
@@ -10,6 +11,17 @@
 
 /* CUPTI_ERROR_INVALID_CHIP_NAME, which the headers of CUDA 12 lack. */
 #define UNKNOWN_CHIP 46
+
+int chip_check_age(const char *name, struct error *error)
+{
+    static const char *const families[] = {"GK", "GM", "GP", "GV"};
+
+    for (size_t i = 0; i < LENGTH(families); i++) {
+        if (strncasecmp(name, families[i], strlen(families[i])) == 0)
+            return error_set(error, ENOTSUP, "%s cannot be sampled; " TOO_OLD, name);
+    }
+    return 0;
+}
 
 int chip_open(struct chip *chip, struct error *error)
 {
@@ -26,6 +38,8 @@ int chip_open(struct chip *chip, struct error *error)
     chip->host = result == CUPTI_SUCCESS ? host.pHostObject : NULL;
     if (result == CUPTI_ERROR_NOT_SUPPORTED)
         return error_set(error, ENOTSUP, "%s cannot be sampled; " TOO_OLD, chip->name);
+    if (result == UNKNOWN_CHIP && chip_check_age(chip->name, error) < 0)
+        return -ENOTSUP;
     if (result == UNKNOWN_CHIP)
         return error_set(error, ENOENT,
                          "this CUPTI does not know the chip %s; set " CUPTI_ROOT_VARIABLE
@@ -43,16 +57,22 @@ void chip_close(struct chip *chip)
     chip->host = NULL;
 }
 
-static const char *shorten_unit(const char *unit)
+/* The CUPTI of CUDA 13.1 tells the base name's unit, whatever the ending makes of it. */
+static void word_unit(const char *metric, const char *told, struct metric_facts *facts)
 {
-    static const char *const units[][2] = {
+    static const char *const short_forms[][2] = {
         {"percent", "%"}, {"byte", "B"}, {"byte/second", "B/s"}, {"nanosecond", "ns"}};
+    const char *divisor = "";
 
-    for (size_t i = 0; unit && i < LENGTH(units); i++) {
-        if (strcmp(unit, units[i][0]) == 0)
-            return units[i][1];
+    if (strstr(metric, ".pct"))
+        told = "percent";
+    else if (*told && !strchr(told, '/') && strstr(metric, ".per_"))
+        divisor = text_ends_with(metric, ".per_second") ? "/second" : "/cycle";
+    snprintf(facts->unit, sizeof(facts->unit), "%s%s", told, divisor);
+    for (size_t i = 0; i < LENGTH(short_forms); i++) {
+        if (strcmp(facts->unit, short_forms[i][0]) == 0)
+            snprintf(facts->unit, sizeof(facts->unit), "%s", short_forms[i][1]);
     }
-    return unit ? unit : "";
 }
 
 bool chip_describe(const struct chip *chip, const char *metric, struct metric_facts *facts)
@@ -66,8 +86,9 @@ bool chip_describe(const struct chip *chip, const char *metric, struct metric_fa
 
     if (api.cuptiProfilerHostGetMetricProperties(&found) != CUPTI_SUCCESS)
         return false;
-    *facts = (struct metric_facts){shorten_unit(found.pDimUnit),
-                                   found.pDescription ? found.pDescription : "", found.metricType};
+    facts->description = found.pDescription ? found.pDescription : "";
+    facts->type = found.metricType;
+    word_unit(metric, found.pDimUnit ? found.pDimUnit : "", facts);
     return true;
 }
 

@@ -14,16 +14,19 @@ struct chip {
 };
 
 struct metric_facts {
-    const char *unit;
+    char unit[64];
     const char *description;
     CUpti_MetricType type;
 };
+
+/* Fails for a chip from before PM sampling, which a recent CUPTI does not even know. */
+int chip_check_age(const char *name, struct error *error);
 
 /* Set `name` and `availability` first. */
 int chip_open(struct chip *chip, struct error *error);
 void chip_close(struct chip *chip);
 
-/* Returns false if the chip lacks it. The name may be without its ending. */
+/* Takes a whole name. Returns false if the chip lacks it. */
 bool chip_describe(const struct chip *chip, const char *metric, struct metric_facts *facts);
 
 /*

@@ -1,5 +1,6 @@
 has_pm_sampling = cuda_headers.found() and cc.has_member('CUpti_PmSampling_SetConfig_Params',
-  'hwBufferAppendMode', prefix: '#include <cupti_pmsampling.h>', dependencies: cuda_headers)
+  'hwBufferAppendMode', prefix: '#include <stdbool.h>\n#include <cupti_pmsampling.h>',
+  dependencies: cuda_headers)
 
 daemon_sources += files('source.c')
 if has_pm_sampling

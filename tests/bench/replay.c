@@ -66,13 +66,15 @@ static void capture_samples(const char *input)
     int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
     struct perf_event_mmap_page *page = map_shared(fd, (size_t)getpagesize() + CAPTURE_BYTES);
 
+    /* Replayed samples are known by LAMMPS's frames, which those from before lack. */
+    size_t start = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
     lammps_file(lammps, input);
 
     size_t size = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
     memcpy(captured, (char *)page + getpagesize(), size);
     munmap(page, (size_t)getpagesize() + CAPTURE_BYTES);
     close(fd);
-    for (size_t offset = 0; offset < size && sample_count < SAMPLES_MAX;) {
+    for (size_t offset = start; offset < size && sample_count < SAMPLES_MAX;) {
         const struct sample_head *record = (const void *)(captured + offset);
 
         if (record->header.type == PERF_RECORD_SAMPLE)

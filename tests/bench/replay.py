@@ -38,12 +38,13 @@ def run_replay(rig: Rig, rate_hz: int, calls_per_s: int) -> Replay:
         require("PairLJCut" in top["name"], f"the replayed samples are mostly in {top['name']}")
     # The replay's own samples are in the recording too, and rank 0 also ran LAMMPS.
     kept = sum(row["samples"] for row in recording.rows("samples", "--rank", f"1-{RANKS - 1}")
-               if "replay_rank" not in row["path"])
+               if any("lammps" in name.lower() for name in row["path"]))
     lost = {row["source"]: row["lost"] or 0 for row in recording.rows("sources")}
     # The kernel tells only of those own samples, which 256 processes get on one CPU all at once.
     own_lost = lost.pop("sample")
+    require(kept <= samples, f"{kept} replayed samples were kept, of {samples}")
     return Replay(share, recording.fact("perfd.daemon_max_rss_bytes"),
-                  max(round(samples) - kept, 0) + sum(lost.values()), own_lost)
+                  round(samples) - kept + sum(lost.values()), own_lost)
 
 
 def replay(rig: Rig) -> None:

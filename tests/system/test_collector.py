@@ -14,7 +14,7 @@ from harness import OPEN_MPI, wait_for
 from harness.collector import Collector, contents
 from harness.installation import run_tool
 from harness.lammps import MELT
-from harness.processes import read_proc
+from harness.processes import open_files, read_proc
 from harness.streaming import Streaming, assert_equal_copies, local_names, steps
 from harness.waits import assert_all_matched
 
@@ -127,8 +127,8 @@ def test_full_spool_sheds_and_counts_timeline_and_the_totals_arrive(space, progr
     streaming.await_arrival(recording)
 
     def spool_bytes():
-        files = Path(f"/proc/{streaming.job.daemon_pid()}/fd").iterdir()
-        return sum(file.stat().st_size for file in files if "perfd-spool" in os.readlink(file))
+        files = open_files(streaming.job.daemon_pid()).values()
+        return sum(size for name, size in files if "perfd-spool" in name)
 
     collector.stop(signal.SIGKILL)
     while spool_bytes() < 48 * 1024:

@@ -8,6 +8,7 @@ import pytest
 from harness import ROOT, is_running, wait_for
 from harness.calls import summary
 from harness.libraries import counter_plugin
+from harness.processes import open_files
 
 
 @pytest.fixture
@@ -79,8 +80,8 @@ def test_deferred_example_lands_at_its_own_times(space, plugin):
     (space.path / "log").chmod(0o666)
     job = space.start_recording("sh", "-c", script,
                                 options=["--plugin", f"{plugin(example('deferred'))}:log"])
-    wait_for(lambda: any("/log" in os.path.realpath(fd) for pid in job.processes("perfd-plugin")
-                         for fd in os.scandir(f"/proc/{pid}/fd")))
+    wait_for(lambda: any("/log" in name for pid in job.processes("perfd-plugin")
+                         for name, _ in open_files(pid).values()))
     (space.path / "go").touch()
     job.finish()
     space.wait_until_idle()

@@ -13,6 +13,7 @@ from harness import OPEN_MPI, wait_for
 from harness.calls import summary
 from harness.libraries import counter_plugin
 from harness.needs import CPUS, needs_two_cpus
+from harness.processes import open_files, read_proc
 from harness.stopping import stopped
 
 ON_CPUS = {"FIRST_CPU": CPUS[0], "SECOND_CPU": CPUS[-1]}
@@ -251,7 +252,7 @@ def test_killed_daemon_leaves_no_bpf_program_or_map(space, job):
     running = space.start_recording(job, "storm", env=ON_CPUS, user="root")
     running.wait_for_output("ready")
     daemon = running.daemon_pid()
-    held = "".join(path.read_text() for path in Path(f"/proc/{daemon}/fdinfo").iterdir())
+    held = b"".join(read_proc(daemon, f"fdinfo/{fd}") for fd in open_files(daemon)).decode()
     own = {kind: set(map(int, re.findall(rf"^{kind}_id:\s*(\d+)", held, re.MULTILINE)))
            for kind in ("prog", "map", "link")}
     assert all(len(ids) >= 3 and ids <= loaded(kind) for kind, ids in own.items())

@@ -1,4 +1,5 @@
 """Looks at processes, and waits for conditions."""
+import contextlib
 import os
 import time
 from pathlib import Path
@@ -26,6 +27,15 @@ def read_proc(pid, name):
         return Path(f"/proc/{pid}/{name}").read_bytes()
     except OSError:
         return b""
+
+
+def open_files(pid):
+    """The name and size of each descriptor's file, without those that are closed meanwhile."""
+    files = {}
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            files[int(link.name)] = os.readlink(link), link.stat().st_size
+    return files
 
 
 def status_fields(pid):

@@ -11,6 +11,8 @@
 #define INTERVAL_MAX_NS NS_PER_S
 #define WANTED_INTERVAL_NS (20 * NS_PER_MS)
 #define STANDING_INTERVAL_NS (3 * NS_PER_S)
+#define SHORT_DRAIN_NS (8 * NS_PER_MS)
+#define POSTPONEMENTS_MAX 3
 #define FIRST_CHECKPOINT_NS (8 * NS_PER_S)
 #define CLOCK_INTERVAL_NS (60 * NS_PER_S)
 #define CLOCK_STEP_NS (100 * NS_PER_US)
@@ -128,6 +130,21 @@ void snapshots_init(struct snapshots *snapshots, struct recorder *recorder)
     write_rows(snapshots, LEDGER_ALL);
 }
 
+/* On a large node, a long drain and a snapshot in a row can outlast a perf buffer. */
+static bool catch_up_first(struct snapshots *snapshots)
+{
+    struct recorder *recorder = snapshots->recorder;
+
+    if (clock_now_ns() - recorder->counter_time.ns <= SHORT_DRAIN_NS ||
+        snapshots->postponements == POSTPONEMENTS_MAX) {
+        snapshots->postponements = 0;
+        return false;
+    }
+    snapshots->postponements++;
+    recorder_drain_within(recorder, 0);
+    return true;
+}
+
 void snapshots_write_if_due(struct snapshots *snapshots)
 {
     struct recorder *recorder = snapshots->recorder;
@@ -150,6 +167,8 @@ void snapshots_write_if_due(struct snapshots *snapshots)
     outbox_read_status(recorder->outbox, &status);
     bool totals_are_due = !status.holding || now_ns - snapshots->totals_ns >= age_ns / 100;
     if (!totals_are_due && !wanted && waited_ns < STANDING_INTERVAL_NS)
+        return;
+    if (catch_up_first(snapshots))
         return;
 
     uint64_t checkpoint_age_ns = snapshots->checkpoint_ns - recorder->options->start_ns;

@@ -9,6 +9,7 @@ struct snapshots {
     uint64_t totals_ns;
     uint64_t checkpoint_ns;
     uint64_t troubles;
+    unsigned postponements;
     Perfd__V1__Clock *clock;       /* The latest. */
     Perfd__V1__Clock last_reading; /* It may not have been written. */
 };

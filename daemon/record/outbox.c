@@ -7,12 +7,14 @@
 
 #define TIMELINE_QUEUE_MAX (16 * MIB)
 #define TOTALS_QUEUE_MAX (32 * MIB)
+#define BURST_BYTES_MAX (64 * MIB)
 #define HELD_BYTES_MAX (16 * MIB)
 
 struct outbox {
     pthread_t thread;
     bool has_thread; /* If none could be started, the sender does the work. */
     bool urgent;
+    size_t burst_bytes;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -207,12 +209,19 @@ void outbox_send(struct outbox *outbox, struct parcel *parcel)
     pthread_cond_broadcast(&outbox->changed);
 }
 
+void outbox_expect_burst(struct outbox *outbox, size_t bytes)
+{
+    outbox->burst_bytes = MAX(outbox->burst_bytes, MIN(bytes, BURST_BYTES_MAX));
+}
+
 bool outbox_has_room(struct outbox *outbox, enum frame_kind kind)
 {
+    size_t usual_bytes = kind == FRAME_TIMELINE ? TIMELINE_QUEUE_MAX : TOTALS_QUEUE_MAX;
+
     pthread_mutex_lock(&outbox->lock);
     size_t bytes = outbox->queue.bytes;
     pthread_mutex_unlock(&outbox->lock);
-    return bytes < (kind == FRAME_TIMELINE ? TIMELINE_QUEUE_MAX : TOTALS_QUEUE_MAX) &&
+    return bytes < usual_bytes + outbox->burst_bytes &&
            (!outbox->sink->type->has_room || outbox->sink->type->has_room(outbox->sink, kind));
 }
 

@@ -28,6 +28,8 @@ void outbox_destroy(struct outbox *outbox);
 
 /* Takes over the parcel. The caller keeps the queue bounded, by asking outbox_has_room() first. */
 void outbox_send(struct outbox *outbox, struct parcel *parcel);
+/* So many bytes may come at once, which is no sign of a slow sink. Room stays for the largest. */
+void outbox_expect_burst(struct outbox *outbox, size_t bytes);
 /* Totals find room for longer than the timeline does. */
 bool outbox_has_room(struct outbox *outbox, enum frame_kind kind);
 

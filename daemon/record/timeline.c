@@ -114,6 +114,8 @@ void timeline_start_chunk(struct timeline *timeline, struct track *track, uint32
                           uint64_t time_ns)
 {
     timeline_end_chunk(timeline, track);
+    /* A snapshot ends them all, and ranks that run in step fill theirs together. */
+    outbox_expect_burst(timeline->outbox, ++timeline->open_chunks * sizeof(struct columns));
 
     struct columns *columns = track->columns = memory_resize(NULL, 1, sizeof(*columns));
     /* After shedding, the chunk starts where the first one that was shed did. */
@@ -170,6 +172,7 @@ void timeline_end_chunk(struct timeline *timeline, struct track *track)
     }
     track->share.events = 0;
     track->columns = NULL;
+    timeline->open_chunks--;
     free(columns);
 }
 

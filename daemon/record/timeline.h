@@ -53,6 +53,7 @@ struct timeline {
     struct outbox *outbox;
     bool lossless;
     struct parcel *parcel;
+    size_t open_chunks;
 
     struct batch batches[TIMELINE_ENTRY_COUNT];
     Perfd__V1__SampleChunk samples;

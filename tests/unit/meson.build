@@ -22,6 +22,7 @@ unit_tests = {
   'spans': [util, perfd_dep],
   'store': [store, workshop],
   'tally': [util, threads, perfd_dep],
+  'timeline': [daemon],
   'unwind': [unwind, optimised],
   'unwind_steps': [unwind, workshop],
   'util': [util],

@@ -3,7 +3,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .rig import INSTRUMENT, MIB, MPIRUN, Command, Rig, Run
+from .rig import INSTRUMENT, MIB, MPIRUN, Command, Rig, Run, require
 
 EXAMPLE = Path("/usr/share/lammps/examples/melt/in.melt")
 RANKS = 2
@@ -78,7 +78,9 @@ def added_by_perfd(rig: Rig, command: Command, cpu_time: bool = False) -> float:
 
     least = rig.interleave({"plain": lambda: result(rig.run(command)),
                             "perfd": lambda: result(rig.record(command).run)})
-    return max(least["perfd"] - least["plain"], 0)
+    require(least["perfd"] > least["plain"],
+            "the machine's noise hides what perfd adds; run it when idle, or with more --rounds")
+    return least["perfd"] - least["plain"]
 
 
 def overhead(rig: Rig) -> None:

@@ -60,8 +60,9 @@ def test_bundle_is_small_and_has_the_licence_of_each_library(installation, bundl
         assert any(name.startswith(library.name.split(".so")[0]) for name, _, _ in sources)
 
 
-def test_libraries_that_enter_the_job_need_only_an_old_glibc(bundle, cuda):
-    libraries = [path for path in bundle.glob("lib/**/*.so*")
+def test_libraries_that_enter_the_job_need_only_an_old_glibc(installation, bundle, cuda):
+    libdir = bundle / installation.libdir.relative_to(installation.prefix)
+    libraries = [path for path in libdir.glob("**/*.so*")
                  if not path.is_symlink() and path.name != "papi.so"]
     assert {"libperfd.so.0", "libperfd-cuda.so", "nvtx.so", "mpi-openmpi.so"} <= {
         path.name for path in libraries}

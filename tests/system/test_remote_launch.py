@@ -12,7 +12,7 @@ from harness import HYDRA, OPEN_MPI, ROOT, each_mpi, wait_for
 from harness.cluster import LOGIN, compile_for_nodes
 from harness.collector import Collector
 from harness.installation import run_tool
-from harness.libraries import counter_plugin
+from harness.libraries import SHARED, counter_plugin
 from harness.nats import Nats
 from harness.processes import read_proc
 from harness.remote import REMEDY, hidden, ranks, script
@@ -158,11 +158,12 @@ def test_crash_of_a_remote_rank_ends_the_job_as_it_does_without_perfd(space, clu
 @each_mpi
 def test_rank_on_a_node_without_perfd_runs_and_is_named_as_missing(space, cluster, program, mpi):
     job_program = compile_for_nodes(program, "mpi_messages.c", mpi)
+    quiet = program("quiet_setpgid.c", flags=SHARED, name="quiet_setpgid.so")
     with hidden(cluster, "node2", space.installation.prefix):
         job = run_before(space, cluster, "--", *line(cluster, mpi, "node1", "node2"),
-                         job_program, "exchanges")
+                         job_program, "exchanges", env={"LD_PRELOAD": quiet})
 
-    assert all(text.startswith("perfd: ") for text in job.stderr.splitlines())
+    assert all(text.startswith("perfd: ") for text in job.stderr.splitlines()), job.stderr
     assert job.stderr.count("perfd-run on node2; install it there") == 1
     assert "Rank 1 of 2 is missing" in job.stderr and REMEDY in job.stderr
     assert "Rank 1 of 2 is missing" in space.recording().text()

@@ -73,12 +73,24 @@ def focused(browser):
     return browser.driver.switch_to.active_element
 
 
+def without_cut_heading(rows):
+    """Text and the page put a stack that is cut under a heading, where JSON has a column."""
+    kept = []
+    for row in rows:
+        path = row.get("path") or []
+        filled = {name for name, value in row.items() if value is not None}
+        if path == ["(cut)"] and filled == {"path", "marked", "spelled"}:
+            continue
+        if "cut" in row:
+            assert row["cut"] == ("(cut)" in path), path
+        kept.append({**row, "path": [name for name in path if name != "(cut)"]} if path else row)
+    return kept
+
+
 def check_table(browser, recording, view):
     options = ["--by", "rank"] if view == "sched" else []
     expected = recording.rows(view, *options)
-    # Text and the page mark a stack that is cut, where JSON has a column.
-    shown = [{**row, "path": [name for name in row["path"] if name != "(cut)"]}
-             if row.get("path") else row for row in all_rows(browser, view)]
+    shown = without_cut_heading(all_rows(browser, view))
     columns = [name for name in shown[0] if name not in ("marked", "spelled")]
 
     def values(rows):
@@ -110,6 +122,17 @@ def test_numbers_equal_the_json_report(browser, request, job):
     told = browser.find("#sources").text
     assert summary["notes"] and all(note in told for note in summary["notes"])
     browser.check_quiet()
+
+
+@pytest.mark.parametrize("stacks", [["(cut)/deep/leaf"], ["(cut)/deep", "(cut)"]])
+def test_cut_stacks_equal_the_json_report(space, browser, stacks):
+    file = File(world_size=1)
+    thread = file.rank(0, cpu=10)
+    for stack in "main/solve", *stacks:
+        file.sample(thread, stack, 1)
+    recording = save(space, file)
+    browser.open(recording.page())
+    check_table(browser, recording, "samples")
 
 
 def test_tables_of_a_gpu_job_equal_the_json_report(space, browser, gpu):

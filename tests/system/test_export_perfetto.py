@@ -7,6 +7,7 @@ from harness import OPEN_MPI
 from harness.handmade import CHECKPOINT, File, at, bits, frame, ns, save
 from harness.lammps import MELT
 from harness.perfetto import Trace
+from harness.recording import exported_stack
 
 CALLS = "mpi", "region", "function"
 HOSTILE = ["a;b", "two\nlines\r", "\x1b[2J", "<img src=x>", "f<int, \"é\">::operator[]",
@@ -52,7 +53,7 @@ def check_counts(trace, recording, *options):
     assert Counter((each.track.rank, each.path) for each in calls) == total(
         ((row["rank"], tuple(row["path"])), row["calls"]) for row in rows("tree", "--by", "rank"))
     assert Counter((sample.track.rank, sample.stack) for sample in trace.samples) == total(
-        ((row["rank"], tuple(row["path"])), row["samples"])
+        ((row["rank"], exported_stack(row)), row["samples"])
         for row in rows("samples", "--by", "rank"))
     sends = [each for each in trace.of("message") if each.name == "send"]
     assert total((each.track.rank, each.arguments["bytes"]) for each in sends) == total(

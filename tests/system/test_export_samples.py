@@ -8,6 +8,7 @@ import pytest
 from harness import OPEN_MPI
 from harness.handmade import File, save
 from harness.lammps import MELT
+from harness.recording import exported_stack
 
 FORMATS = ["folded", "pprof"]
 # Each with its frame in folded stacks.
@@ -66,7 +67,7 @@ def read_traces(recording, *arguments):
 def reported(recording, *options, value=lambda row: row["samples"]):
     values = Counter()
     for row in recording.rows("samples", *options):
-        values[tuple(row["path"])] += value(row)
+        values[exported_stack(row)] += value(row)
     return +values
 
 
@@ -106,6 +107,17 @@ def test_pprof_has_lines_and_inlined_functions(space):
     assert set(rows) == {("5", "5", "dot /src/app.c:40 (inline)"), ("3", "3", "solve /src/app.c:7"),
                          ("0", "5", "solve /src/app.c:9"), ("0", "8", "main")}
     assert read_folded(recording) == {("main", "solve"): 3, ("main", "solve", "dot"): 5}
+
+
+def test_cut_stack_is_under_a_frame_that_says_so(space):
+    file = File()
+    thread = file.rank(0)
+    file.sample(thread, "deep", 0.02)
+    file.sample(thread, "(cut)/deep", 0.03)
+    recording = save(space, file)
+    export(recording, "pprof")
+    assert (read_folded(recording) == read_traces(recording, "-sample_index=samples")
+            == reported(recording) == {("deep",): 2, ("(cut)", "deep"): 3})
 
 
 def test_hostile_names_break_neither_format(space):

@@ -83,7 +83,8 @@ def without_cut_heading(rows):
             continue
         if "cut" in row:
             assert row["cut"] == ("(cut)" in path), path
-        kept.append({**row, "path": [name for name in path if name != "(cut)"]} if path else row)
+        kept.append({column: [name for name in value if name != "(cut)"]
+                     if isinstance(value, list) else value for column, value in row.items()})
     return kept
 
 

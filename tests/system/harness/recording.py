@@ -5,6 +5,11 @@ import shlex
 from .processes import wait_for
 
 
+def exported_stack(row):
+    """The frames that an export has for a row of the view `samples`."""
+    return ("(cut)",) * row["cut"] + tuple(row["path"])
+
+
 class Recording:
     def __init__(self, workspace, path):
         self.workspace = workspace
